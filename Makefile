@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: table test test-slow lint reports
+
+table: .venv/installed
+	@$(BIN)/symboot table --format latex
+
+test: .venv/installed-test
+	$(BIN)/pytest -q -n auto
+
+test-slow: .venv/installed-test
+	$(BIN)/pytest -q -n auto -m slow
+
+lint: .venv/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Set-up talks on standard error, so that `make table > table.tex` holds only LaTeX.
+.venv/installed: pyproject.toml
+	@echo "Installing symboot into .venv" >&2
+	@$(PYTHON) -m venv .venv >&2
+	@$(BIN)/pip install --quiet --editable . >&2
+	@touch $@
+
+.venv/installed-%: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,86 @@
+"""SymPy expressions compiled to a flat list of operations, each shared subexpression once.
+
+The same tape runs on floats with error bounds, on Arb balls, on rational functions and on series, so a
+formula is written once and nothing is generated or executed as source code.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import sympy as sp
+
+T = TypeVar("T")
+_FUNCTIONS = {sp.exp: operator.methodcaller("exp"), sp.log: operator.methodcaller("log"), sp.Abs: abs}
+
+
+class Tape:
+    """Values need + − × /, whole powers, abs, and the methods `root(n)`, `exp()` and `log()`.
+
+    `leaves` are the numbers, symbols and other subexpressions whose values the caller supplies.
+    """
+
+    def __init__(self, formulas: Sequence[sp.Expr]) -> None:
+        self.leaves: list[sp.Expr] = []
+        self._steps: list[tuple[Callable[..., Any], int, int | None]] = []
+        self._slots: dict[Any, int] = {}
+        self._outputs = [self._compile(formula) for formula in formulas]
+
+    def run(self, leaves: Sequence[T]) -> list[T]:
+        # Results count up from slot 0 and leaves down from slot −1, so neither count is needed in advance.
+        slots: list[Any] = [None] * len(self._steps) + list(reversed(leaves))
+        for slot, (operation, a, b) in enumerate(self._steps):
+            slots[slot] = operation(slots[a]) if b is None else operation(slots[a], slots[b])
+        return [slots[output] for output in self._outputs]
+
+    def __call__(self, leaf: Callable[[sp.Expr], T]) -> list[T]:
+        return self.run([leaf(expr) for expr in self.leaves])
+
+    def _emit(self, operation: Callable[..., Any], a: int, b: int | None = None) -> int:
+        step = (operation, a, b)
+        if step not in self._slots:
+            self._slots[step] = len(self._steps)
+            self._steps.append(step)
+        return self._slots[step]
+
+    def _compile(self, expr: sp.Expr) -> int:
+        if expr not in self._slots:
+            self._slots[expr] = self._translate(expr)
+        return self._slots[expr]
+
+    def _translate(self, expr: sp.Expr) -> int:
+        if expr.is_Add:
+            return self._fold(operator.add, expr.args)
+        if expr.is_Mul or (expr.is_Pow and _is_reciprocal(expr)):
+            factors = sp.Mul.make_args(expr)
+            above = self._fold(operator.mul, [f for f in factors if not _is_reciprocal(f)] or [sp.S.One])
+            below = [
+                f.base if f.exp == -1 else sp.Pow(f.base, -f.exp) for f in filter(_is_reciprocal, factors)
+            ]
+            return self._emit(operator.truediv, above, self._fold(operator.mul, below)) if below else above
+        if expr.is_Pow:
+            return self._power(self._compile(expr.base), expr.exp)
+        if expr.func in _FUNCTIONS:
+            return self._emit(_FUNCTIONS[expr.func], self._compile(expr.args[0]))
+        self.leaves.append(expr)
+        return -len(self.leaves)
+
+    def _fold(self, operation: Callable[..., Any], terms: Sequence[sp.Expr]) -> int:
+        return functools.reduce(functools.partial(self._emit, operation), map(self._compile, terms))
+
+    def _power(self, base: int, exponent: sp.Expr) -> int:
+        if not exponent.is_Rational:
+            logarithm = self._emit(_FUNCTIONS[sp.log], base)
+            return self._emit(
+                _FUNCTIONS[sp.exp], self._emit(operator.mul, logarithm, self._compile(exponent))
+            )
+        if exponent.q > 1:
+            base = self._emit(operator.methodcaller("root", int(exponent.q)), base)
+        return (
+            base if exponent.p == 1 else self._emit(operator.methodcaller("__pow__", int(exponent.p)), base)
+        )
+
+
+def _is_reciprocal(factor: sp.Expr) -> bool:
+    return bool(factor.is_Pow and factor.exp.is_Rational and factor.exp.p < 0)

@@ -1,0 +1,1 @@
+"""Rate claims: statements, verdicts, claims files and the pytest plugin."""

@@ -1,0 +1,27 @@
+"""Everything symboot raises on purpose. A message says why, and what to try."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SymbootError(Exception):
+    """The root of symboot's exceptions; the command line prints it as one line and exits with 2."""
+
+
+class InputError(SymbootError, ValueError):
+    """The question is malformed, or past a stated limit."""
+
+
+class UnsupportedError(SymbootError):
+    """The model has no such quantity, or no such view of it."""
+
+
+class NoAnswerError(SymbootError, ArithmeticError):
+    """No answer exists at these parameters, or none was reached to the promised accuracy."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The tail of a message about a misspelt name: the nearest known one, if any is near."""
+    by_lower_case = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    return f"; did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""

@@ -1,0 +1,1 @@
+"""What is asked: parameters, models, resampling schemes, and the definitions of bias and variance."""

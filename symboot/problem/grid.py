@@ -1,0 +1,85 @@
+"""The points at which numbers are wanted: checked once, held as floats, and exact on demand."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symboot.errors import InputError
+from symboot.problem.parameters import Domain, exact, substitute
+
+MAX_POINTS = 20_000_000
+
+
+class Grid:
+    """Parameter values broadcast to `shape` and flattened, so that a point is an index below `size`.
+
+    A value is a number, an array of numbers, or a SymPy expression in the other parameters.
+    """
+
+    def __init__(self, values: Mapping[str, Any], domains: Mapping[str, Domain]) -> None:
+        self._given: dict[str, Any] = {}
+        self._derived: dict[str, sp.Expr] = {}
+        self.floats: dict[str, Any] = {}
+        """Each parameter as a float, or as a flat array if it varies."""
+        arrays = {}
+        for name, value in values.items():
+            if isinstance(value, np.ndarray):
+                arrays[name] = value
+            elif isinstance(value, sp.Expr) and value.free_symbols:
+                self._derived[name] = value
+            else:
+                self._given[name], self.floats[name] = value, _to_float(name, value)
+        self.shape: tuple[int, ...] = _common_shape(arrays) if arrays else ()
+        self.size = math.prod(self.shape)
+        for name, array in arrays.items():
+            self._given[name] = np.broadcast_to(array, self.shape).ravel()
+            self.floats[name] = self._given[name].astype(float, copy=False)
+        for name, value in self._derived.items():
+            self.floats[name] = self._derive(name, value)
+        for name, value in self.floats.items():
+            self._check(name, value, domains[name])
+
+    def float_point(self, index: int) -> dict[str, float]:
+        return {name: x if isinstance(x, float) else float(x[index]) for name, x in self.floats.items()}
+
+    def exact_point(self, index: int) -> dict[str, sp.Expr]:
+        """The point as the user meant it: a float stands for the decimal that it prints as."""
+        given = self._given.items()
+        point = {name: exact(x[index] if isinstance(x, np.ndarray) else x, name) for name, x in given}
+        return point | {name: substitute(value, point) for name, value in self._derived.items()}
+
+    def _derive(self, name: str, value: sp.Expr) -> Any:
+        symbols = list(value.free_symbols)
+        if all(isinstance(self.floats[symbol.name], float) for symbol in symbols):
+            return _to_float(name, exact(self.exact_point(0)[name], name))
+        with np.errstate(all="ignore"):
+            return sp.lambdify(symbols, value, "numpy", dummify=True)(*(self.floats[s.name] for s in symbols))
+
+    def _check(self, name: str, value: Any, domain: Domain) -> None:
+        if not isinstance(value, float):
+            domain.check(name, value[np.argmin(domain.holds(value))])
+        elif value in (domain.low, domain.high) or not domain.holds(value):
+            domain.check(name, self._given.get(name, value))  # rounding may have carried it onto the edge
+
+
+def _to_float(name: str, value: Any) -> float:
+    number = float(value)
+    if math.isnan(number):
+        raise InputError(f"{name} is nan; give a number")
+    if math.isinf(number) or (number == 0 and value != 0):
+        raise InputError(f"{name} must be finite and within the range of a float, 1e-308 to 1e308")
+    return number
+
+
+def _common_shape(arrays: Mapping[str, np.ndarray]) -> tuple[int, ...]:
+    shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+    try:
+        shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+    except ValueError:
+        raise InputError(f"the arrays do not broadcast together: {shapes}") from None
+    if not 0 < math.prod(shape) <= MAX_POINTS:
+        raise InputError(f"a sweep must not be empty, nor exceed {MAX_POINTS:,} points: {shapes}")
+    return shape

@@ -1,0 +1,91 @@
+"""The parameters as SymPy symbols, the values each may take, and exact numbers from what users pass."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import sympy as sp
+
+from symboot.errors import InputError
+
+Point = Mapping[str, sp.Expr]
+"""Exact values of parameters, by name."""
+
+_LATEX = {"alpha": r"\alpha", "lam": r"\lambda", "Delta": r"\Delta", "rho": r"\rho"}
+
+
+class Parameter(sp.Symbol):
+    """A symbol that is typed `lam` and typeset λ."""
+
+    __slots__ = ()
+
+    def _latex(self, printer: Any) -> str:
+        if self.name in _LATEX or len(self.name) <= 2:
+            return _LATEX.get(self.name) or str(printer._print_Symbol(self))
+        return r"\mathrm{" + self.name.replace("_", r"\_") + "}"
+
+
+@dataclass(frozen=True)
+class Domain:
+    """An interval. Numeric work falls back on `default`; claims draw from `typical` instead."""
+
+    low: float
+    high: float = math.inf
+    includes_low: bool = False
+    includes_high: bool = False
+    default: int | None = None
+    typical: tuple[float, float] = (0.1, 10)
+
+    def holds(self, value: Any) -> Any:
+        above = value >= self.low if self.includes_low else value > self.low
+        return above & (value <= self.high if self.includes_high else value < self.high)
+
+    def check(self, name: str, value: Any) -> None:
+        if not self.holds(value):
+            raise InputError(f"{name} must be {self}, not {value}")
+
+    def __str__(self) -> str:
+        if self.high < math.inf:
+            return f"in {'(['[self.includes_low]}{self.low:g}, {self.high:g}{')]'[self.includes_high]}"
+        if self.low == -math.inf:
+            return "finite"
+        return f"{'at least' if self.includes_low else 'greater than'} {self.low:g}"
+
+
+REAL = Domain(-math.inf)
+POSITIVE = Domain(0)
+NONNEGATIVE = Domain(0, includes_low=True)
+FRACTION = Domain(0, 1, includes_high=True, typical=(0.1, 0.95))
+
+alpha = Parameter("alpha", positive=True)
+lam = Parameter("lam", nonnegative=True)
+Delta = Parameter("Delta", nonnegative=True)
+rho = Parameter("rho", positive=True)
+r = Parameter("r", positive=True)
+t = Parameter("t", positive=True)
+
+_BY_NAME = {symbol.name: symbol for symbol in (alpha, lam, Delta, rho, r)}
+
+
+def exact(value: Any, name: str = "a number") -> sp.Expr:
+    """`value` as exact SymPy: 0.1 is 1/10, and a symbol that is merely called `lam` is `lam`."""
+    if isinstance(value, sp.Expr):
+        floats = {number: exact(float(number), name) for number in value.atoms(sp.Float)}
+        value = value.xreplace(floats | {s: _BY_NAME.get(s.name, s) for s in value.free_symbols})
+        if value.has(sp.nan, sp.oo, -sp.oo, sp.zoo) or (value.is_number and not value.is_real):
+            raise InputError(f"{name} must be real and finite, not {value}")
+        return value
+    if isinstance(value, bool) or not isinstance(value, numbers.Number):
+        raise InputError(f"{name} must be a number or a SymPy expression, not {value!r}")
+    try:
+        return sp.Rational(*Fraction(str(value)).as_integer_ratio())
+    except ValueError:
+        raise InputError(f"{name} must be real and finite, not {value}") from None
+
+
+def substitute(expr: sp.Expr, point: Point) -> sp.Expr:
+    """`expr` with the parameters that `point` names replaced by their values."""
+    return expr.xreplace({s: point[s.name] for s in expr.free_symbols if s.name in point})

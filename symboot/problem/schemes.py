@@ -1,0 +1,180 @@
+"""Fits, pairs of fits, and the resampling schemes that draw them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+import sympy as sp
+
+from symboot.errors import InputError, UnsupportedError
+from symboot.problem import parameters
+from symboot.problem.weights import UNIT, Bernoulli, Discrete, Exponential, Moments, Poisson, WeightLaw
+
+
+class Source(Enum):
+    """Where a fit's labels come from."""
+
+    TEACHER = "the teacher θ*"
+    PARENT_FIT = "the model at the full fit θ̂, on the covariates that θ̂ was fitted on"
+    PLUG_IN = "a teacher with the norm of θ̂ but independent of the covariates (Eq. 141)"
+
+
+class Shared(Enum):
+    """What two fits have in common, beside the teacher. Their weights are always independent."""
+
+    NOTHING = 0
+    COVARIATES = 1
+    DATA = 2
+
+
+@dataclass(frozen=True)
+class Fit:
+    weights: WeightLaw = UNIT
+    source: Source = Source.TEACHER
+
+    def __str__(self) -> str:
+        if self.source is not Source.TEACHER:
+            return "rb" if self.source is Source.PARENT_FIT else "rb_paper"
+        if not isinstance(self.weights, Bernoulli):
+            return str(self.weights)
+        (r,) = self.weights.args
+        return "fr" if r == 1 else "ss" if r == parameters.r else f"ss({r})"
+
+
+FULL = Fit()
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: Fit
+    second: Fit
+    shared: Shared
+
+    def __str__(self) -> str:
+        if self.shared is Shared.DATA:
+            both = ["ss(1)"] * 2 if self.first == self.second == FULL else [self.first, self.second]
+        else:
+            relabelled = "rr" if self.shared is Shared.COVARIATES else "fr"
+            both = [relabelled if fit == FULL else fit for fit in (self.first, self.second)]
+        return ", ".join(dict.fromkeys(map(str, both)))
+
+
+@dataclass(frozen=True, repr=False)
+class Scheme:
+    """A way to draw the fit again: `fit` is one draw, and any two draws have `shared` in common.
+
+    `dropped` is the share of the data that a rescaled scheme leaves out: its variance is divided by
+    `dropped` and its squared bias by `dropped`² (Eqs. 160, 161). Zero stands for the limit, the jackknife.
+    """
+
+    fit: Fit
+    shared: Shared
+    dropped: sp.Expr | None = None
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.fit, self.fit, self.shared)
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether one data set is enough to run it; the other schemes define the truth."""
+        return self.shared is Shared.DATA or self.fit.source is not Source.TEACHER
+
+    @property
+    def truth(self) -> Scheme:
+        """The scheme whose bias and variance this one estimates."""
+        return FRESH_LABELS if self.shared is Shared.COVARIATES else FRESH_DATA
+
+    def __repr__(self) -> str:
+        if not self.is_estimate:
+            return "true" if self.shared is Shared.NOTHING else "cond"
+        return "jk" if self.dropped == 0 else str(self.fit)
+
+
+FRESH_DATA = Scheme(FULL, Shared.NOTHING)
+FRESH_LABELS = Scheme(FULL, Shared.COVARIATES)
+
+
+def pair_of(first: Scheme, second: Scheme) -> Pair:
+    """One draw of each scheme. Beside another scheme, fresh data stands for the full fit (Eqs. 142-144)."""
+    if first == second:
+        return first.pair
+    fits = sorted((first.fit, second.fit), key=lambda fit: (fit != FULL, str(fit)))
+    if any(fit.source is Source.PLUG_IN for fit in fits) and FRESH_DATA not in (first, second):
+        raise UnsupportedError("rb_paper overlaps only with itself and with fr; try rb, the real procedure")
+    return Pair(fits[0], fits[1], Shared.COVARIATES if FRESH_LABELS in (first, second) else Shared.DATA)
+
+
+def FreshData() -> Scheme:
+    """The truth: new covariates and new labels for each fit."""
+    return FRESH_DATA
+
+
+def FreshLabels() -> Scheme:
+    """The conditional truth: the same covariates, new labels."""
+    return FRESH_LABELS
+
+
+def Subsampling(r: Any = parameters.r) -> Scheme:
+    """Keep a fraction r of the samples, without replacement. Rescaled by 1 − r; r = 1 is the jackknife."""
+    law = Bernoulli(r)
+    return Scheme(Fit(law), Shared.DATA, dropped=1 - law.args[0])
+
+
+def Jackknife() -> Scheme:
+    """Leave out one sample at a time: the exact limit of subsampling as r → 1."""
+    return Subsampling(1)
+
+
+def Reweighting(law: WeightLaw) -> Scheme:
+    """Independent weights of any law, reported without rescaling."""
+    return Scheme(Fit(law), Shared.DATA)
+
+
+def PairBootstrap() -> Scheme:
+    """Draw n samples with replacement: Poisson(1) weights."""
+    return MOutOfN(1)
+
+
+def MOutOfN(ratio: Any) -> Scheme:
+    """Draw m = ratio·n samples with replacement: Poisson(ratio) weights."""
+    return Reweighting(Poisson(ratio, 1))
+
+
+def PoissonMix(t: Any = parameters.t) -> Scheme:
+    """El Karoui and Purdom's weights 1 − t + t·Poisson(1)."""
+    return Reweighting(Poisson(1, t))
+
+
+def BayesianBootstrap() -> Scheme:
+    """Dirichlet weights, which tend to Exponential(1)."""
+    return Reweighting(Exponential())
+
+
+def Weights(
+    values: Mapping[Any, Any] | Sequence[Any] | None = None,
+    probabilities: Sequence[Any] | None = None,
+    *,
+    moments: Sequence[Any] | None = None,
+) -> Scheme:
+    """Any weight law: `Weights({0: 0.5, 2: 0.5})`, `Weights([0, 2], [0.5, 0.5])` or `Weights(moments=[1, 2])`.
+
+    `moments` are E[p], E[p²], …, and give series only. Any entry may be a SymPy expression.
+    """
+    if moments is not None and values is None and probabilities is None:
+        return Reweighting(Moments(*moments))
+    if isinstance(values, Mapping) and probabilities is None:
+        values, probabilities = list(values), list(values.values())
+    if values is None or probabilities is None or moments is not None or len(values) != len(probabilities):
+        raise InputError("give as many probabilities as values, or else moments=[E[p], E[p^2], ...] alone")
+    return Reweighting(
+        Discrete(*(entry for pair in zip(values, probabilities, strict=True) for entry in pair))
+    )
+
+
+def ResidualBootstrap(*, paper: bool = False) -> Scheme:
+    """Keep the covariates and draw labels from the fitted model. `paper=True` gives Eq. 141 instead."""
+    return Scheme(Fit(source=Source.PLUG_IN if paper else Source.PARENT_FIT), Shared.COVARIATES)

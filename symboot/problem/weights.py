@@ -1,0 +1,259 @@
+"""Laws of the sample weights p (Eq. 15). A new law is one subclass here.
+
+Series need only `moment`. Numbers need `rule`, and simulation `sample`; both are called on a law whose
+arguments are numbers, which `at` provides.
+"""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import mpmath
+import sympy as sp
+
+from symboot.errors import InputError, UnsupportedError
+from symboot.problem.parameters import FRACTION, NONNEGATIVE, POSITIVE, Domain, Point, exact, substitute
+
+if TYPE_CHECKING:
+    import numpy as np
+    from flint import arb
+
+Rule = tuple[tuple[mpmath.mpf, ...], tuple[mpmath.mpf, ...]]
+MAX_VALUES = 200
+PROBABILITY = Domain(0, 1, includes_low=True, includes_high=True, typical=(0.05, 0.95))
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class WeightLaw(ABC):
+    args: tuple[sp.Expr, ...]
+    name: ClassVar[str]
+
+    def __init__(self, *args: Any) -> None:
+        object.__setattr__(self, "args", tuple(exact(arg, f"an argument of {self.name}") for arg in args))
+        for meaning, arg, domain in self.requirements():
+            if arg.is_number:
+                domain.check(meaning, arg)
+
+    def requirements(self) -> list[tuple[str, sp.Expr, Domain]]:
+        """What each argument means, and where it must lie."""
+        return []
+
+    @property
+    def symbols(self) -> set[sp.Symbol]:
+        return {symbol for arg in self.args for symbol in arg.free_symbols}
+
+    def at(self, point: Point) -> Self:
+        return type(self)(*(substitute(arg, point) for arg in self.args)) if self.symbols else self
+
+    @abstractmethod
+    def moment(self, k: int) -> sp.Expr:
+        """E[pᵏ], for k ≥ 1."""
+
+    @property
+    def support(self) -> list[tuple[sp.Expr, sp.Expr]] | None:
+        """Each value with its probability, if there are finitely many."""
+        return None
+
+    @property
+    def kept(self) -> sp.Expr:
+        """P(p > 0): the share of the samples that a fit sees."""
+        return sp.Add(*(probability for value, probability in self.support or () if value != 0))
+
+    def rule(self, digits: int) -> Rule:
+        """Values and probabilities that give E f(p) to 10^-digits, for f analytic off the negative axis."""
+        return _cached_rule(self, digits)
+
+    def _rule(self) -> Iterable[tuple[mpmath.mpf, mpmath.mpf]]:
+        return [(_mpf(value), _mpf(probability)) for value, probability in self.support or ()]
+
+    def saturation(self, v: arb) -> tuple[arb, arb] | None:
+        """E[x] and E[x²] for x = pv/(1 + pv), where a special function is quicker than `rule`."""
+        return None
+
+    def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
+        """The weights of n samples, drawn as the finite procedure draws them."""
+        values, probabilities = self.rule(17)
+        return rng.choice([float(p) for p in values], size=n, p=[float(w) for w in probabilities])
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.args))})" if self.args else self.name
+
+
+def _mpf(number: sp.Expr) -> mpmath.mpf:
+    return mpmath.mpf(number.evalf(mpmath.mp.dps + 5))
+
+
+@functools.lru_cache(maxsize=256)
+def _cached_rule(law: WeightLaw, digits: int) -> Rule:
+    with mpmath.workdps(digits + 5):
+        values, probabilities = zip(*law._rule(), strict=True)
+    return values, probabilities
+
+
+class Bernoulli(WeightLaw):
+    """Keep each sample with probability r. Bernoulli(1) is the plain fit."""
+
+    name = "bernoulli"
+
+    def requirements(self) -> list[tuple[str, sp.Expr, Domain]]:
+        return [("the subsampling rate r", self.args[0], FRACTION)]
+
+    def moment(self, k: int) -> sp.Expr:
+        return self.args[0]
+
+    @property
+    def support(self) -> list[tuple[sp.Expr, sp.Expr]]:
+        (r,) = self.args
+        return [(sp.S.One, r)] if r == 1 else [(sp.S.Zero, 1 - r), (sp.S.One, r)]
+
+    def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
+        return (rng.permutation(n) < round(float(self.args[0]) * n)).astype(float)
+
+
+class Poisson(WeightLaw):
+    """p = 1 − t + t·Poisson(ratio): the counts of ratio·n draws with replacement, shrunk towards 1."""
+
+    name = "poisson"
+    RATIO = Domain(0, 100, includes_high=True, typical=(0.2, 5))
+
+    def requirements(self) -> list[tuple[str, sp.Expr, Domain]]:
+        return [("the ratio m/n", self.args[0], self.RATIO), ("the mixing weight t", self.args[1], FRACTION)]
+
+    def moment(self, k: int) -> sp.Expr:
+        ratio, t = self.args
+        # E[(N)ⱼ] = ratioʲ, so the mean of a polynomial in N is the sum of its Newton series.
+        differences, terms = [(1 - t + t * count) ** k for count in range(k + 1)], []
+        for j in range(k + 1):
+            terms.append(differences[0] * ratio**j / sp.factorial(j))
+            differences = [b - a for a, b in zip(differences, differences[1:], strict=False)]
+        return sp.Add(*terms)
+
+    @property
+    def kept(self) -> sp.Expr:
+        ratio, t = self.args
+        return 1 - sp.exp(-ratio) if t == 1 else sp.S.One
+
+    def _rule(self) -> Iterable[tuple[mpmath.mpf, mpmath.mpf]]:
+        ratio, t = map(_mpf, self.args)
+        count, probability = 0, mpmath.exp(-ratio)
+        negligible = min(ratio, 1) * mpmath.mpf(10) ** (5 - mpmath.mp.dps)
+        while count <= ratio + 1 or probability * count**2 > negligible:
+            yield 1 - t + t * count, probability
+            count += 1
+            probability *= ratio / count
+
+    def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
+        ratio, t = map(float, self.args)
+        return 1 - t + t * rng.multinomial(round(ratio * n), [1 / n] * n)
+
+    def __repr__(self) -> str:
+        ratio, t = self.args
+        return f"poisson_mix({t})" if t != 1 else "pb" if ratio == 1 else f"m_of_n({ratio})"
+
+
+class Exponential(WeightLaw):
+    """Exponential(1): the limit of n·Dirichlet(1, …, 1), the weights of the Bayesian bootstrap."""
+
+    name = "bayesian"
+
+    def moment(self, k: int) -> sp.Expr:
+        return sp.factorial(k)
+
+    @property
+    def kept(self) -> sp.Expr:
+        return sp.S.One
+
+    def _rule(self) -> Iterable[tuple[mpmath.mpf, mpmath.mpf]]:
+        # Trapezoids in log p, whose error does not depend on the scale at which f varies.
+        depth = (mpmath.mp.dps - 5) * mpmath.log(10)
+        step = 8 / (depth + 8)
+        for k in range(-int(depth / step), int(mpmath.log(depth + 15) / step) + 2):
+            p = mpmath.exp(k * step)
+            yield p, step * p * mpmath.exp(-p)
+
+    def saturation(self, v: arb) -> tuple[arb, arb]:
+        mean_inverse = (1 / v).hypgeom_u(1, 1) / v  # E[1/(1 + pv)]
+        return 1 - mean_inverse, 1 - 2 * mean_inverse + (1 - mean_inverse) / v
+
+    def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
+        weights = rng.exponential(size=n)
+        return weights / weights.mean()
+
+
+class Discrete(WeightLaw):
+    """Finitely many values; the arguments are value, probability, value, probability, …"""
+
+    name = "weights"
+
+    def __init__(self, *args: Any) -> None:
+        if not args or len(args) % 2 or len(args) > 2 * MAX_VALUES:
+            raise InputError(f"a weight law needs 1 to {MAX_VALUES} values, each with its probability")
+        super().__init__(*args)
+        total = sp.cancel(sp.Add(*self.args[1::2]))
+        if total != 1:
+            raise InputError(f"the probabilities must sum to 1, but they sum to {total}")
+        if self.moment(1) == 0:
+            raise InputError("a weight law needs a positive value with a positive probability")
+
+    def requirements(self) -> list[tuple[str, sp.Expr, Domain]]:
+        values = [("a weight", value, NONNEGATIVE) for value in self.args[::2]]
+        return values + [("a probability", share, PROBABILITY) for share in self.args[1::2]]
+
+    def moment(self, k: int) -> sp.Expr:
+        return sp.Add(*(probability * value**k for value, probability in self.support))
+
+    @property
+    def support(self) -> list[tuple[sp.Expr, sp.Expr]]:
+        return [pair for pair in zip(self.args[::2], self.args[1::2], strict=True) if pair[1] != 0]
+
+    def __repr__(self) -> str:
+        pairs = zip(self.args[::2], self.args[1::2], strict=True)
+        return f"weights({', '.join(f'{value}: {probability}' for value, probability in pairs)})"
+
+
+class Moments(WeightLaw):
+    """A law known only through E[p], E[p²], …, which is enough for a series of matching order."""
+
+    name = "moments"
+
+    def __init__(self, *args: Any) -> None:
+        if not args:
+            raise InputError("give at least the first moment E[p]")
+        super().__init__(*args)
+        moments = (sp.S.One, *self.args)
+        for k in range(1, len(moments) - 1):
+            if (moments[k - 1] * moments[k + 1] - moments[k] ** 2).is_negative:
+                raise InputError(
+                    f"no law of weights has these moments: E[p^{k}]^2 exceeds E[p^{k - 1}]*E[p^{k + 1}]"
+                    " (give raw moments E[p], E[p^2], ..., not central ones)"
+                )
+
+    def requirements(self) -> list[tuple[str, sp.Expr, Domain]]:
+        return [(f"the moment E[p^{k}]", moment, POSITIVE) for k, moment in enumerate(self.args, start=1)]
+
+    def moment(self, k: int) -> sp.Expr:
+        if k > len(self.args):
+            raise InputError(
+                f"too few moments: this order needs E[p^{k}], and {self} stops at E[p^{len(self.args)}];"
+                " give more moments or ask for a lower order"
+            )
+        return self.args[k - 1]
+
+    @property
+    def kept(self) -> sp.Expr:
+        raise self._series_only()
+
+    def _rule(self) -> Iterable[tuple[mpmath.mpf, mpmath.mpf]]:
+        raise self._series_only()
+
+    def _series_only(self) -> UnsupportedError:
+        return UnsupportedError(
+            f"{self} gives series only; for numbers or a simulation, give values with their probabilities"
+        )
+
+
+UNIT = Bernoulli(1)
