@@ -16,6 +16,7 @@ _EXPORTS = {
     " ResidualBootstrap Subsampling Weights",
     "model": "ElasticNet Hinge Huber Lasso Logistic Model Poisson Ridge Sign",
     "quantity": "Quantity evaluate",
+    "report.rate_table": "table",
     "simulated": "simulate",
     "simulation.gamp": "gamp",
     "simulation.leave_one_out": "leave_one_out",

@@ -4,7 +4,6 @@ The same tape runs on floats with error bounds, on Arb balls, on rational functi
 formula is written once and nothing is generated or executed as source code.
 """
 
-import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -67,7 +66,11 @@ class Tape:
         return -len(self.leaves)
 
     def _fold(self, operation: Callable[..., Any], terms: Sequence[sp.Expr]) -> int:
-        return functools.reduce(functools.partial(self._emit, operation), map(self._compile, terms))
+        # Halving keeps a long sum shallow, which lazy series need to stay within Python's stack.
+        if len(terms) == 1:
+            return self._compile(terms[0])
+        half = len(terms) // 2
+        return self._emit(operation, self._fold(operation, terms[:half]), self._fold(operation, terms[half:]))
 
     def _power(self, base: int, exponent: sp.Expr) -> int:
         if not exponent.is_Rational:

@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from symboot.errors import InputError
-from symboot.problem.parameters import Domain, exact, substitute
+from symboot.problem.parameters import REAL, Domain, exact, substitute
 
 MAX_POINTS = 20_000_000
 
@@ -40,7 +40,7 @@ class Grid:
         for name, value in self._derived.items():
             self.floats[name] = self._derive(name, value)
         for name, value in self.floats.items():
-            self._check(name, value, domains[name])
+            self._check(name, value, domains.get(name, REAL))
 
     def float_point(self, index: int) -> dict[str, float]:
         return {name: x if isinstance(x, float) else float(x[index]) for name, x in self.floats.items()}

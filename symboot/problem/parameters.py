@@ -89,3 +89,11 @@ def exact(value: Any, name: str = "a number") -> sp.Expr:
 def substitute(expr: sp.Expr, point: Point) -> sp.Expr:
     """`expr` with the parameters that `point` names replaced by their values."""
     return expr.xreplace({s: point[s.name] for s in expr.free_symbols if s.name in point})
+
+
+def resample_count(value: Any) -> sp.Expr:
+    """B, checked: a whole number of resamples, or a symbol for one."""
+    count = exact(value, "resamples")
+    if not count.free_symbols and not (count.is_Integer and count >= 1):
+        raise InputError(f"resamples must be a whole number, at least 1, not {value}")
+    return count

@@ -8,19 +8,19 @@ from __future__ import annotations
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import mpmath
 import sympy as sp
+from flint import arb, fmpz
 
 from symboot.errors import InputError, UnsupportedError
 from symboot.problem.parameters import FRACTION, NONNEGATIVE, POSITIVE, Domain, Point, exact, substitute
 
 if TYPE_CHECKING:
     import numpy as np
-    from flint import arb
 
 Rule = tuple[tuple[mpmath.mpf, ...], tuple[mpmath.mpf, ...]]
 MAX_VALUES = 200
@@ -63,6 +63,12 @@ class WeightLaw(ABC):
         """P(p > 0): the share of the samples that a fit sees."""
         return sp.Add(*(probability for value, probability in self.support or () if value != 0))
 
+    def mean(self, f: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+        """E f(p), as a sum or an integral that SymPy can evaluate."""
+        if self.support is None:
+            return sp.Function("E")(f(sp.Symbol("p")))
+        return sp.Add(*(probability * f(value) for value, probability in self.support))
+
     def rule(self, digits: int) -> Rule:
         """Values and probabilities that give E f(p) to 10^-digits, for f analytic off the negative axis."""
         return _cached_rule(self, digits)
@@ -85,6 +91,11 @@ class WeightLaw(ABC):
 
 def _mpf(number: sp.Expr) -> mpmath.mpf:
     return mpmath.mpf(number.evalf(mpmath.mp.dps + 5))
+
+
+def _touchard(k: int, mean: sp.Expr) -> sp.Expr:
+    """The k-th moment of a Poisson law: the Bell numbers when its mean is 1."""
+    return sp.Add(*(int(fmpz.stirling_s2(k, j)) * mean**j for j in range(k + 1)))
 
 
 @functools.lru_cache(maxsize=256)
@@ -125,17 +136,17 @@ class Poisson(WeightLaw):
 
     def moment(self, k: int) -> sp.Expr:
         ratio, t = self.args
-        # E[(N)ⱼ] = ratioʲ, so the mean of a polynomial in N is the sum of its Newton series.
-        differences, terms = [(1 - t + t * count) ** k for count in range(k + 1)], []
-        for j in range(k + 1):
-            terms.append(differences[0] * ratio**j / sp.factorial(j))
-            differences = [b - a for a, b in zip(differences, differences[1:], strict=False)]
-        return sp.Add(*terms)
+        terms = (sp.binomial(k, j) * (1 - t) ** (k - j) * t**j * _touchard(j, ratio) for j in range(k + 1))
+        return sp.Add(*terms) if t != 1 else _touchard(k, ratio)
 
     @property
     def kept(self) -> sp.Expr:
         ratio, t = self.args
         return 1 - sp.exp(-ratio) if t == 1 else sp.S.One
+
+    def mean(self, f: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+        (ratio, t), k = self.args, sp.Symbol("k", integer=True, nonnegative=True)
+        return sp.exp(-ratio) * sp.Sum(f(1 - t + t * k) * ratio**k / sp.factorial(k), (k, 0, sp.oo))
 
     def _rule(self) -> Iterable[tuple[mpmath.mpf, mpmath.mpf]]:
         ratio, t = map(_mpf, self.args)
@@ -166,6 +177,10 @@ class Exponential(WeightLaw):
     @property
     def kept(self) -> sp.Expr:
         return sp.S.One
+
+    def mean(self, f: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+        p = sp.Symbol("p", positive=True)
+        return sp.Integral(f(p) * sp.exp(-p), (p, 0, sp.oo))
 
     def _rule(self) -> Iterable[tuple[mpmath.mpf, mpmath.mpf]]:
         # Trapezoids in log p, whose error does not depend on the scale at which f varies.

@@ -1,0 +1,5 @@
+import sys
+
+from symboot.cli import main
+
+sys.exit(main())

@@ -1,0 +1,114 @@
+"""Where an expression in the parameters is positive, negative or zero. An answer is a proof, or None."""
+
+import itertools
+import math
+from typing import Any
+
+import sympy as sp
+
+from symboot.errors import NoAnswerError
+from symboot.problem.parameters import Domain, exact
+
+Bounds = tuple[tuple[sp.Symbol, Domain], ...]
+PROBE_DIGITS = 50
+
+
+def sign(expr: sp.Expr, bounds: Bounds) -> int | None:
+    """±1 if the factored `expr` has that sign inside the bounds, but for its zeros."""
+    if expr.is_Mul:
+        signs = [sign(factor, bounds) for factor in expr.args]
+        return None if None in signs else math.prod(s or 0 for s in signs)
+    if expr.is_Pow and expr.exp.is_Integer:
+        return 1 if expr.exp.is_even else sign(expr.base, bounds)
+    if expr.is_nonnegative or expr.is_nonpositive:
+        return 1 if expr.is_nonnegative else -1
+    if not expr.free_symbols:
+        return None
+    # Map each interval onto (0, ∞): a polynomial whose coefficients then agree in sign keeps that sign.
+    onto = {symbol: _from_half_line(domain) for symbol, domain in bounds if expr.has(symbol)}
+    mapped = sp.expand(sp.numer(sp.together(expr.xreplace(onto))))
+    if (
+        expr.is_polynomial()
+        and len(mapped.free_symbols) == 1
+        and not (mapped.is_positive or mapped.is_negative)
+    ):
+        polynomial = sp.Poly(mapped)
+        if len(polynomial.gens) == 1 and polynomial.gen.is_positive and polynomial.domain.is_Numerical:
+            inner = polynomial.terms_gcd()[1]
+            return None if inner.count_roots(0) else int(sp.sign(inner.LC()))
+    if sp.denom(sp.together(expr)).is_positive and (mapped.is_nonnegative or mapped.is_nonpositive):
+        return 1 if mapped.is_nonnegative else -1
+    return None
+
+
+def _from_half_line(domain: Domain) -> sp.Expr:
+    if domain.low == -math.inf:
+        return sp.Dummy(real=True)
+    s, low = sp.Dummy(positive=True), exact(domain.low)
+    return low + s if domain.high == math.inf else (low + exact(domain.high) * s) / (1 + s)
+
+
+def is_zero(expr: sp.Expr) -> bool:
+    """Whether an expression with roots, logs or abs in it vanishes identically."""
+    expr = sp.expand(expr)
+    if expr == 0:
+        return True
+    if expr.has(sp.Abs):
+        return False  # an abs survives only where its sign is open, so it is no polynomial
+    probe = {s: sp.Rational(37, 101 + 6 * i) for i, s in enumerate(sorted(expr.free_symbols, key=str))}
+    terms = [term.evalf(PROBE_DIGITS, subs=probe) for term in sp.Add.make_args(expr)]
+    if abs(sum(terms)) > max(map(abs, terms)) * 10 ** (10 - PROBE_DIGITS):
+        return False
+    if sp.simplify(expr) == 0:
+        return True
+    raise NoAnswerError(f"cannot decide whether the coefficient {expr} is zero; try writing it more simply")
+
+
+def zeros(expr: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
+    """The parameter values at which the factored `expr` vanishes, each solved for a parameter if possible."""
+    found: list[sp.Eq] = []
+    for factor in sp.Mul.make_args(expr):
+        base, power = factor.as_base_exp()
+        base = base.args[0] if isinstance(base, sp.Abs) else base
+        if not (power.is_number and power > 0 and base.free_symbols):
+            continue
+        if base.is_Mul:
+            found += zeros(base, bounds)
+        else:
+            found += (
+                _zeros_inside(base, bounds) if sign(base, bounds) is None else _zeros_on_edges(base, bounds)
+            )
+    return list(dict.fromkeys(found))
+
+
+def _zeros_inside(factor: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
+    domains = dict(bounds)
+    for symbol in sorted(factor.free_symbols, key=lambda s: (s.name != "lam", s.name)):
+        if not factor.is_polynomial(symbol):
+            continue
+        polynomial = sp.Poly(factor, symbol)
+        if polynomial.degree() == 1:
+            slope, intercept = polynomial.all_coeffs()
+            roots = [sp.factor(-intercept / slope)]
+        elif polynomial.degree() == 2 and factor.free_symbols == {symbol}:
+            roots = list(sp.roots(polynomial))
+        else:
+            continue
+        domain = domains.get(symbol, Domain(-math.inf))
+        possible = (
+            x for x in roots if x.free_symbols or (x.is_real is not False and domain.holds(x.evalf()))
+        )
+        return [sp.Eq(symbol, root, evaluate=False) for root in possible]
+    return [sp.Eq(factor, 0, evaluate=False)]
+
+
+def _zeros_on_edges(factor: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
+    edges: list[tuple[sp.Symbol, Any]] = [
+        (symbol, exact(end))
+        for symbol, domain in bounds
+        for end, included in ((domain.low, domain.includes_low), (domain.high, domain.includes_high))
+        if included and factor.has(symbol)
+    ]
+    alone = [sp.Eq(*edge, evaluate=False) for edge in edges if factor.subs(*edge) == 0]
+    in_a_corner = any(factor.subs(corner) == 0 for corner in itertools.combinations(edges, 2))
+    return alone or ([sp.Eq(factor, 0, evaluate=False)] if in_a_corner else [])

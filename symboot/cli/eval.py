@@ -1,0 +1,37 @@
+"""symboot eval"""
+
+import argparse
+from typing import Any
+
+from symboot.cli import options, output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("expressions", nargs="+", metavar="EXPR", help='such as "var_pb / var_true"')
+    options.add_model(parser)
+    options.add_sweep(parser)
+    options.add_resamples(parser)
+    parser.add_argument("--digits", type=int, metavar="N", help="N correct digits instead of a float")
+    options.add_output(parser, "text", "csv", "json")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from symboot.quantity import grid_for, values_on
+
+    model = options.model(arguments)
+    quantities = [model[text].with_resamples(arguments.resamples) for text in arguments.expressions]
+    grid = grid_for(quantities, options.parameters(arguments))
+    columns = output.parameter_columns(grid)
+    for text, values in zip(
+        arguments.expressions, values_on(quantities, grid, arguments.digits), strict=True
+    ):
+        columns[text.removeprefix(" ")] = _shown(values.tolist(), arguments.digits)
+    output.emit(arguments, output.tabulate(columns, arguments.format))
+
+
+def _shown(values: list[Any], digits: int | None) -> list[Any]:
+    import mpmath
+
+    if digits is None:
+        return values
+    return [mpmath.nstr(value, digits, strip_zeros=False).lstrip("+") for value in values]

@@ -1,0 +1,112 @@
+"""Options that several commands share, and their meaning."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from symboot.errors import InputError
+
+if TYPE_CHECKING:
+    from symboot.model import Model
+
+MAX_SWEEP = 1_000_000
+
+
+def add_model(parser: argparse.ArgumentParser, default: str | None = "ridge") -> None:
+    models = "ridge, logistic, poisson, sign, huber, hinge, lasso or elastic-net"
+    parser.add_argument("--model", default=default, help=f"{models} (default: {default or 'ridge'})")
+    parser.add_argument("--labels", help="replace the model's labels; see `symboot list`")
+    parser.add_argument("--loss", help="replace its loss, by name or as a convex expression in y and z")
+    parser.add_argument("--penalty", help="replace its penalty: ridge, lasso or elastic-net")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="set a parameter, such as lam=3/4"
+    )
+
+
+def add_sweep(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--sweep",
+        action="append",
+        default=[],
+        metavar="NAME=FROM:TO:COUNT",
+        help="log-spaced values; add :lin for even steps, or list them as NAME=A,B,C; several make a grid",
+    )
+
+
+def add_resamples(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--resamples", type=int, metavar="B", help="a finite number of resamples")
+
+
+def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
+    parser.add_argument("--format", choices=formats, default=formats[0], help=f"default: {formats[0]}")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write to FILE, whole or not at all")
+
+
+def model(arguments: argparse.Namespace, /, **fixed: str) -> Model:
+    from symboot.model import Model
+
+    return Model(
+        arguments.model, labels=arguments.labels, loss=arguments.loss, penalty=arguments.penalty, **fixed
+    )
+
+
+def _assignments(words: list[str], option: str, example: str) -> dict[str, str]:
+    from symboot.language.tokens import canonical_name
+
+    values: dict[str, str] = {}
+    for word in words:
+        spelling, _, value = word.partition("=")
+        name = canonical_name(spelling)
+        if not name or not value.strip():
+            raise InputError(f"write {option} as in {option} {example}, not '{word}'")
+        if name in values:
+            raise InputError(f"{name} is given twice")
+        values[name] = value
+    return values
+
+
+def settings(arguments: argparse.Namespace) -> dict[str, str]:
+    values = _assignments(arguments.set, "--set", "lam=3/4")
+    # These become Python keywords, where they must not pass for another option.
+    for name in values.keys() & {*vars(arguments), "self", "quantities"} - {"format"}:
+        raise InputError(f"{name} is not a parameter; try --{name}")
+    return values
+
+
+def parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+    """--set and --sweep together. Each sweep lies along an axis of its own, so that they broadcast."""
+    values: dict[str, Any] = settings(arguments)
+    sweeps = _assignments(arguments.sweep, "--sweep", "alpha=0.1:1000:50")
+    size = 1
+    for axis, (name, text) in enumerate(sweeps.items()):
+        if name in values:
+            raise InputError(f"{name} is both set and swept")
+        values[name] = _sweep(name, text).reshape(-1, *[1] * (len(sweeps) - axis - 1))
+        size *= values[name].size
+    if size > MAX_SWEEP:
+        raise InputError(f"the sweeps make {size:,} points, and the limit is {MAX_SWEEP:,}")
+    return values
+
+
+def _sweep(name: str, text: str) -> Any:
+    import numpy as np
+
+    from symboot.settings import numeric
+
+    if ":" not in text:
+        return numeric(name, text.split(","), ())
+    fields = [field.strip() for field in text.split(":")]
+    spacing = fields.pop() if fields[-1] in ("lin", "log") else "log"
+    if len(fields) != 3 or not fields[2].isdecimal():
+        raise InputError(f"write a sweep as {name}=FROM:TO:COUNT with a whole COUNT, not '{text}'")
+    if len(fields[2]) > 9 or not 1 <= int(fields[2]) <= MAX_SWEEP:
+        raise InputError(f"a sweep must not be empty, nor exceed {MAX_SWEEP:,} points; this has {fields[2]}")
+    first, last = map(float, numeric(name, fields[:2], ()))
+    if not np.isfinite([first, last]).all():
+        raise InputError(f"the ends of the sweep of {name} must be within the range of a float")
+    if spacing == "log" and min(first, last) <= 0:
+        raise InputError(f"a log-spaced sweep of {name} needs positive ends; add :lin for even steps")
+    values = (np.geomspace if spacing == "log" else np.linspace)(first, last, int(fields[2]))
+    # Shorn of rounding noise, so that a sweep through 1 meets exactly 1.
+    return np.array([float(f"{value:.14g}") for value in values.tolist()])

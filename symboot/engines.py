@@ -1,0 +1,40 @@
+"""Which engine gives which view of which problem. Engines are imported only when they are chosen."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from symboot.errors import UnsupportedError
+from symboot.problem.problem import PROBLEMS, Problem
+
+if TYPE_CHECKING:
+    from symboot.problem.grid import Grid
+    from symboot.series.engine import SeriesEngine
+
+RIDGE = PROBLEMS["ridge"]
+
+
+def closed_form(problem: Problem, formula: sp.Expr) -> sp.Expr:
+    if problem != RIDGE:
+        raise UnsupportedError(f"only ridge has closed forms; for {problem}, try evaluate or simulate")
+    from symboot.closed_form import overlaps
+
+    return overlaps.closed_form(formula)
+
+
+def series_engine(problem: Problem) -> "type[SeriesEngine]":
+    if problem == RIDGE:
+        from symboot.series.ridge import RidgeSeries
+
+        return RidgeSeries
+    raise UnsupportedError(
+        f"series exist for ridge, logistic and poisson; for {problem}, try evaluate or simulate"
+    )
+
+
+def numbers(problem: Problem, formulas: Sequence[sp.Expr], grid: "Grid", digits: int | None) -> list[Any]:
+    """For each formula, a flat array of its values on the grid."""
+    from symboot.closed_form.numbers import values_on
+
+    return [values_on(closed_form(problem, formula), grid, digits) for formula in formulas]

@@ -1,0 +1,1 @@
+"""Expressions as users type them. They are parsed, never executed."""

@@ -1,0 +1,222 @@
+"""A recursive-descent parser from tokens to a SymPy expression in atoms and parameters.
+
+sum     = product {("+" | "-") product}
+product = signed {("*" | "/") signed | power}     a juxtaposed factor may not follow a division
+signed  = ("+" | "-") signed | power
+power   = primary ["^" signed]
+primary = number | name | function "(" sum ")" | head "(" scheme … ")" | "(" sum ")" | "|" sum "|"
+"""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Mapping
+
+import sympy as sp
+
+from symboot.errors import InputError, suggestion
+from symboot.language import limits
+from symboot.language.tokens import Token, tokenize
+from symboot.problem.atoms import Placeholder
+from symboot.problem.labels import LABELS
+from symboot.problem.moments import MAX_MOMENT, J
+from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES
+from symboot.problem.parameters import Parameter, resample_count, rho
+from symboot.problem.problem import Problem
+from symboot.problem.schemes import Scheme
+
+MAX_NESTING = 40
+BRACKETS = {"(": ")", "[": "]", "{": "}"}
+FUNCTIONS: dict[str, Callable[[sp.Expr], sp.Expr]] = {
+    "sqrt": sp.sqrt,
+    "log": sp.log,
+    "exp": limits.exponential,
+    "abs": sp.Abs,
+}
+
+
+@functools.lru_cache(maxsize=64)
+def vocabulary(problem: Problem) -> dict[str, sp.Expr]:
+    """Every name that has a value in expressions about `problem`."""
+    names = {name: entry.atom.symbol for name, entry in QUANTITIES.items()}
+    if problem.labels == LABELS["logistic"]:
+        names |= {f"J{k}": J(k, rho) for k in range(1, MAX_MOMENT + 1)}
+    return names | {symbol.name: symbol for symbol in problem.domains} | {"pi": sp.pi, "E": sp.E}
+
+
+def parse(text: str, names: Mapping[str, sp.Expr]) -> sp.Expr:
+    parser = Parser(text, names)
+    expr = parser.sum()
+    parser.finish(expr)
+    return expr
+
+
+class Parser:
+    def __init__(self, text: str, names: Mapping[str, sp.Expr]) -> None:
+        self._tokens, self._position = tokenize(text), 0
+        self._names = names
+        self._depth = self._open_bars = self._open_schemes = 0
+        # A new name is a parameter if some scheme takes it as an argument, and otherwise a misspelling.
+        self._new_names: dict[str, bool] = {}
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self._tokens[min(self._position + ahead, len(self._tokens) - 1)]
+
+    def take(self) -> Token:
+        self._position += 1
+        return self.peek(-1)
+
+    def accept(self, *kinds: str) -> str | None:
+        return self.take().kind if self.peek().kind in kinds else None
+
+    def finish(self, *parsed: sp.Expr) -> None:
+        if self.peek().kind in BRACKETS.values():
+            raise InputError(f"unbalanced brackets: '{self.peek().text}' closes nothing")
+        if self.peek().kind != "end":
+            hint = "; write decimals with a point" if self.peek().kind == "," else ""
+            raise InputError(f"unexpected '{self.peek().text}' after '{self.peek(-1).text}'{hint}")
+        for name, declared in self._new_names.items():
+            if not declared:
+                raise self._unknown(name)
+        if any(expr.has(sp.zoo, sp.nan) for expr in parsed):
+            raise InputError("the expression divides by zero, or takes the log of zero")
+        if any(expr.has(sp.I) for expr in parsed):
+            raise InputError("the expression takes the root or the log of a negative number")
+
+    def _unknown(self, name: str) -> InputError:
+        hint = suggestion(name, [*self._names, *FUNCTIONS, *HEADS])
+        return InputError(f"unknown name '{name}'{hint or '; `symboot list` shows the names'}")
+
+    @contextlib.contextmanager
+    def _nested(self) -> Iterator[None]:
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise InputError(f"the expression is nested past the limit of {MAX_NESTING} levels")
+        yield
+        self._depth -= 1
+
+    @contextlib.contextmanager
+    def brackets(self) -> Iterator[None]:
+        before, opening = self.peek(-1).text, self.accept(*BRACKETS)
+        if opening is None:
+            raise InputError(f"'{before}' needs its argument in brackets")
+        bars, self._open_bars = self._open_bars, 0
+        yield
+        self._open_bars = bars
+        if not self.accept(BRACKETS[opening]):
+            if self.peek().kind in ("end", *BRACKETS.values()):
+                raise InputError(f"unbalanced brackets: '{opening}' is never closed")
+            raise InputError(f"unexpected '{self.peek().text}' before the closing '{BRACKETS[opening]}'")
+
+    def sum(self, stop: Callable[[], bool] = lambda: False) -> sp.Expr:
+        terms = [self._product()]
+        while not stop() and (operator := self.accept("+", "-")):
+            terms.append(self._product() if operator == "+" else -self._product())
+        return sp.Add(*terms)
+
+    def _product(self) -> sp.Expr:
+        factors, divided = [self._signed()], False
+        while True:
+            if operator := self.accept("*", "/"):
+                divided = operator == "/"
+                factors.append(1 / self._signed() if divided else self._signed())
+            elif self.peek().kind in ("name", *BRACKETS) or (self.peek().kind == "|" and not self._open_bars):
+                factors.append(self._juxtaposed(factors[-1], divided))
+            elif self.peek().kind == "number":
+                raise InputError(f"an operator is missing before '{self.peek().text}'; a power needs ^")
+            else:
+                return sp.Mul(*factors)
+
+    def _juxtaposed(self, previous: sp.Expr, divided: bool) -> sp.Expr:
+        following = self.peek().text
+        if divided:
+            raise InputError(
+                f"a product without * after a division is ambiguous (at '{following}');"
+                " bracket it, as in 1/(2*alpha) or (1/2)*alpha"
+            )
+        factor = self._power()
+        if isinstance(previous, Placeholder) and (following in BRACKETS or factor.has(Placeholder)):
+            raise InputError(f"an operator is missing after {previous}; parameters are set separately")
+        return factor
+
+    def _signed(self) -> sp.Expr:
+        with self._nested():
+            if operator := self.accept("+", "-"):
+                return self._signed() if operator == "+" else -self._signed()
+            return self._power()
+
+    def _power(self) -> sp.Expr:
+        base = self._primary()
+        return limits.power(base, self._signed()) if self.accept("^") else base
+
+    def _primary(self) -> sp.Expr:
+        if self.peek().kind in BRACKETS:
+            with self.brackets():
+                return self.sum()
+        token = self.take()
+        if token.kind == "number":
+            return limits.number(token.text)
+        if token.kind == "name":
+            return self._named(token.text)
+        if token.kind == "|":
+            self._open_bars += 1
+            inside = self.sum()
+            self._open_bars -= 1
+            if not self.accept("|"):
+                raise InputError("unbalanced brackets: '|' is never closed")
+            return sp.Abs(inside)
+        if len(self._tokens) == 1:
+            raise InputError("the expression is empty")
+        raise InputError(f"expected a number, a name or a bracket, but found {_quoted(token)}")
+
+    def _named(self, name: str) -> sp.Expr:
+        if name in self._names:
+            return self._names[name]
+        if name in FUNCTIONS:
+            with self.brackets():
+                return FUNCTIONS[name](self.sum())
+        if self.peek().kind == "(" and name in HEADS:
+            with self.brackets():
+                return self._atom(name)
+        if self.peek().kind == "(" and len(name) > 2 and name not in self._new_names:
+            raise self._unknown(name)
+        self._new_names[name] = self._new_names.get(name, False) or self._open_schemes > 0
+        return Parameter(name, positive=True)
+
+    def _atom(self, head: str) -> sp.Expr:
+        arguments: list[object] = [self._scheme()]
+        if head in ("q12", "var", "bias2") and self.accept(","):
+            arguments.append(self._scheme() if head == "q12" else resample_count(self._argument()))
+        return HEADS[head](*arguments).symbol
+
+    def _scheme(self) -> Scheme:
+        token = self.take()
+        if token.text in FAMILIES and self.peek().kind == "(":
+            family, example = FAMILIES[token.text]
+            with self.brackets():
+                arguments, separators = [self._argument()], ""
+                while separator := self.accept(",", ":"):
+                    arguments.append(self._argument())
+                    separators += separator
+            expected = {"weights": ":," * len(arguments), "moments": "," * len(arguments)}.get(token.text, "")
+            if not expected.startswith(separators):
+                raise InputError(f"write {token.text} as in {example}")
+            return family(*arguments)
+        if token.text in SCHEMES:
+            return SCHEMES[token.text]
+        if token.text in FAMILIES:
+            raise InputError(f"write {token.text} as in {FAMILIES[token.text][1]}")
+        known = [*SCHEMES, *FAMILIES]
+        hint = suggestion(token.text, known) or f"; the schemes are {', '.join(dict.fromkeys(known))}"
+        raise InputError(f"unknown scheme {_quoted(token)}{hint}")
+
+    def _argument(self) -> sp.Expr:
+        self._open_schemes += 1
+        argument = self.sum()
+        self._open_schemes -= 1
+        if argument.has(Placeholder):
+            raise InputError(f"a scheme's argument must be a number or a parameter, not {argument}")
+        return argument
+
+
+def _quoted(token: Token) -> str:
+    return token.text if token.kind == "end" else f"'{token.text}'"

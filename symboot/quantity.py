@@ -1,0 +1,269 @@
+"""A quantity: an expression in biases, variances and overlaps, tied to a model, with its four views."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import numbers
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from symboot import display, engines, settings
+from symboot.errors import InputError
+from symboot.problem.atoms import OfScheme, Placeholder, atoms_in
+from symboot.problem.names import QUANTITIES
+from symboot.problem.parameters import REAL, Domain, Point, alpha, exact, r, resample_count, substitute
+from symboot.problem.weights import WeightLaw
+
+if TYPE_CHECKING:
+    from symboot.model import Model
+    from symboot.problem.grid import Grid
+    from symboot.series.expansion import Expansion
+    from symboot.series.results import Rate, Series
+
+MAX_DIGITS = 1000
+RESAMPLES = Domain(1, includes_low=True, typical=(2, 200))
+
+
+def _arithmetic(
+    operation: Callable[[Any, Any], Any],
+) -> tuple[Callable[..., Quantity], Callable[..., Quantity]]:
+    def apply(self: Quantity, other: Any, reflected: bool = False) -> Any:
+        if isinstance(other, Quantity):
+            operand = other.formula
+            shared_model([self, other])
+        elif isinstance(other, numbers.Number | sp.Expr):
+            operand = exact(other)
+        else:
+            return NotImplemented
+        operands = (operand, self.formula) if reflected else (self.formula, operand)
+        return Quantity(self.model, exact(operation(*operands), "the result"))
+
+    return apply, functools.partialmethod(apply, reflected=True)  # type: ignore[return-value]
+
+
+class Quantity(display.Displayable):
+    """See it as a closed form (`expr`), a series (`series`, `rate`), numbers (`evaluate`) or `simulate` it.
+
+    Every view takes parameter values as keywords, and `resamples=B` for a finite number of resamples.
+    """
+
+    _op_priority = 20.0  # SymPy then leaves `lam * quantity` to us
+
+    def __init__(self, model: Model, formula: sp.Expr) -> None:
+        self.model = model
+        self.formula = formula
+        """A SymPy expression in the parameters and in placeholders for the atoms."""
+        for law in self._laws:
+            law.at(model.fixed)  # checks the law's arguments
+        if str(formula) in QUANTITIES:
+            self.__doc__ = f"{formula}. {QUANTITIES[str(formula)]}"
+
+    __add__, __radd__ = _arithmetic(operator.add)
+    __sub__, __rsub__ = _arithmetic(operator.sub)
+    __mul__, __rmul__ = _arithmetic(operator.mul)
+    __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
+    __pow__, __rpow__ = _arithmetic(operator.pow)
+
+    def __neg__(self) -> Quantity:
+        return Quantity(self.model, -self.formula)
+
+    def __abs__(self) -> Quantity:
+        return Quantity(self.model, sp.Abs(self.formula))
+
+    def sqrt(self) -> Quantity:
+        return Quantity(self.model, sp.sqrt(self.formula))
+
+    def log(self) -> Quantity:
+        return Quantity(self.model, sp.log(self.formula))
+
+    def exp(self) -> Quantity:
+        return Quantity(self.model, sp.exp(self.formula))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Quantity) and (self.model, self.formula) == (other.model, other.formula)
+
+    def __hash__(self) -> int:
+        return hash((self.model, self.formula))
+
+    @functools.cached_property
+    def _laws(self) -> list[WeightLaw]:
+        return list(dict.fromkeys(fit.weights for atom in atoms_in(self.formula) for fit in atom.fits))
+
+    @functools.cached_property
+    def _counts(self) -> list[sp.Expr]:
+        return [a.resamples for a in atoms_in(self.formula) if isinstance(a, OfScheme) and a.resamples]
+
+    @functools.cached_property
+    def parameters(self) -> list[sp.Symbol]:
+        """The parameters that this quantity depends on and that are not fixed."""
+        problem, atoms = self.model.problem, atoms_in(self.formula)
+        used = {symbol for symbol in self.formula.free_symbols if not isinstance(symbol, Placeholder)}
+        if any(atom.fits for atom in atoms):
+            used |= set(problem.domains) - {r}
+        elif atoms:
+            used |= {alpha, *problem.labels.domains, *problem.teacher.domains}
+        used = used.union(*(law.symbols for law in self._laws), *(B.free_symbols for B in self._counts))
+        free = {s for symbol in used for s in substitute(symbol, self.model.fixed).free_symbols}
+        return [symbol for symbol in problem.domains if symbol in free] + sorted(
+            free - set(problem.domains), key=str
+        )
+
+    @functools.cached_property
+    def domains(self) -> dict[sp.Symbol, Domain]:
+        """The model's parameters and any that the expression brings, each with the values it may take."""
+        brought = {symbol: _assumed(symbol) for symbol in self.parameters}
+        brought |= {B: RESAMPLES for B in self._counts if B.is_Symbol}
+        brought |= {
+            arg: domain for law in self._laws for _, arg, domain in law.requirements() if arg.is_Symbol
+        }
+        return self.model.problem.domains | brought | self.model.problem.domains
+
+    def fix(self, *, resamples: Any = None, **parameters: Any) -> Quantity:
+        """The same quantity with more parameters fixed."""
+        quantity = self.with_resamples(resamples)
+        if not parameters:
+            return quantity
+        fixed = settings.fixed_with(self.model.fixed, parameters, quantity.domains)
+        return Quantity(self.model.with_fixed(fixed), quantity.formula)
+
+    def with_resamples(self, resamples: Any) -> Quantity:
+        """Each estimate as it comes out of B resamples. The truths and the jackknife have no B."""
+        if resamples is None:
+            return self
+        count = resample_count(resamples)
+        finite = {
+            atom.symbol: dataclasses.replace(atom, resamples=count).symbol
+            for atom in atoms_in(self.formula)
+            if isinstance(atom, OfScheme) and atom.resamples is None and atom.scheme.is_estimate
+            if atom.scheme.dropped is None or substitute(atom.scheme.dropped, self.model.fixed) != 0
+        }
+        return Quantity(self.model, self.formula.xreplace(finite))
+
+    def _closed(self) -> sp.Expr:
+        from symboot.closed_form.root import fix
+
+        return fix(engines.closed_form(self.model.problem, self.formula), self.model.fixed)
+
+    @functools.cached_property
+    def expr(self) -> sp.Expr:
+        """The closed form, as plain SymPy."""
+        from symboot.closed_form.explicit import explicit
+
+        return substitute(explicit(self._closed()), self.model.fixed)
+
+    @property
+    def equations(self) -> list[sp.Eq]:
+        """The equations that define the named functions in `expr`, such as the pair bootstrap's v."""
+        from symboot.closed_form.explicit import defining_equations
+
+        return defining_equations(self._closed())
+
+    def _sympy_(self) -> sp.Expr:
+        return self.expr
+
+    def expansion(self, over: Mapping[sp.Symbol, Domain] | None = None) -> Expansion:
+        """The lazy expansion behind `series` and `rate`; `over` narrows parameters, which may settle signs."""
+        from symboot.series.expansion import Expansion
+
+        model = self.model
+        bounds = tuple(
+            (s, (over or {}).get(s, d)) for s, d in self.domains.items() if s.name not in model.fixed
+        )
+        return Expansion(
+            engines.series_engine(model.problem), model.problem, self.formula, model.fixed, bounds
+        )
+
+    def series(self, order: int = 4, **parameters: Any) -> Series:
+        """The exact expansion at α → ∞, through α^−order."""
+        return self.fix(**parameters).expansion().series(order)
+
+    def rate(self, **parameters: Any) -> Rate:
+        """The signed leading term at α → ∞, and where its coefficient vanishes."""
+        return self.fix(**parameters).expansion().rate()
+
+    def evaluate(self, *, digits: int | None = None, resamples: Any = None, **parameters: Any) -> Any:
+        """A float, or an array if parameters are arrays. With `digits`, mpmath numbers."""
+        return evaluate([self], digits=digits, resamples=resamples, **parameters)[0]
+
+    def simulate(self, **options: Any) -> Any:
+        """The mean and standard error of the real procedure at finite size; see `symboot.simulate`."""
+        from symboot.simulated import simulate
+
+        return simulate(self, **options)
+
+    def __str__(self) -> str:
+        return display.text(self.formula)
+
+    def __repr__(self) -> str:
+        return f"{self}  [{self.model}]"
+
+    def latex(self) -> str:
+        return display.latex(self.formula)
+
+    def _repr_latex_(self) -> str:
+        context = [
+            rf"\text{{{display.escape_latex(self.model.problem)}}}",
+            *map(display.latex, self.model.settings()),
+        ]
+        return rf"$\displaystyle {self.latex()}\qquad[{', '.join(context)}]$"
+
+
+def _assumed(symbol: sp.Symbol) -> Domain:
+    return Domain(0, includes_low=not symbol.is_positive) if symbol.is_nonnegative else REAL
+
+
+def shared_model(quantities: Sequence[Quantity]) -> Model:
+    if not quantities:
+        raise InputError("give at least one quantity")
+    model = quantities[0].model
+    for other in quantities[1:]:
+        if other.model != model:
+            raise InputError(
+                f"cannot mix two models, ({model}) and ({other.model}); evaluate each on its own"
+            )
+    return model
+
+
+def grid_for(quantities: Sequence[Quantity], parameters: Mapping[str, Any]) -> Grid:
+    """The points that `parameters` describe, with the model's fixed values and the defaults filled in."""
+    from symboot.problem.grid import Grid
+
+    fixed = shared_model(quantities).fixed
+    symbols = {symbol: domain for q in quantities for symbol, domain in q.domains.items()}
+    domains = {symbol.name: domain for symbol, domain in symbols.items()}
+    given = settings.named(parameters, domains, fixed)
+    values = {**fixed, **{name: settings.numeric(name, value, symbols) for name, value in given.items()}}
+    for law in (law for q in quantities for law in q._laws if law.symbols):
+        for meaning, arg, domain in law.requirements():
+            if arg.free_symbols and not arg.is_Symbol:
+                values[f"{meaning} ({arg})"], domains[f"{meaning} ({arg})"] = arg, domain
+    derived: Point = {name: x for name, x in values.items() if isinstance(x, sp.Expr) and x.free_symbols}
+    needed = [symbol for q in quantities for symbol in q.parameters]
+    if derived:
+        values |= settings.untangled(derived)
+        needed += [symbol for value in derived.values() for symbol in value.free_symbols]
+    unset = {s.name: domains.get(s.name, REAL).default for s in needed if s.name not in values}
+    if missing := [name for name, default in unset.items() if default is None]:
+        raise InputError(f"a number needs a value for {' and '.join(missing)}, as in {missing[0]}=0.5")
+    return Grid(values | unset, domains)
+
+
+def evaluate(
+    quantities: Sequence[Quantity], *, digits: int | None = None, resamples: Any = None, **parameters: Any
+) -> list[Any]:
+    """The values of several quantities of one model, which share their solves."""
+    quantities = [quantity.with_resamples(resamples) for quantity in quantities]
+    grid = grid_for(quantities, parameters)
+    columns = values_on(quantities, grid, digits)
+    return [column.reshape(grid.shape) if grid.shape else column.item() for column in columns]
+
+
+def values_on(quantities: Sequence[Quantity], grid: Grid, digits: int | None = None) -> list[Any]:
+    whole = isinstance(digits, numbers.Integral) and not isinstance(digits, bool)
+    if digits is not None and not (whole and 1 <= digits <= MAX_DIGITS):
+        raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits}")
+    return engines.numbers(quantities[0].model.problem, [q.formula for q in quantities], grid, digits)

@@ -1,0 +1,80 @@
+"""How a table writes its entries, in plain text and in LaTeX."""
+
+import sympy as sp
+
+from symboot import display
+from symboot.series.results import Rate
+
+
+class Plain:
+    dash = "-"
+    moments = "Jk = E[s'(z)^k] for z ~ N(0, rho), where s is the logistic function."
+
+    def math(self, expr: sp.Basic) -> str:
+        return display.text(expr).replace("**", "^")
+
+    def long_math(self, name: sp.Expr, expr: sp.Expr) -> str:
+        return self.math(sp.Eq(name, expr, evaluate=False))
+
+    def mark(self, letter: str) -> str:
+        return f" [{letter}]"
+
+    def wrap(self, source: str) -> str:
+        return source
+
+    def alpha_to(self, exponent: object) -> str:
+        return "alpha" if exponent == 1 else f"alpha^{exponent}"
+
+    def rate(self, rate: Rate) -> str:
+        if rate.exponent is None:
+            return self.wrap("0" if rate.zero_through is None else f"o(1/{self.alpha_to(rate.zero_through)})")
+        return self.wrap(f"1/{self.alpha_to(rate.exponent)}" if rate.exponent else "1")
+
+
+class Markdown(Plain):
+    def math(self, expr: sp.Basic) -> str:
+        return self.wrap(super().math(expr))
+
+    def wrap(self, source: str) -> str:
+        return f"`{source}`"
+
+
+class Latex(Plain):
+    dash = "--"
+    moments = (
+        r"$J_k = \mathrm{E}[\sigma'(z)^k]$ for $z \sim \mathcal{N}(0, \rho)$,"
+        r" where $\sigma$ is the logistic function."
+    )
+
+    def math(self, expr: sp.Basic) -> str:
+        return self.wrap(self._in_line(expr) if isinstance(expr, sp.Expr) else self._equation(expr))
+
+    def long_math(self, name: sp.Expr, expr: sp.Expr) -> str:
+        # TeX breaks a line of mathematics only outside \left … \right.
+        source = self._equation(sp.Eq(name, expr, evaluate=False))
+        return self.wrap(source.replace(r"\left(", "(").replace(r"\right)", ")"))
+
+    def _equation(self, equation: sp.Eq) -> str:
+        return f"{self._in_line(equation.lhs)} = {self._in_line(equation.rhs)}"
+
+    def _in_line(self, expr: sp.Expr) -> str:
+        """With a slash, as a table's cell has no height for a stacked fraction."""
+        if expr.could_extract_minus_sign() and not expr.is_Add:
+            return "-" + self._grouped(-expr) if (-expr).is_Add else "-" + self._in_line(-expr)
+        above, below = sp.fraction(sp.factor_terms(expr) if expr.is_Add and "/" in str(expr) else expr)
+        if below == 1:
+            return display.latex(above)
+        denominator = rf"\left({display.latex(below)}\right)" if below.is_Mul else self._grouped(below)
+        return f"{self._grouped(above)}/{denominator}"
+
+    def _grouped(self, expr: sp.Expr) -> str:
+        return rf"\left({display.latex(expr)}\right)" if expr.is_Add else display.latex(expr)
+
+    def mark(self, letter: str) -> str:
+        return rf"\textsuperscript{{\,\textit{{{letter}}}}}"
+
+    def wrap(self, source: str) -> str:
+        return f"${source}$"
+
+    def alpha_to(self, exponent: object) -> str:
+        return r"\alpha" if exponent == 1 else rf"\alpha^{{{exponent}}}"

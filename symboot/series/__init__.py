@@ -1,0 +1,1 @@
+"""Exact expansions at α → ∞."""

@@ -1,0 +1,90 @@
+"""The expansion of one formula: choose its field and engine, then read off series and rates."""
+
+import functools
+from fractions import Fraction
+
+import sympy as sp
+
+from symboot.arithmetic.field import Element, Field, FieldFullError, is_rational
+from symboot.arithmetic.signs import Bounds
+from symboot.errors import InputError, NoAnswerError
+from symboot.problem.atoms import atoms_in
+from symboot.problem.moments import J
+from symboot.problem.parameters import Point, alpha, substitute
+from symboot.problem.problem import Problem
+from symboot.series.engine import SeriesEngine
+from symboot.series.lazy import LazySeries, LogarithmError
+from symboot.series.results import Rate, Series
+
+
+@functools.lru_cache(maxsize=64)
+def _engine(
+    kind: type[SeriesEngine],
+    problem: Problem,
+    fixed: tuple[tuple[str, sp.Expr], ...],
+    bounds: Bounds,
+    extensible: bool,
+) -> SeriesEngine:
+    """One engine for all formulas with the same parameters, so that they share their atoms' series."""
+    generators = [symbol for symbol, _ in bounds] + kind.constants(problem, dict(fixed))
+    return kind(problem, dict(fixed), Field(generators, extensible, bounds))
+
+
+class Expansion:
+    """`bounds` lists the parameters that stay symbolic, each with the interval that decides signs."""
+
+    def __init__(
+        self, kind: type[SeriesEngine], problem: Problem, formula: sp.Expr, fixed: Point, bounds: Bounds
+    ) -> None:
+        for name, value in fixed.items():
+            if name == "alpha":
+                raise InputError("a series is taken at alpha -> infinity, so alpha cannot be set")
+            if value.has(alpha):
+                raise InputError(f"{name} = {value} depends on alpha, which a series cannot have; use `eval`")
+        self.formula, self.bounds = formula, tuple(bound for bound in bounds if bound[0] != alpha)
+        self._set = substitute(formula, fixed)
+        if self._set.has(sp.zoo, sp.nan):
+            raise NoAnswerError("the expression divides by zero at these parameter values")
+        arguments = [arg for atom in atoms_in(formula) for fit in atom.fits for arg in fit.weights.args]
+        parts = (self._set.replace(J, lambda *_: sp.Dummy()), *fixed.values(), *arguments)
+        key = (kind, problem, tuple(sorted(fixed.items())), self.bounds, not all(map(is_rational, parts)))
+        try:
+            self._engine = _engine(*key)
+            self.lazy = self._expand()
+        except FieldFullError:  # earlier formulas have used up the shared field's generators
+            _engine.cache_clear()
+            self._engine = _engine(*key)
+            self.lazy = self._expand()
+        self.search_order, self.max_order = kind.search_order, kind.max_order
+
+    def _expand(self) -> LazySeries:
+        try:
+            return self._engine.run(self._set)
+        except LogarithmError:  # the log α of log(A) − log(B) may cancel
+            return self._engine.run(sp.logcombine(self._set, force=True))
+
+    @functools.cached_property
+    def is_exactly_zero(self) -> bool:
+        return self._engine.vanishes(self._set)
+
+    def leading(self, through: float | None = None) -> tuple[Fraction, Element] | None:
+        """The first term, if there is one through α^−through."""
+        through = self.search_order if through is None else through
+        # Most leading terms come early, and an exact zero is quicker to prove than to search.
+        power = self.lazy.leading(min(through, 4))
+        if power is None and through > 4 and not self.is_exactly_zero:
+            power = self.lazy.leading(through)
+        return None if power is None else (power, self.lazy[self.lazy.low])
+
+    def series(self, order: int) -> Series:
+        if isinstance(order, bool) or not hasattr(order, "__index__") or not 0 <= order <= self.max_order:
+            raise InputError(f"the order must be a whole number from 0 to {self.max_order}, not {order}")
+        terms = dict(self.lazy.terms(order)) if self.leading(order) else {}
+        remainder = order + Fraction(1, self.lazy.q)
+        return Series(int(order), terms, remainder, is_zero=not terms and self.is_exactly_zero)
+
+    def rate(self) -> Rate:
+        first = self.leading()
+        if first is not None:
+            return Rate(first[0], first[1].expr(), self.bounds)
+        return Rate(None, sp.S.Zero, self.bounds, None if self.is_exactly_zero else self.search_order)

@@ -1,0 +1,63 @@
+"""Ridge at large α: revert the equation for v, then run the closed forms on series.
+
+With E[pv/(1 + pv)] = −Σₖ E[pᵏ](−v)ᵏ the weights enter through their moments alone, so the Poisson
+weights are exact. For unbounded weights the series is asymptotic, not convergent.
+"""
+
+import functools
+from collections.abc import Callable
+
+import sympy as sp
+
+from symboot.arithmetic.field import Element, Field
+from symboot.closed_form.identities import vanishes
+from symboot.closed_form.overlaps import closed_form
+from symboot.closed_form.root import Part, Root, fix
+from symboot.problem.atoms import Atom
+from symboot.problem.parameters import Point
+from symboot.problem.problem import Problem
+from symboot.series.engine import SeriesEngine
+from symboot.series.lazy import LazySeries
+
+
+class RidgeSeries(SeriesEngine):
+    max_order = 60
+    search_order = 24
+
+    def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
+        super().__init__(problem, fixed, field)
+        self._root = functools.cache(self._revert)
+
+    def _atom(self, atom: Atom) -> LazySeries:
+        if not isinstance(atom, Part):
+            return self.run(fix(closed_form(atom.symbol), self.fixed))
+        v, T = self._root(atom.root)
+        if atom.part in ("v", "T"):
+            return v if atom.part == "v" else T
+        if atom.part == "slack":
+            return self.run(1 - atom.root["T"])
+        return self.run(atom.root.parts(atom.root["v"], atom.root["T"])[atom.symbol])
+
+    def vanishes(self, formula: sp.Expr) -> bool:
+        return vanishes(fix(closed_form(formula), self.fixed))
+
+    def _revert(self, root: Root) -> tuple[LazySeries, LazySeries]:
+        """v, and T = α Σₖ (k − 1) E[pᵏ](−v)ᵏ."""
+        field, penalty = self.field, self.field(root.penalty)
+        moment = functools.cache(lambda k: field(root.law.moment(k)))
+        inverse_mean = moment(1).inverse()
+        powers: list[LazySeries] = []
+
+        def in_powers_of_v(n: int, weight: Callable[[int], int]) -> Element:
+            """The coefficient of βⁿ in Σ_{k ≥ 2} weight(k)·E[pᵏ](−v)ᵏ."""
+            while len(powers) < n - 1:
+                powers.append((powers[-1] if powers else v) * v)
+            scaled = [moment(k).scaled((-1) ** k * weight(k)) for k in range(2, n + 1)]
+            return field.dot(scaled, [power[n] for power in powers[: n - 1]])
+
+        def coefficient(n: int) -> Element:
+            source = field.one if n == 1 else -penalty * v[n - 1]
+            return ((source + in_powers_of_v(n, lambda k: 1)) * inverse_mean).reduced()
+
+        v = LazySeries(field, 1, coefficient)
+        return v, LazySeries(field, 1, lambda n: in_powers_of_v(n + 1, lambda k: k - 1))

@@ -1,0 +1,93 @@
+"""Parameter values as users give them: numbers, text such as "3/4", SymPy expressions or arrays."""
+
+import functools
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import sympy as sp
+
+from symboot.errors import InputError, suggestion
+from symboot.language.parser import parse
+from symboot.language.tokens import canonical_name
+from symboot.problem.atoms import Placeholder
+from symboot.problem.parameters import Domain, Point, exact, substitute
+
+Domains = Mapping[sp.Symbol, Domain]
+
+
+def named(given: Mapping[str, Any], known: Collection[str], fixed: Point) -> dict[str, Any]:
+    """`given` under canonical names, each checked to be a parameter that is still free."""
+    values = {}
+    for spelling, value in given.items():
+        name = spelling if spelling in known else canonical_name(spelling)
+        if name in fixed:
+            raise InputError(f"{name} is already fixed at {fixed[name]}; make a new model to change it")
+        if name not in known:
+            hint = suggestion(name, known) or f"; the parameters are {', '.join(known)}"
+            raise InputError(f"unknown parameter '{spelling}'{hint}")
+        if name in values:
+            raise InputError(f"{name} is given twice")
+        values[name] = value
+    return values
+
+
+def symbolic(name: str, value: Any, symbols: Collection[sp.Symbol]) -> sp.Expr:
+    """One exact value, which may involve other parameters."""
+    if isinstance(value, str):
+        if value.strip().lower().lstrip("+-") in ("nan", "inf", "infinity"):
+            raise InputError(f"{name} must be real and finite, not {value}")
+        try:
+            value = _parsed(value, tuple(symbols))
+        except InputError as error:
+            raise InputError(f"in the value of {name}: {error}") from None
+    value = exact(value, name)
+    if value.has(Placeholder):
+        raise InputError(f"{name} cannot be set to a quantity")
+    return value
+
+
+@functools.lru_cache(maxsize=1024)
+def _parsed(text: str, symbols: tuple[sp.Symbol, ...]) -> sp.Expr:
+    return parse(text, {symbol.name: symbol for symbol in symbols} | {"pi": sp.pi, "E": sp.E})
+
+
+def numeric(name: str, value: Any, symbols: Collection[sp.Symbol]) -> Any:
+    """A value for a `Grid`. Plain numbers and arrays of them pass through, to be made exact only if need be."""
+    if type(value) in (float, int):
+        return value
+    if isinstance(value, str | sp.Basic) or not hasattr(value, "__len__"):
+        return symbolic(name, value, symbols)
+    import numpy as np
+
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{name} is not a rectangular array of numbers") from None
+    if array.dtype.kind in "iuf":
+        return array.astype(float, copy=False) if array.dtype.kind == "f" else array
+    entries = [symbolic(name, entry, ()) for entry in array.ravel().tolist()]
+    if any(entry.free_symbols for entry in entries):
+        raise InputError(f"an array of {name} must hold numbers only")
+    return np.array(entries, dtype=object).reshape(array.shape)
+
+
+def untangled(values: Point) -> dict[str, sp.Expr]:
+    """`values` with each one substituted into those that mention it."""
+    values = dict(values)
+    for name in values:
+        if any(symbol.name == name for symbol in values[name].free_symbols):
+            raise InputError(f"{name} is defined in terms of itself")
+        values.update({other: substitute(value, {name: values[name]}) for other, value in values.items()})
+    return values
+
+
+def fixed_with(fixed: Point, given: Mapping[str, Any], domains: Domains) -> dict[str, sp.Expr]:
+    by_name = {symbol.name: domain for symbol, domain in domains.items()}
+    new = {name: symbolic(name, value, domains) for name, value in named(given, by_name, fixed).items()}
+    values = untangled({**fixed, **new})
+    for name, value in values.items():
+        if name in by_name and not exact(value, name).free_symbols:
+            by_name[name].check(name, value)
+        elif name in by_name and by_name[name].low == 0 and value.is_nonpositive:
+            raise InputError(f"{name} must be {by_name[name]}, not {value}")
+    return values
