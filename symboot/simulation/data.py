@@ -1,0 +1,130 @@
+"""One point of a problem at a finite size, and the teachers, covariates and labels drawn there."""
+
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symboot.errors import InputError, NoAnswerError, suggestion
+from symboot.problem.labels import Labels
+from symboot.problem.parameters import Point, substitute
+from symboot.problem.problem import Problem
+from symboot.simulation.losses import Array, Objective, array_loss
+
+Rng = np.random.Generator
+MAX_SIZE = 10**9
+MAX_POISSON_EXPONENT = 36  # beyond it a count is no longer a whole number in a float
+
+COVARIATES: dict[str, Callable[[Rng, tuple[int, int]], Array]] = {
+    "gaussian": lambda rng, shape: rng.standard_normal(shape),
+    "rademacher": lambda rng, shape: 2.0 * rng.integers(2, size=shape, dtype=np.int8) - 1,
+}
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`point` holds the exact value of every parameter of the problem."""
+
+    problem: Problem
+    point: Point
+    d: int
+    covariates: str = "gaussian"
+
+    def __post_init__(self) -> None:
+        whole_number("d", self.d, 2, MAX_SIZE)
+        if not isinstance(self.covariates, str) or self.covariates not in COVARIATES:
+            hint = suggestion(str(self.covariates), COVARIATES)
+            raise InputError(f"covariates must be {' or '.join(COVARIATES)}, not {self.covariates!r}{hint}")
+        if self.n < 2:
+            raise InputError(f"n = round(alpha*d) is {self.n}, and a fit needs 2 samples; raise d or alpha")
+
+    @property
+    def n(self) -> int:
+        return (
+            round(float(self.point["alpha"]) * self.d) if self.point["alpha"] < MAX_SIZE**2 else MAX_SIZE**3
+        )
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {name: float(value) for name, value in self.point.items()}
+
+    @property
+    def objective(self) -> Objective:
+        penalty = self.problem.penalty
+        l2, l1 = (float(substitute(strength, self.point)) for strength in (penalty.l2, penalty.l1))
+        return Objective(array_loss(self.problem.loss, self.point), l2, l1, lasso=penalty.l2 == 0)
+
+
+class Data(NamedTuple):
+    teacher: Array
+    X: Array
+    y: Array
+
+
+def draw_data(setting: Setting, rng: Rng, teacher: Array | None = None) -> Data:
+    """n samples, from a new teacher unless one is given."""
+    teacher = draw_teacher(setting, rng) if teacher is None else teacher
+    X = draw_covariates(setting, rng)
+    return Data(teacher, X, draw_labels(setting.problem.labels, X @ teacher, setting.values, rng))
+
+
+def draw_teacher(setting: Setting, rng: Rng) -> Array:
+    """‖θ*‖²/d is exactly ρ, and exactly round(density·d) coefficients are not zero."""
+    d, values = setting.d, setting.values
+    nonzero = round(values.get("density", 1) * d)
+    if nonzero == 0:
+        raise InputError(f"a teacher of density {values['density']:g} is all zeros at d = {d}; raise d")
+    teacher = rng.standard_normal(d) * (rng.permutation(d) < nonzero)
+    return teacher * math.sqrt(values["rho"] / np.mean(teacher**2))
+
+
+def draw_covariates(setting: Setting, rng: Rng, n: int | None = None) -> Array:
+    X = COVARIATES[setting.covariates](rng, (n or setting.n, setting.d))
+    X /= math.sqrt(setting.d)
+    return X
+
+
+def draw_labels(labels: Labels, z: Array, values: Mapping[str, float], rng: Rng) -> Array:
+    """One label for each prediction in z, whatever its shape."""
+    return _LABELS[labels.name](z, values, rng)
+
+
+def _gaussian(z: Array, values: Mapping[str, float], rng: Rng) -> Array:
+    return z + math.sqrt(values["Delta"]) * rng.standard_normal(z.shape)
+
+
+def _contaminated(z: Array, values: Mapping[str, float], rng: Rng) -> Array:
+    noise = _gaussian(np.zeros(z.shape), values, rng)
+    return z + noise * np.where(rng.random(z.shape) < values["outliers"], values["outlier_scale"], 1)
+
+
+def _logistic(z: Array, values: Mapping[str, float], rng: Rng) -> Array:
+    return np.where(z + rng.logistic(size=z.shape) > 0, 1.0, -1.0)
+
+
+def _sign(z: Array, values: Mapping[str, float], rng: Rng) -> Array:
+    return np.where(z + math.sqrt(values["noise"]) * rng.standard_normal(z.shape) > 0, 1.0, -1.0)
+
+
+def _poisson(z: Array, values: Mapping[str, float], rng: Rng) -> Array:
+    if z.max() > MAX_POISSON_EXPONENT:
+        raise NoAnswerError(f"a Poisson label of mean exp({z.max():.3g}) is too large to draw; lower rho")
+    return rng.poisson(np.exp(z)).astype(float)
+
+
+_LABELS = {
+    "gaussian": _gaussian,
+    "contaminated": _contaminated,
+    "logistic": _logistic,
+    "sign": _sign,
+    "poisson": _poisson,
+}

@@ -1,0 +1,78 @@
+"""What is measured on a single fit: its response to a force, its errors, and the posterior beside it."""
+
+import math
+
+import numpy as np
+
+from symboot.errors import NoAnswerError
+from symboot.problem.labels import GaussianLabels
+from symboot.simulation.data import Data, Rng, Setting, draw_covariates, draw_labels
+from symboot.simulation.gamp import gamp
+from symboot.simulation.hinge import ON_MARGIN
+from symboot.simulation.losses import Array, Hinge, Objective
+from symboot.simulation.newton import hessian, invert_positive
+
+GAUSSIAN_TEST_SAMPLES = 20_000
+TEST_BLOCKS, TEST_BLOCK_SAMPLES = 16, 250
+
+
+def response(X: Array, y: Array, weights: Array, theta: Array, objective: Objective) -> float:
+    """v = tr(Hessian⁻¹)/d, over the directions in which the fit is free to move."""
+    d, z = len(theta), X @ theta
+    free = X[:, theta != 0] if objective.l1 or objective.lasso else X
+    if free.size == 0:
+        return 0.0
+    if isinstance(objective.loss, Hinge):
+        if objective.l2 == 0:
+            raise NoAnswerError("a hinge fit without an l2 penalty moves in jumps, so has no v; give it one")
+        pinned = np.count_nonzero((abs(y * z - 1) <= ON_MARGIN) & (weights > 0))
+        return (free.shape[1] - pinned) / (d * objective.l2)
+    curvature = weights * objective.loss.curvature(y, z)
+    stiff = curvature > 0
+    flat = max(free.shape[1] - np.count_nonzero(stiff), 0)
+    if flat == 0:
+        inverse = invert_positive(hessian(free, curvature, objective.l2))
+    elif objective.l2 > 0:  # the samples' own Gram matrix has the other eigenvalues, and is smaller
+        scaled = free[stiff] * np.sqrt(curvature[stiff])[:, None]
+        inverse = (
+            invert_positive(hessian(scaled.T, np.ones(free.shape[1]), objective.l2))
+            if stiff.any()
+            else scaled
+        )
+    else:
+        inverse = None
+    if inverse is None:
+        raise NoAnswerError("v is infinite for an unpenalised fit with fewer samples than d; give lam > 0")
+    return float(inverse.trace() + (flat / objective.l2 if flat else 0)) / d
+
+
+def prediction_error(setting: Setting, y: Array, z: Array) -> float:
+    """The mean squared error of predictions z; for ±1 labels the share misclassified, a tie counting half."""
+    if setting.problem.labels.binary:
+        return float(np.mean(1 - y * np.sign(z)) / 2)
+    return float(np.mean((y - setting.objective.loss.predicted_label(z)) ** 2))
+
+
+def held_out_error(setting: Setting, teacher: Array, theta: Array, rng: Rng) -> float:
+    """`prediction_error` on new samples."""
+    both = np.column_stack([teacher, theta])
+    if setting.covariates == "gaussian":  # only the two coordinates in the plane of θ* and θ̂ matter
+        plane = np.linalg.qr(both, mode="r") / math.sqrt(setting.d)
+        z = rng.standard_normal((GAUSSIAN_TEST_SAMPLES, 2)) @ plane
+    else:
+        z = np.vstack([draw_covariates(setting, rng, TEST_BLOCK_SAMPLES) @ both for _ in range(TEST_BLOCKS)])
+    return prediction_error(
+        setting, draw_labels(setting.problem.labels, z[:, 0], setting.values, rng), z[:, 1]
+    )
+
+
+def posterior_variance(setting: Setting, data: Data) -> float:
+    """The mean variance of a coefficient given the data, under the prior N(0, ρ)."""
+    X, values = data.X, setting.values
+    rho, d = values["rho"], setting.d
+    if not isinstance(setting.problem.labels, GaussianLabels):
+        posterior = gamp(X, data.y, "logistic", lam=1 / rho, bayes=True, damping=0.2, tolerance=1e-7)
+        return float(posterior.variances.mean())
+    spectrum = np.linalg.eigvalsh(X.T @ X if len(X) > d else X @ X.T)
+    seen = spectrum[spectrum > 1e-13 * spectrum[-1]]
+    return rho * float(d - len(seen) + np.sum(values["Delta"] / (values["Delta"] + rho * seen))) / d

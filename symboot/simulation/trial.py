@@ -1,0 +1,202 @@
+"""One trial: a teacher, a data set, the procedures run on it, and each atom read off their fits."""
+
+import functools
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from symboot.errors import InputError, UnsupportedError
+from symboot.problem import atoms
+from symboot.problem.parameters import substitute
+from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
+from symboot.problem.weights import UNIT
+from symboot.simulation import measures
+from symboot.simulation.data import Rng, Setting, draw_covariates, draw_data, draw_labels, whole_number
+from symboot.simulation.fits import ROWS_AT_ONCE, Refitter, fit
+from symboot.simulation.leave_one_out import jackknife_shifts
+from symboot.simulation.losses import Array, Hinge
+from symboot.simulation.support import obstacle
+
+DRAWS = 32
+"""Fits a trial behind an estimate of the limit B → ∞. Any number from two up leaves it unbiased."""
+FRESH_DATA_DRAWS = 8
+MAX_RESAMPLES = 100_000
+
+
+class Draws(NamedTuple):
+    fits: Array
+    """One independent draw a row, or the full fit alone where nothing is redrawn."""
+    first: tuple[Array, Array, Array] | None
+    """The X, y and weights of the first row, where they are kept."""
+
+
+def check_atoms(setting: Setting, wanted: Sequence[atoms.Atom]) -> None:
+    """Refuse whatever cannot be measured in this setting, before any trial runs."""
+    for atom in wanted:
+        if reason := obstacle(setting.problem, atom):
+            raise UnsupportedError(f"{atom} cannot be simulated for {setting.problem}: {reason}")
+        for each in atom.fits:
+            each.weights.at(setting.point)
+        if isinstance(atom, atoms.OfScheme):
+            dropped = _dropped(setting, atom.scheme)
+            if _resamples(setting, atom) and dropped == 0:
+                raise InputError(
+                    "subsampling at r = 1 is the jackknife, with n resamples; leave `resamples` out"
+                )
+
+
+def trial_bytes(setting: Setting, wanted: Sequence[atoms.Atom]) -> float:
+    """An upper estimate of the memory that `measure` takes."""
+    n, d = float(setting.n), float(setting.d)
+    schemes = [atom for atom in wanted if isinstance(atom, atoms.OfScheme)]
+    fits = sum(_resamples(setting, atom) or DRAWS for atom in schemes) + 2 * DRAWS * len(wanted)
+    objective = setting.objective if any(atom.fits for atom in wanted) else None
+    matrices = 7 * n * d + 5 * min(n, d) ** 2
+    if objective and not objective.is_smooth:
+        linear_program = objective.l2 == 0 and (objective.l1 == 0 or isinstance(objective.loss, Hinge))
+        matrices += 4 * d * d + (60 * n * d if linear_program else 0)
+    return 8 * (matrices + 14 * ROWS_AT_ONCE * (n + d) + 3 * fits * d) + 2e6
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def measure(settings: Sequence[Setting], wanted: Sequence[atoms.Atom], rng: Rng) -> Array:
+    """One trial: a row of atoms for each setting. No value depends on what else is measured beside it."""
+    key = int(rng.integers(2**63))
+    return np.array([list(map(Trial(setting, key).value, wanted)) for setting in settings])
+
+
+def _resamples(setting: Setting, atom: atoms.OfScheme) -> int | None:
+    if atom.resamples is None:
+        return None
+    count = substitute(sp.sympify(atom.resamples), setting.point)
+    return whole_number("resamples", int(count) if count.is_Integer else count, 1, MAX_RESAMPLES)
+
+
+def _dropped(setting: Setting, scheme: Scheme) -> float | None:
+    """The share of the n samples that a rescaled scheme really leaves out; 0 for the jackknife."""
+    if scheme.dropped is None:
+        return None
+    rate, n = 1 - substitute(scheme.dropped, setting.point), setting.n
+    kept = round(float(rate) * n)
+    if rate != 1 and kept in (0, n):
+        raise InputError(f"r = {float(rate):g} keeps {kept} of {n} samples; raise d, or use the jackknife")
+    return 1 - kept / n
+
+
+class Trial:
+    def __init__(self, setting: Setting, key: int) -> None:
+        self.setting, self._key = setting, key
+        self.data = draw_data(setting, self._stream("data"))
+        self._draws: dict[str, Draws] = {}
+
+    @functools.cached_property
+    def full(self) -> Refitter:
+        return Refitter(self.data.X, self.data.y, self.setting.objective)
+
+    def value(self, atom: atoms.Atom) -> float:
+        setting, (teacher, X, y) = self.setting, self.data
+        match atom:
+            case atoms.OfScheme():
+                variance, bias2 = self._spread(atom.scheme, _resamples(setting, atom))
+                return variance if isinstance(atom, atoms.Variance) else bias2
+            case atoms.OfPair():
+                return self._overlap(atom.pair, across=isinstance(atom, atoms.C))
+            case atoms.OfFit():
+                return self._of_fit(atom)
+            case atoms.TestError():
+                return measures.held_out_error(setting, teacher, self.full.theta, self._stream("test"))
+            case atoms.TrainError():
+                return measures.prediction_error(setting, y, X @ self.full.theta)
+        return measures.posterior_variance(setting, self.data)
+
+    def _of_fit(self, atom: atoms.OfFit) -> float:
+        teacher, (fits, first) = self.data.teacher, self.draws(atom.fit, Shared.DATA)
+        match atom:
+            case atoms.V():
+                assert first is not None
+                return measures.response(*first, fits[0], self.full.objective)
+            case atoms.M():
+                return np.mean(fits * (teacher if atom.fit.source is Source.TEACHER else self.full.theta))
+            case atoms.Shrinkage():
+                return np.mean((teacher - fits) * teacher) / np.mean(teacher**2)
+        return np.mean((self._across(fits) if isinstance(atom, atoms.S2) else fits) ** 2)
+
+    def _across(self, fits: Array) -> Array:
+        """The part of each fit that is orthogonal to the teacher."""
+        teacher = self.data.teacher
+        return fits - np.outer(fits @ teacher / (teacher @ teacher), teacher)
+
+    def _overlap(self, pair: Pair, across: bool) -> float:
+        first, second = (self.draws(each, pair.shared) for each in (pair.first, pair.second))
+        a, b = (self._across(draws.fits) if across else draws.fits for draws in (first, second))
+        return _squared_mean(a) if first is second else np.mean(a.mean(axis=0) * b.mean(axis=0))
+
+    def _spread(self, scheme: Scheme, resamples: int | None) -> tuple[float, float]:
+        """The variance and the squared bias: as a user with B resamples finds them, or their limit."""
+        dropped = _dropped(self.setting, scheme)
+        if dropped == 0:
+            return self._jackknife
+        centre = self.full.theta if scheme.is_estimate else self.data.teacher
+        offsets, scale = self.draws(scheme.fit, scheme.shared, resamples).fits - centre, dropped or 1
+        if resamples or len(offsets) == 1:
+            return offsets.var(axis=0).mean() / scale, np.mean(offsets.mean(axis=0) ** 2) / scale**2
+        return offsets.var(axis=0, ddof=1).mean() / scale, _squared_mean(offsets) / scale**2
+
+    @functools.cached_property
+    def _jackknife(self) -> tuple[float, float]:
+        shifts, n = jackknife_shifts(self.full), self.setting.n
+        return (n - 1) * shifts.var(axis=0).mean(), (n - 1) ** 2 * np.mean(shifts.mean(axis=0) ** 2)
+
+    def draws(self, of: Fit, shared: Shared, count: int | None = None) -> Draws:
+        """Draws of a fit that have `shared` in common with this trial's data set, and with one another."""
+        of = Fit(of.weights.at(self.setting.point), of.source)
+        if of.source is not Source.TEACHER:
+            shared = Shared.COVARIATES
+        count = count or (FRESH_DATA_DRAWS if shared is Shared.NOTHING else DRAWS)
+        name = f"{of.weights.name}{of.weights.args} {of.source.name} {shared.name} {count}"
+        if name not in self._draws:
+            self._draws[name] = self._draw(of, shared, count, self._stream(name))
+        return self._draws[name]
+
+    def _draw(self, of: Fit, shared: Shared, count: int, rng: Rng) -> Draws:
+        setting, full, n = self.setting, self.full, self.setting.n
+        if of == FULL and shared is Shared.DATA:
+            return Draws(full.theta[None], (full.X, full.y, np.ones(n)))
+        if shared is Shared.NOTHING:
+            fresh = (draw_data(setting, rng, self.data.teacher) for _ in range(count))
+            return Draws(
+                np.array([fit(X, y, full.objective, of.weights.sample(rng, n)) for _, X, y in fresh]), None
+            )
+        if of.source is Source.PLUG_IN:
+            X = draw_covariates(setting, rng)
+            full = Refitter(X, self._labels(of.source, X, 1, rng)[0], full.objective)
+        fits, first = [], None
+        for done in range(0, count, ROWS_AT_ONCE):
+            rows = min(ROWS_AT_ONCE, count - done)
+            labels = full.y[None] if shared is Shared.DATA else self._labels(of.source, full.X, rows, rng)
+            weights = (
+                None if of.weights == UNIT else np.array([of.weights.sample(rng, n) for _ in range(rows)])
+            )
+            fits.append(full.refit(labels, weights))
+            first = first or (full.X, labels[0], np.ones(n) if weights is None else weights[0])
+        return Draws(np.vstack(fits), first)
+
+    def _labels(self, source: Source, X: Array, rows: int, rng: Rng) -> Array:
+        """Rows of new labels, from the teacher or from the fitted model."""
+        theta, values = self.data.teacher, self.setting.values
+        if source is not Source.TEACHER:
+            theta = self.full.theta
+            values["Delta"] = float(np.mean((self.data.y - self.data.X @ theta) ** 2))
+        return draw_labels(self.setting.problem.labels, np.tile(X @ theta, (rows, 1)), values, rng)
+
+    def _stream(self, name: str) -> Rng:
+        return np.random.default_rng([self._key, self.setting.n, self.setting.d, zlib.crc32(name.encode())])
+
+
+def _squared_mean(draws: Array) -> float:
+    """‖E draw‖²/d without bias: the mean product of two distinct draws."""
+    own_noise = draws.var(axis=0, ddof=1).mean() / len(draws) if len(draws) > 1 else 0
+    return np.mean(draws.mean(axis=0) ** 2) - own_noise
