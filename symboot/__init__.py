@@ -17,6 +17,8 @@ _EXPORTS = {
     "model": "ElasticNet Hinge Huber Lasso Logistic Model Poisson Ridge Sign",
     "quantity": "Quantity evaluate",
     "report.rate_table": "table",
+    "claims.checker": "check",
+    "claims.files": "check_file",
     "simulated": "simulate",
     "simulation.gamp": "gamp",
     "simulation.leave_one_out": "leave_one_out",

@@ -28,6 +28,10 @@ def series_engine(problem: Problem) -> "type[SeriesEngine]":
         from symboot.series.ridge import RidgeSeries
 
         return RidgeSeries
+    if problem.is_likelihood:
+        from symboot.series.smooth import SmoothSeries
+
+        return SmoothSeries
     raise UnsupportedError(
         f"series exist for ridge, logistic and poisson; for {problem}, try evaluate or simulate"
     )
@@ -35,6 +39,10 @@ def series_engine(problem: Problem) -> "type[SeriesEngine]":
 
 def numbers(problem: Problem, formulas: Sequence[sp.Expr], grid: "Grid", digits: int | None) -> list[Any]:
     """For each formula, a flat array of its values on the grid."""
+    if problem != RIDGE:
+        from symboot.numeric import precision
+
+        return precision.values_on(problem, formulas, grid, digits)
     from symboot.closed_form.numbers import values_on
 
     return [values_on(closed_form(problem, formula), grid, digits) for formula in formulas]

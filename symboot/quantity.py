@@ -124,11 +124,14 @@ class Quantity(display.Displayable):
 
     def fix(self, *, resamples: Any = None, **parameters: Any) -> Quantity:
         """The same quantity with more parameters fixed."""
-        quantity = self.with_resamples(resamples)
+        return self.with_resamples(resamples).fixing(parameters)
+
+    def fixing(self, parameters: Mapping[str, Any]) -> Quantity:
+        """`fix`, for names that come from a file and must not pass for keywords."""
         if not parameters:
-            return quantity
-        fixed = settings.fixed_with(self.model.fixed, parameters, quantity.domains)
-        return Quantity(self.model.with_fixed(fixed), quantity.formula)
+            return self
+        fixed = settings.fixed_with(self.model.fixed, parameters, self.domains)
+        return Quantity(self.model.with_fixed(fixed), self.formula)
 
     def with_resamples(self, resamples: Any) -> Quantity:
         """Each estimate as it comes out of B resamples. The truths and the jackknife have no B."""
@@ -166,13 +169,12 @@ class Quantity(display.Displayable):
         return self.expr
 
     def expansion(self, over: Mapping[sp.Symbol, Domain] | None = None) -> Expansion:
-        """The lazy expansion behind `series` and `rate`; `over` narrows parameters, which may settle signs."""
+        """The lazy expansion behind `series` and `rate`; `over` narrows parameters, to settle signs."""
         from symboot.series.expansion import Expansion
 
         model = self.model
-        bounds = tuple(
-            (s, (over or {}).get(s, d)) for s, d in self.domains.items() if s.name not in model.fixed
-        )
+        domains = {**self.domains, **(over or {})}
+        bounds = tuple((s, domain) for s, domain in domains.items() if s.name not in model.fixed)
         return Expansion(
             engines.series_engine(model.problem), model.problem, self.formula, model.fixed, bounds
         )

@@ -56,6 +56,11 @@ class Field:
             return functools.reduce(operator.add if expr.is_Add else operator.mul, map(self, expr.args))
         if expr.is_Pow and expr.exp.is_Rational and expr.exp.p != 1:
             return self(expr.base ** sp.Rational(1, expr.exp.q)) ** int(expr.exp.p)
+        if expr not in self.generators and (isinstance(expr, sp.exp) or expr is sp.E):
+            for known in self.generators:  # e^ρ is the square of e^(ρ/2)
+                base, exponent = known.as_base_exp()
+                if base is sp.E and (ratio := expr.as_base_exp()[1] / exponent).is_Integer:
+                    return self(known) ** int(ratio)
         if expr not in self.generators:
             if len(self.generators) + 1 == self.context.nvars():
                 raise FieldFullError(
@@ -143,8 +148,16 @@ class Element:
             return self.inverse() ** -n
         return Element(self.field, self.numerator**n, tuple(n * power for power in self.powers) if n else ())
 
-    def scaled(self, numerator: int, denominator: int = 1) -> Element:
-        return Element(self.field, self.numerator * fmpq(numerator, denominator), self.powers)
+    def scaled(self, numerator: int | fmpq, denominator: int = 1) -> Element:
+        return Element(self.field, self.numerator * (fmpq(numerator) / denominator), self.powers)
+
+    def at_one(self, generator: sp.Expr) -> Element:
+        """With one generator set to 1, after cancelling any common factor that vanishes there."""
+        field, reduced, value = self.field, self.reduced(), {self.field.generators.index(generator): 1}
+        above, below = (
+            Element(field, part.subs(value)) for part in (reduced.numerator, field.product(reduced.powers))
+        )
+        return above / below
 
     def inverse(self) -> Element:
         if self.is_zero():

@@ -18,6 +18,7 @@ COMMANDS = {
     "table": "Table 1: the large-alpha rates of each method and of its error",
     "series": "expand an expression exactly at large alpha",
     "eval": "numbers, at a point or along a sweep",
+    "check": "check claims, from files or from the command line",
     "simulate": "run the real procedure at finite size",
     "list": "the names of quantities, schemes, models and parameters",
 }

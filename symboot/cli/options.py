@@ -51,7 +51,7 @@ def model(arguments: argparse.Namespace, /, **fixed: str) -> Model:
     )
 
 
-def _assignments(words: list[str], option: str, example: str) -> dict[str, str]:
+def assignments(words: list[str], option: str, example: str) -> dict[str, str]:
     from symboot.language.tokens import canonical_name
 
     values: dict[str, str] = {}
@@ -67,7 +67,7 @@ def _assignments(words: list[str], option: str, example: str) -> dict[str, str]:
 
 
 def settings(arguments: argparse.Namespace) -> dict[str, str]:
-    values = _assignments(arguments.set, "--set", "lam=3/4")
+    values = assignments(arguments.set, "--set", "lam=3/4")
     # These become Python keywords, where they must not pass for another option.
     for name in values.keys() & {*vars(arguments), "self", "quantities"} - {"format"}:
         raise InputError(f"{name} is not a parameter; try --{name}")
@@ -77,7 +77,7 @@ def settings(arguments: argparse.Namespace) -> dict[str, str]:
 def parameters(arguments: argparse.Namespace) -> dict[str, Any]:
     """--set and --sweep together. Each sweep lies along an axis of its own, so that they broadcast."""
     values: dict[str, Any] = settings(arguments)
-    sweeps = _assignments(arguments.sweep, "--sweep", "alpha=0.1:1000:50")
+    sweeps = assignments(arguments.sweep, "--sweep", "alpha=0.1:1000:50")
     size = 1
     for axis, (name, text) in enumerate(sweeps.items()):
         if name in values:

@@ -19,6 +19,10 @@ class Labels:
     domains: ClassVar[dict[sp.Symbol, Domain]] = {}
     binary: ClassVar[bool] = False
     """Whether y is ±1."""
+    symmetric: ClassVar[bool] = True
+    """Whether −y at −z is as likely as y at z."""
+    examples: ClassVar[tuple[float, ...]] = (-5, -1, 0, 0.5, 2, 10)
+    """Some values that y can take, at which a user's loss is checked."""
 
 
 class GaussianLabels(Labels):
@@ -43,6 +47,7 @@ class LogisticLabels(Labels):
 
     name = "logistic"
     binary = True
+    examples = (-1, 1)
 
 
 class SignLabels(Labels):
@@ -50,6 +55,7 @@ class SignLabels(Labels):
 
     name = "sign"
     binary = True
+    examples = (-1, 1)
     domains: ClassVar = {noise: Domain(0, includes_low=True, default=0, typical=(0.01, 2))}
 
 
@@ -57,6 +63,8 @@ class PoissonLabels(Labels):
     """y = Poisson(eᶻ)."""
 
     name = "poisson"
+    symmetric = False
+    examples = (0, 1, 2, 5, 20)
 
 
 LABELS = {

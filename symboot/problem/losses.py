@@ -1,5 +1,7 @@
 """Losses ℓ(y, z), each a SymPy expression that is convex in z. A new loss is one entry here."""
 
+import functools
+import math
 from dataclasses import dataclass, field
 
 import sympy as sp
@@ -9,37 +11,116 @@ from symboot.problem.labels import y, z
 from symboot.problem.parameters import POSITIVE, Domain, Parameter
 
 threshold = Parameter("threshold", positive=True)
+u = sp.Symbol("u", real=True)
+"""The first fit's prediction, which the loss of a second fit may use."""
 
 
 @dataclass(frozen=True)
 class Loss:
+    """`name` and `expr` define a smooth loss; the rest are facts that make its numbers quicker."""
+
     name: str
     expr: sp.Expr
     mean: sp.Expr = z
     """The label that a prediction z stands for, when labels are not ±1."""
-    smooth: bool = True
+    strip: float = 1.5
+    """How far from the real axis ℓ′ stays analytic, which sets the quadrature's first step."""
+    curvature: float = 1.0
+    """A typical ℓ″, for the solver's first guess."""
+    corners: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    """Two points (z, ℓ′) between which ℓ′ climbs and beyond which it is flat: exact if `strip` is 0."""
+    stable_derivatives: tuple[sp.Expr, ...] = ()
+    """ℓ′, ℓ″ and ℓ‴ in forms that do not overflow, where SymPy's own would."""
     domains: dict[sp.Symbol, Domain] = field(default_factory=dict, compare=False)
 
+    def __hash__(self) -> int:
+        return hash(self.name)
 
-SQUARE = Loss("square", (y - z) ** 2 / 2)
-LOGISTIC = Loss("logistic", sp.log(1 + sp.exp(-y * z)))
-POISSON = Loss("poisson", sp.exp(z) - y * z, mean=sp.exp(z))
+    @property
+    def smooth(self) -> bool:
+        return self.strip > 0
+
+    @functools.cached_property
+    def derivatives(self) -> tuple[sp.Expr, ...]:
+        return self.stable_derivatives or tuple(self.expr.diff(z, k) for k in (1, 2, 3))
+
+    @functools.cached_property
+    def is_even(self) -> bool:
+        """Whether ℓ(−y, −z) is evidently ℓ(y, z)."""
+        return bool(sp.expand(self.expr.xreplace({y: -y, z: -z, u: -u})) == sp.expand(self.expr))
+
+    @functools.cached_property
+    def is_of_residual(self) -> bool:
+        """Whether ℓ evidently depends on y − z alone."""
+        return not sp.expand(self.expr.xreplace({y: y + z})).has(z)
+
+
+_wrong = 1 / (1 + sp.exp(y * z))  # the probability given to the other label
+_spread = _wrong * (1 - _wrong)
+_by_label = (-(1 + y) / 2, (1 - y) / 2)
+
+SQUARE = Loss("square", (y - z) ** 2 / 2, strip=math.inf)
+LOGISTIC = Loss(
+    "logistic",
+    sp.log(1 + sp.exp(-y * z)),
+    strip=math.pi,
+    curvature=0.2,
+    corners=tuple((sp.S.Zero, slope) for slope in _by_label),
+    stable_derivatives=(-y * _wrong, y**2 * _spread, y**3 * _spread * (2 * _wrong - 1)),
+)
+POISSON = Loss("poisson", sp.exp(z) - y * z, mean=sp.exp(z), strip=math.pi, curvature=1.3)
 HUBER = Loss(
     "huber",
     sp.Piecewise(
         ((y - z) ** 2 / 2, abs(y - z) <= threshold), (threshold * (abs(y - z) - threshold / 2), True)
     ),
-    smooth=False,
+    strip=0,
+    curvature=0.7,
+    corners=((y - threshold, -threshold), (y + threshold, threshold)),
     domains={threshold: POSITIVE},
 )
-HINGE = Loss("hinge", sp.Piecewise((1 - y * z, y * z < 1), (0, True)), smooth=False)
+HINGE = Loss(
+    "hinge",
+    sp.Piecewise((1 - y * z, y * z < 1), (0, True)),
+    strip=0,
+    corners=tuple((y, slope) for slope in _by_label),
+)
 
 LOSSES = {loss.name: loss for loss in (SQUARE, LOGISTIC, POISSON, HUBER, HINGE)}
 
 
-def user_loss(expr: sp.Expr) -> Loss:
-    """A smooth convex loss from an expression in symbols named y and z."""
-    expr = expr.xreplace({s: {"y": y, "z": z}.get(s.name, s) for s in expr.free_symbols})
-    if not expr.has(z) or expr.free_symbols - {y, z}:
-        raise InputError(f"a loss is an expression in y and z alone, and must depend on z; {expr} is not")
+@functools.lru_cache(maxsize=64)
+def user_loss(expr: sp.Expr, second_stage: bool = False) -> Loss:
+    """A smooth loss from an expression in symbols named y and z; in a second stage, u too."""
+    known = {"y": y, "z": z} | ({"u": u} if second_stage else {})
+    expr = sp.nsimplify(expr, rational=True).xreplace({s: known.get(s.name, s) for s in expr.free_symbols})
+    if not expr.has(z) or expr.free_symbols - set(known.values()):
+        raise InputError(f"a loss must depend on z, and on nothing but {', '.join(known)}; {expr} does not")
+    kinks = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside, sp.floor)
+    if any(node.has(z) for node in expr.atoms(*kinks)):
+        raise InputError(f"the loss {expr} is not smooth; the losses with kinks are 'huber' and 'hinge'")
     return Loss(str(expr), expr)
+
+
+@functools.lru_cache(maxsize=64)
+def check_convex(loss: Loss, labels: tuple[float, ...]) -> None:
+    """Refuse a loss whose curvature is visibly negative, or nowhere positive, at these labels."""
+    import mpmath
+
+    curvature = sp.lambdify((y, z, u), loss.derivatives[1], "mpmath", dummify=True)
+    predictions = [sign * 0.03 * 1.4**k for k in range(21) for sign in (1, -1)]
+    curved = False
+    with mpmath.workdps(60):
+        for label, prediction in ((a, b) for a in labels for b in predictions):
+            try:
+                value = curvature(mpmath.mpf(label), mpmath.mpf(prediction), mpmath.mpf(0.5))
+            except ZeroDivisionError:
+                value = mpmath.nan
+            if mpmath.im(value) != 0 or not mpmath.isfinite(value) or value < -1e-30:
+                fault = "convex" if mpmath.im(value) == 0 and value < 0 else "defined"
+                raise InputError(
+                    f"the loss {loss.name} is not {fault} at y = {label:g}, z = {prediction:.3g}"
+                )
+            curved |= value > 0
+    if not curved:
+        raise InputError(f"the loss {loss.name} is linear in z, so it is not strictly convex anywhere")

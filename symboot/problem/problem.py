@@ -34,6 +34,13 @@ class Problem:
             raise InputError(f"the {self.loss.name} loss needs labels ±1, which {self.labels.name} are not")
         if self.loss == losses.POISSON and self.labels != LABELS["poisson"]:
             raise InputError(f"the poisson loss needs counts, which {self.labels.name} labels are not")
+        if self.loss.name not in losses.LOSSES:
+            losses.check_convex(self.loss, self.labels.examples)
+
+    @property
+    def is_likelihood(self) -> bool:
+        """Whether the fit is a model of its own labels with an l2 penalty, and so can draw new ones."""
+        return self in (PROBLEMS["ridge"], PROBLEMS["logistic"], PROBLEMS["poisson"])
 
     @property
     def teacher(self) -> Teacher:

@@ -71,7 +71,7 @@ class Latex(Plain):
         return rf"\left({display.latex(expr)}\right)" if expr.is_Add else display.latex(expr)
 
     def mark(self, letter: str) -> str:
-        return rf"\textsuperscript{{\,\textit{{{letter}}}}}"
+        return rf"\enspace{{\footnotesize[{letter}]}}"
 
     def wrap(self, source: str) -> str:
         return f"${source}$"

@@ -112,7 +112,7 @@ class Table(display.Displayable):
                 f" A rate also changes where its coefficient vanishes at {' or '.join(sorted(edges))}."
             )
         marked = zip(string.ascii_lowercase, layout.footnotes, strict=False)
-        notes += [f"{notation.mark(letter).strip()} {note}" for letter, note in marked]
+        notes += [f"[{letter}] {note}" for letter, note in marked]
         notes += [notation.long_math(name, expr) for expr, name in layout.long_coefficients.items()]
         if any(cell.rate.coefficient.has(J) for cell in cells):
             notes.append(notation.moments)
@@ -123,9 +123,7 @@ class Table(display.Displayable):
         from symboot.report.render import render
 
         if standalone and caption is None:
-            caption = (
-                f"Rates of {self.model.problem} regression as α = n/d grows, and of each method's error."
-            )
+            caption = f"Rates of {self.model.problem} regression as α grows, and of each method's error."
         template = "standalone.tex" if standalone else "table.tex"
         return render(template, table=self.layout(Latex()), caption=caption)
 

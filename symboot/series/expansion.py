@@ -1,6 +1,7 @@
 """The expansion of one formula: choose its field and engine, then read off series and rates."""
 
 import functools
+import math
 from fractions import Fraction
 
 import sympy as sp
@@ -46,7 +47,7 @@ class Expansion:
         if self._set.has(sp.zoo, sp.nan):
             raise NoAnswerError("the expression divides by zero at these parameter values")
         arguments = [arg for atom in atoms_in(formula) for fit in atom.fits for arg in fit.weights.args]
-        parts = (self._set.replace(J, lambda *_: sp.Dummy()), *fixed.values(), *arguments)
+        parts = (part.replace(J, lambda *_: sp.Dummy()) for part in (self._set, *fixed.values(), *arguments))
         key = (kind, problem, tuple(sorted(fixed.items())), self.bounds, not all(map(is_rational, parts)))
         try:
             self._engine = _engine(*key)
@@ -69,7 +70,8 @@ class Expansion:
 
     def leading(self, through: float | None = None) -> tuple[Fraction, Element] | None:
         """The first term, if there is one through α^−through."""
-        through = self.search_order if through is None else through
+        if through is None:  # a finite sum, such as alpha^-99, is searched to its end
+            through = self.lazy.stop if self.lazy.stop < math.inf else self.search_order
         # Most leading terms come early, and an exact zero is quicker to prove than to search.
         power = self.lazy.leading(min(through, 4))
         if power is None and through > 4 and not self.is_exactly_zero:

@@ -1,0 +1,196 @@
+"""Claims about α → ∞, decided on exact series."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import sympy as sp
+
+from symboot import display
+from symboot.arithmetic.signs import sign
+from symboot.claims import regions
+from symboot.claims.statement import Statement
+from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict
+from symboot.errors import NoAnswerError, SymbootError
+from symboot.model import Model
+from symboot.problem.moments import J
+from symboot.problem.parameters import Domain, alpha
+from symboot.quantity import Quantity, evaluate
+from symboot.series.expansion import Expansion
+from symboot.series.results import term
+
+JUST = Fraction(1, 1000)  # less than any gap between two powers
+LARGE_ALPHA = 10_000
+ON_MOMENTS = "; this turns on the numerical value of the moments Jk"
+
+
+@dataclass
+class Asymptotics:
+    statement: Statement
+    model: Model
+    over: Mapping[sp.Symbol, Domain]
+
+    def __post_init__(self) -> None:
+        self.left, self.right, self.gauge = self.statement.sides
+        self.whole = self.statement.whole(self.model)
+        domains = self.whole.domains | dict(self.over)
+        self.bounds = tuple((s, domains[s]) for s in self.whole.parameters if s != alpha)
+
+    def expansion(self, formula: sp.Expr) -> Expansion:
+        return Quantity(self.model, formula).expansion(self.whole.domains | dict(self.over))
+
+    def leading(self, formula: sp.Expr, through: Fraction | None = None) -> tuple[Fraction, sp.Expr] | None:
+        """The first term through that power. Without `through`, None means exactly zero."""
+        expansion = self.expansion(formula)
+        reach = expansion.search_order if through is None else min(through, expansion.max_order)
+        first = expansion.leading(None if through is None else reach)
+        if first is None and reach != through and not expansion.is_exactly_zero:
+            raise NoAnswerError(
+                f"{display.text(formula)} is zero through order {reach}, which settles nothing"
+            )
+        return first and (first[0], first[1].expr())
+
+    def decide(self) -> Verdict:
+        relation, difference = self.statement.relation, self.left - self.right
+        if self.statement.right.is_infinite:
+            return self._divergence()
+        scale = self.leading(self.right if relation == "~" else self.gauge)
+        if scale is None:  # only zero is equivalent to zero
+            first = self.leading(difference)
+            return (
+                self.refute(first) if first else Verdict(PROVED, "both sides are exactly zero at large alpha")
+            )
+        power = scale[0]
+        if first := self.leading(difference, power - JUST if relation in ("O", "Theta") else power):
+            return self.refute(first)
+        if relation == "Theta":
+            return self._exact_order(difference, power)
+        if self._vanishing_case(scale[1]) and relation != "->":
+            return Verdict(
+                UNDECIDED, "the leading term on the right vanishes on an open set; narrow it with `over`"
+            )
+        reason = f"the exact series agree {'below' if relation == 'O' else 'through'} alpha^{-power}"
+        return Verdict(PROVED, reason)
+
+    def _vanishing_case(self, coefficient: sp.Expr) -> tuple[regions.Signs, regions.Witness] | None:
+        for signs, plain in regions.cases(coefficient):
+            if plain == 0 and (point := regions.witness(signs, self.bounds)) is not None:
+                return signs, point
+        return None
+
+    def _exact_order(self, difference: sp.Expr, power: Fraction) -> Verdict:
+        first = self.leading(difference, power)
+        reason = f"the term in alpha^{-power} is zero"
+        if first is None:
+            return self._refuted(reason, regions.witness({}, self.bounds) or {})
+        if case := self._vanishing_case(first[1]):
+            return self._refuted(reason, case[1]).but(
+                region=regions.describe(case[0], self.bounds), correction=None
+            )
+        reason = f"the exact leading term is {display.text(term(first[1], power))}"
+        if not first[1].has(J):
+            return Verdict(PROVED, reason)
+        if self._nonzero_somewhere(first[1], {}) is None:
+            return Verdict(UNDECIDED, "the leading coefficient is zero wherever it was evaluated")
+        certain = all(sign(f, self.bounds) and not f.is_Add for f in sp.Mul.make_args(sp.numer(first[1])))
+        return Verdict(PROVED, reason + ("" if certain else ON_MOMENTS + ", at which it is not zero"))
+
+    def _divergence(self) -> Verdict:
+        wanted, first = int(sp.sign(self.statement.right)), self.leading(self.left, -JUST)
+        if first is None:
+            return self._refuted("the series has no growing term", regions.witness({}, self.bounds) or {})
+        reason, known = (
+            f"the leading term is {display.text(term(first[1], first[0]))}",
+            sign(first[1], self.bounds),
+        )
+        reason += ON_MOMENTS if first[1].has(J) else ""
+        if known == wanted:
+            return Verdict(PROVED, reason)
+        point = regions.witness({first[1]: -wanted}, self.bounds)
+        if point is None:
+            return Verdict(SUPPORTED, f"{reason}; its sign was right at {regions.ATTEMPTS} sampled points")
+        region = None if known else regions.describe({first[1]: -wanted}, self.bounds)
+        return self._refuted(reason, point).but(region=region)
+
+    def _nonzero_somewhere(self, coefficient: sp.Expr, signs: regions.Signs) -> regions.Witness | None:
+        def nonzero(point: regions.Witness) -> bool:
+            value = regions.value_at(coefficient, point)
+            return bool(value.is_real and value.is_comparable and value != 0)
+
+        point = regions.witness(signs, self.bounds, nonzero)
+        return point if point is not None and nonzero(point) else None
+
+    def refute(self, first: tuple[Fraction, sp.Expr]) -> Verdict:
+        """The verdict when left − right has this term, which the claim forbids."""
+        power, coefficient = first
+        choices = list(regions.cases(coefficient))
+        points = [
+            (signs, self._nonzero_somewhere(coefficient, signs)) for signs, plain in choices if plain != 0
+        ]
+        false = [(signs, point) for signs, point in points if point is not None]
+        difference = display.text(term(coefficient, power))
+        if not false:
+            return Verdict(
+                UNDECIDED, f"the sides differ by {difference}, but no point was found where that is not 0"
+            )
+        everywhere = all(plain != 0 for _, plain in choices)
+        reason = f"the series differ at alpha^{-power}" + (ON_MOMENTS if coefficient.has(J) else "")
+        return self._refuted(reason, false[0][1]).but(
+            first_difference=f"left - right = {difference} + ...",
+            region=None
+            if everywhere
+            else " or ".join(regions.describe(signs, self.bounds) for signs, _ in false),
+        )
+
+    def _refuted(self, reason: str, point: regions.Witness) -> Verdict:
+        try:
+            correction = str(self._correction())
+        except NoAnswerError:
+            correction = None
+        return Verdict(REFUTED, reason, correction=correction, counterexample=self._counterexample(point))
+
+    def _correction(self) -> Statement:
+        relation, left = self.statement.relation, self.left
+        if relation == "==":
+            left -= self.right
+        elif relation in ("O", "o", "Theta") and self.right != 0:
+            power, _ = self.leading(self.gauge) or (Fraction(0), None)
+            if relation != "Theta" and power <= self.expansion(left).max_order:
+                terms = self.expansion(left).lazy.terms(power - JUST if relation == "O" else power)
+                return Statement(relation, left, sp.Add(*(term(c.expr(), k) for k, c in terms)), self.gauge)
+            left -= self.right
+        first = self.leading(left)
+        if first is None:  # at λ = 0 it may be zero at large α only
+            return Statement("~", left, sp.S.Zero)
+        if relation in ("O", "o", "Theta"):
+            return Statement("Theta", self.left, self.right, term(sp.S.One, first[0]))
+        if relation == "->" and first[0] >= 0:
+            return Statement("->", left, first[1] if first[0] == 0 else sp.S.Zero)
+        return Statement("~", left, term(first[1], first[0]))
+
+    def _counterexample(self, point: regions.Witness) -> dict[str, Any] | None:
+        at: dict[str, Any] = {symbol.name: value for symbol, value in point.items()}
+        at["alpha"] = LARGE_ALPHA * 10 ** len(str(int(max([1, *at.values()]))))
+        sides = {"left": self.left, "right": self.right, "difference": self.left - self.right}
+        if self.statement.relation in ("O", "o", "Theta"):
+            sides[f"difference/({display.text(self.gauge)})"] = sides["difference"] / self.gauge
+        try:
+            model = self.whole.fix(**at).model
+            values = evaluate([Quantity(model, side) for side in sides.values()])
+        except SymbootError:  # a law known only by its moments has no numbers
+            return None
+        where = {name: float(value) for name, value in sorted(model.fixed.items()) if value.is_number}
+        return {"at": where} | dict(zip(sides, values, strict=True))
+
+    def doubtful_values(self) -> list[sp.Eq]:
+        """Where a leading term vanishes that the proof took to be non-zero."""
+        relation = self.statement.relation
+        scales = [self.right if relation == "~" else self.gauge]
+        if relation == "Theta" or self.statement.right.is_infinite:
+            scales.append(self.left - self.right)
+        for node in (node for side in self.statement.sides for node in side.atoms(sp.Pow, sp.log, sp.Abs)):
+            if not (node.is_Pow and node.exp.is_Integer and node.exp > 0) and node.args[0] != alpha:
+                scales.append(node.args[0])
+        found = (equation for scale in scales for equation in self.expansion(scale).rate().vanishes_at)
+        return sorted(dict.fromkeys(found), key=str)

@@ -1,0 +1,74 @@
+"""The box of parameters over which a claim is made, and seeded points in it."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symboot import settings
+from symboot.errors import InputError
+from symboot.problem.parameters import Domain
+from symboot.quantity import Quantity
+
+DECADES = 1e6  # how far sampling follows a range that runs to 0 or to infinity
+
+
+def narrowed(over: Mapping[str, Any], whole: Quantity) -> dict[sp.Symbol, Domain]:
+    """The ranges in `over`, checked."""
+    symbols = {symbol.name: symbol for symbol in whole.domains}
+    narrow = {}
+    for name, ends in settings.named(over, symbols, whole.model.fixed).items():
+        if isinstance(ends, str) or not hasattr(ends, "__len__") or len(ends) != 2:
+            raise InputError(f"the range of {name} must be two numbers, as in [0.1, 10], not {ends!r}")
+        low, high = (
+            math.inf if str(end).strip() == "inf" else float(settings.symbolic(name, end, ())) for end in ends
+        )
+        domain = whole.domains[symbols[name]]
+        if not domain.low <= low < high <= domain.high:
+            raise InputError(f"the range of {name} must run upwards and be {domain}, not [{low:g}, {high:g}]")
+        top = high if high < math.inf else max(low, 1) * DECADES
+        bottom = low if domain.holds(low) else min(top, 1) / DECADES
+        ends_included = {"includes_low": bool(domain.holds(low)), "includes_high": bool(domain.holds(high))}
+        narrow[symbols[name]] = dataclasses.replace(
+            domain, low=low, high=high, typical=(bottom, top), **ends_included
+        )
+    return narrow
+
+
+class Box:
+    """Each free parameter's range: the claim's own, or else a typical one. Points are rows in [0, 1]ⁿ."""
+
+    def __init__(self, whole: Quantity, over: Mapping[sp.Symbol, Domain]) -> None:
+        domains = whole.domains | dict(over)
+        self.ranges = {symbol.name: domains[symbol].typical for symbol in whole.parameters}
+        self.rng = np.random.default_rng(0)
+
+    def corners(self) -> np.ndarray:
+        corners = list(itertools.islice(itertools.product((0.0, 1.0), repeat=len(self.ranges)), 64))
+        return np.array(corners).reshape(len(corners), len(self.ranges))
+
+    def scattered(self, count: int) -> np.ndarray:
+        """A Latin hypercube, so that every stretch of every range is visited."""
+        slots = self.rng.permuted(np.tile(np.arange(count)[:, None], (1, len(self.ranges))), axis=0)
+        return (slots + self.rng.random(slots.shape)) / count
+
+    def around(self, centre: np.ndarray, radius: float, count: int) -> np.ndarray:
+        return np.clip(centre + radius * self.rng.uniform(-1, 1, (count, len(centre))), 0, 1)
+
+    def values(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        """The parameters at the points: log-spaced along each range, and short enough to retype."""
+        columns = {}
+        for (name, (low, high)), u in zip(self.ranges.items(), points.T, strict=True):
+            start = low or min(high, 1) / DECADES
+            spread = start * (high / start) ** u if start > 0 else low + (high - low) * u
+            digits = 5 + max(0, int(math.log10(max(abs(low), abs(high)) / (high - low))))
+            short = np.clip([float(f"{x:.{digits}g}") for x in spread], low, high)
+            columns[name] = np.where(u == 0, low, np.where(u == 1, high, short))
+        return columns
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} in [{low:g}, {high:g}]" for name, (low, high) in self.ranges.items())

@@ -1,0 +1,118 @@
+"""Checking one claim: read it, hand it to the right judge, and list the exceptions to a proof."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+
+from symboot import display, engines
+from symboot.claims.asymptotic import Asymptotics
+from symboot.claims.box import narrowed
+from symboot.claims.pointwise import Pointwise
+from symboot.claims.statement import Statement, parse_statement
+from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, VERDICTS, Verdict
+from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
+from symboot.model import Model
+from symboot.problem.parameters import Domain
+from symboot.quantity import Quantity
+
+Over = Mapping[sp.Symbol, Domain]
+
+
+def check(
+    claim: str,
+    model: Model | str = "ridge",
+    *,
+    set: Mapping[str, Any] | None = None,
+    over: Mapping[str, Any] | None = None,
+    expect: str | None = None,
+    resamples: Any = None,
+    simulate: Mapping[str, Any] | None = None,
+    **parameters: Any,
+) -> Verdict:
+    """Check a statement such as "var_jk - var_true ~ Delta/alpha^2"; the result works in an `assert`.
+
+    Parameters are fixed by keyword or in `set`, and given ranges in `over`. The others stay generic:
+    no default is ever used. `simulate={"d": 200}` also holds both sides to a simulation.
+    """
+    if expect is not None and expect not in VERDICTS:
+        hint = suggestion(str(expect), VERDICTS) or f"; choose from {', '.join(VERDICTS)}"
+        raise InputError(f"expect = '{expect}' is not a verdict{hint}")
+    model = model if isinstance(model, Model) else Model(model)
+    statement = parse_statement(claim, model)
+    whole = statement.whole(model)
+    model = whole.fixing(set or {}).fixing(parameters).model
+    left, right = (
+        Quantity(model, side).with_resamples(resamples).formula for side in (statement.left, statement.right)
+    )
+    statement = Statement(statement.relation, left, right, statement.gauge)
+    box = narrowed(over or {}, statement.whole(model))
+    verdict = _decide(statement, model, box)
+    if simulate is not None:
+        from symboot.claims.by_simulation import confronted
+
+        verdict = confronted(verdict, statement, model, box, simulate)
+    conditions = ", ".join(map(display.latex, model.settings()))
+    formula = statement.latex() + (rf"\quad ({conditions})" if conditions else "")
+    return verdict.but(label=claim, claim=claim, expect=expect, formula=formula)
+
+
+def _decide(statement: Statement, model: Model, over: Over) -> Verdict:
+    try:
+        if statement.is_asymptotic:
+            verdict = Asymptotics(statement, model, over).decide()
+        else:
+            verdict = Pointwise(statement, model, over).decide()
+    except (NoAnswerError, UnsupportedError) as error:
+        verdict = Verdict(UNDECIDED, str(error))
+    if verdict.verdict == PROVED:
+        return verdict.but(exceptions=_exceptions(statement, model, over))
+    return _with_series(verdict, statement, model, over) if statement.relation == "==" else verdict
+
+
+def _with_series(verdict: Verdict, statement: Statement, model: Model, over: Over) -> Verdict:
+    """A series can refute an identity that numbers could not, and explain one that they did."""
+    try:
+        series = Asymptotics(statement, model, over)
+        difference = series.expansion(statement.left - statement.right)
+        first = difference.leading(min(difference.search_order, 8))
+        refuted = None if first is None else series.refute((first[0], first[1].expr()))
+    except SymbootError:
+        return verdict
+    if refuted is None or refuted.verdict != REFUTED:
+        return verdict
+    if verdict.verdict == REFUTED:
+        return verdict.but(first_difference=refuted.first_difference, correction=refuted.correction)
+    return verdict if any(symbol.name == "alpha" for symbol in over) else refuted
+
+
+def _exceptions(statement: Statement, model: Model, over: Over) -> tuple[str, ...]:
+    """The thin sets where a generic proof breaks down, less those on which the claim is proved anew."""
+    try:
+        doubtful = Asymptotics(statement, model, over).doubtful_values()
+    except SymbootError:  # an identity need not have a series
+        return ()
+    found: list[str] = []
+    for equation in doubtful:
+        there = _on(equation, statement, model, over)
+        place = display.text(equation)
+        proved = there is not None and there.verdict == PROVED
+        found += (
+            [" and ".join(sorted([place, *more.split(" and ")])) for more in there.exceptions]
+            if there is not None and proved
+            else [place]
+        )
+    alone = {place for place in found if " and " not in place}
+    return tuple(
+        place for place in dict.fromkeys(found) if place in alone or alone.isdisjoint(place.split(" and "))
+    )
+
+
+def _on(equation: sp.Eq, statement: Statement, model: Model, over: Over) -> Verdict | None:
+    if model.problem != engines.RIDGE or not equation.lhs.is_Symbol:
+        return None
+    try:
+        special = statement.whole(model).fixing({equation.lhs.name: equation.rhs}).model
+        return _decide(statement, special, {s: domain for s, domain in over.items() if s != equation.lhs})
+    except SymbootError:
+        return None

@@ -1,0 +1,83 @@
+"""The outcome of checking a claim."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from symboot import display
+
+PROVED, SUPPORTED, REFUTED, UNDECIDED = VERDICTS = ("proved", "supported", "refuted", "undecided")
+ERROR = "error"
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict(display.Displayable):
+    """True in an `assert` when `ok`. A claim that could not be read has the verdict "error"."""
+
+    verdict: str
+    reason: str
+    exceptions: tuple[str, ...] = ()
+    """Thin sets of parameters on which a proof does not hold."""
+    region: str | None = None
+    """Where a refuted claim is false, if that is not nearly everywhere."""
+    first_difference: str | None = None
+    correction: str | None = None
+    counterexample: dict[str, Any] | None = None
+    """The parameters `at` which the two sides have the values `left` and `right`."""
+    label: str = ""
+    claim: str = ""
+    caption: str | None = None
+    expect: str | None = None
+    formula: str | None = None
+    """The claim as LaTeX."""
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict in (PROVED, SUPPORTED)
+
+    @property
+    def ok(self) -> bool:
+        return self.holds if self.expect is None else self.verdict == self.expect
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def but(self, **changes: Any) -> "Verdict":
+        return dataclasses.replace(self, **changes)
+
+    def record(self) -> dict[str, Any]:
+        first = {"label": self.label, "verdict": self.verdict, "ok": self.ok}
+        return first | dataclasses.asdict(self) | {"exceptions": list(self.exceptions)}
+
+    def details(self) -> list[str]:
+        entries = {
+            "except at": "; ".join(self.exceptions),
+            "false where": self.region,
+            "first difference": self.first_difference,
+            "correct statement": self.correction,
+            "counterexample": self.counterexample and _described(self.counterexample),
+        }
+        return [self.reason, *(f"{heading}: {entry}" for heading, entry in entries.items() if entry)]
+
+    def headline(self) -> str:
+        expected = "" if self.expect is None else " as expected" if self.ok else f", expected {self.expect}"
+        named = self.claim if self.label in ("", self.claim) else f"{self.label}: {self.claim}"
+        return " ".join(f"{self.verdict}{expected}: {named}".removesuffix(": ").split())
+
+    def __str__(self) -> str:
+        return "\n    ".join([self.headline(), *self.details()])
+
+    def latex(self) -> str:
+        return rf"{self.formula or ''}\qquad\text{{({self.verdict})}}"
+
+    def _repr_latex_(self) -> str:
+        lines = [self.latex(), *(rf"\texttt{{{line}}}" for line in self.details())]
+        return r"$\begin{array}{l}" + r" \\ ".join(lines) + r"\end{array}$"
+
+
+def _described(counterexample: dict[str, Any]) -> str:
+    where = ", ".join(f"{name} = {value:.10g}" for name, value in counterexample["at"].items())
+    values = ", ".join(f"{name} = {value:.10g}" for name, value in counterexample.items() if name != "at")
+    return f"at {where}: {values}" if where else values

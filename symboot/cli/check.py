@@ -1,0 +1,85 @@
+"""symboot check"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from symboot.claims import publish
+from symboot.claims.files import Claim, read_claims
+from symboot.claims.verdict import ERROR, VERDICTS, Verdict
+from symboot.cli import options, output
+from symboot.errors import InputError
+from symboot.files import write_whole
+from symboot.progress import track
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources", nargs="+", metavar="FILE", help='a claims file, a folder of them, or a statement: "A ~ B"'
+    )
+    options.add_model(parser, default=None)
+    options.add_resamples(parser)
+    parser.add_argument(
+        "--over", action="append", default=[], metavar="NAME=FROM:TO", help="a parameter's range"
+    )
+    parser.add_argument("--expect", choices=VERDICTS, help="pass only on this verdict")
+    parser.add_argument(
+        "--macros", metavar="FILE", help=r"define \symbootclaim{label} for each claim that holds"
+    )
+    options.add_output(parser, "text", "json", "github")
+
+
+def _is_statement(source: str) -> bool:
+    return not source.endswith(".toml") and any(c in source for c in "~=<>∼≃→≤≥≡⩽⩾⟶") and not _exists(source)
+
+
+def _exists(source: str) -> bool:
+    return len(source) < 255 and Path(source).exists()
+
+
+def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:
+    ranges = options.assignments(arguments.over, "--over", "alpha=0.1:100")
+    entry = {
+        key: getattr(arguments, key) for key in ("model", "labels", "loss", "penalty", "expect", "resamples")
+    }
+    entry |= {
+        "set": options.settings(arguments),
+        "over": {name: text.split(":") for name, text in ranges.items()},
+    }
+    entry = {key: value for key, value in entry.items() if value not in (None, {})}
+    if _is_statement(source):
+        return [Claim(entry | {"claim": source.strip()}, {}, "", 0)]
+    if entry:
+        raise InputError(
+            f"{source}: --{next(iter(entry))} is for a statement; in a file, give it in the claim"
+        )
+    in_folder = sorted(Path(source).glob("**/*.claims.toml")) if _exists(source) else []
+    return [claim for path in in_folder or [source] for claim in read_claims(path)]
+
+
+def run(arguments: argparse.Namespace) -> int:
+    verdicts: list[Verdict] = []
+    for source in arguments.sources:
+        try:
+            claims = _claims(source, arguments)
+        except InputError as error:
+            verdicts.append(Verdict(ERROR, str(error), label=source, file=source))
+            print(f"symboot: {error}", file=sys.stderr)
+            continue
+        for verdict in map(Claim.check, track(claims, len(claims), "checking")):
+            verdicts.append(verdict if verdict.file else verdict.but(file=None, line=None))
+            if verdict.verdict == ERROR:
+                place = f"{verdict.file}:{verdict.line}: claim '{verdict.label}': " if verdict.file else ""
+                print(f"symboot: {place}{verdict.reason}", file=sys.stderr)
+
+    judged = [verdict for verdict in verdicts if verdict.verdict != ERROR]
+    if arguments.format == "json":
+        output.emit(arguments, output.as_json([verdict.record() for verdict in verdicts]))
+    elif arguments.format == "github":
+        annotations = [publish.annotation(verdict) for verdict in verdicts if not verdict.ok]
+        output.emit(arguments, "\n".join([publish.summary(verdicts), *annotations]))
+    elif judged:
+        output.emit(arguments, publish.summary(verdicts))
+    if arguments.macros:
+        write_whole(arguments.macros, publish.macros(verdicts))
+    return 2 if len(judged) < len(verdicts) else 0 if all(verdicts) else 1

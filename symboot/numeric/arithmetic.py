@@ -1,0 +1,132 @@
+"""The two arithmetics in which the same equations run: NumPy floats, and arrays of Arb numbers.
+
+NumPy applies + − × /, exp, log and sqrt to either. What it cannot is here. Arb serves as a fast
+multiprecision float: its radii are dropped, since the error that matters is the quadrature's.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from symboot.arithmetic.balls import to_ball
+
+
+class Floats:
+    eps = 2.0**-52
+    max_nodes = 30_000_000
+    pi: Any = math.pi
+
+    def number(self, value: sp.Expr | mpmath.mpf | float) -> Any:
+        return float(value)
+
+    def array(self, values: Any) -> Any:
+        return np.asarray(values, dtype=float)
+
+    def floats(self, values: Any) -> Any:
+        return values
+
+    def settle(self, values: Any) -> Any:
+        return values
+
+    exp: Any = staticmethod(math.exp)
+    log: Any = staticmethod(math.log)
+
+    def normal_tail(self, x: Any) -> Any:
+        """P(N(0, 1) > x)."""
+        from scipy.special import ndtr
+
+        return ndtr(-x)
+
+    def normal_density(self, x: Any) -> Any:
+        return np.exp(x * x / -2) / (2 * self.pi) ** 0.5
+
+    def log_poisson(self, y: Any, mean: Any) -> Any:
+        """log P(Poisson(mean) = y), up to a term in `mean` alone."""
+        from scipy.special import gammaln
+
+        large = np.maximum(y, 1)  # Stirling's form, in which the terms of size y·log y have cancelled
+        stirling = y - mean - y * np.log1p((large - mean) / mean) - np.log(large) / 2 - 1 / (12 * large)
+        return np.where(mean > 1e4, stirling, y * np.log(mean) - mean - gammaln(y + 1))
+
+    def legendre(self, n: int) -> tuple[Any, Any]:
+        return np.polynomial.legendre.leggauss(n)
+
+    @functools.cache
+    def compile(self, symbols: tuple[sp.Symbol, ...], formulas: tuple[sp.Expr, ...]) -> Any:
+        return sp.lambdify(
+            symbols,
+            formulas,
+            ["numpy", "scipy"] if _is_special(formulas) else "numpy",
+            cse=True,
+            dummify=True,
+        )
+
+
+def _is_special(formulas: tuple[sp.Expr, ...]) -> bool:
+    return any(not hasattr(np, f.func.__name__) for formula in formulas for f in formula.atoms(sp.Function))
+
+
+def _each(function: Any) -> Any:
+    return np.frompyfunc(function, 1, 1)
+
+
+@dataclass(frozen=True)
+class Multiprecision(Floats):
+    """Use it inside `flint.ctx.workprec(bits)`."""
+
+    bits: int
+    max_nodes = 1_500_000
+
+    @property
+    def eps(self) -> float:  # type: ignore[override]
+        return 2.0 ** (8 - self.bits)
+
+    @property
+    def pi(self) -> arb:  # type: ignore[override]
+        return arb.pi()
+
+    def number(self, value: sp.Expr | mpmath.mpf | float) -> arb:
+        return (to_ball(value) if isinstance(value, sp.Expr | mpmath.mpf) else arb(value)).mid()
+
+    def array(self, values: Any) -> Any:
+        return _each(arb)(np.asarray(values, dtype=object))
+
+    def floats(self, values: Any) -> Any:
+        return np.asarray(values, dtype=float)
+
+    def settle(self, values: Any) -> Any:
+        return _each(lambda x: arb(x).mid())(values)
+
+    exp = staticmethod(arb.exp)
+    log = staticmethod(arb.log)
+
+    def normal_tail(self, x: Any) -> Any:
+        return _each(arb.erfc)(x / arb(2).sqrt()) / 2
+
+    def log_poisson(self, y: Any, mean: Any) -> Any:
+        return y * np.log(mean) - mean - _each(arb.lgamma)(y + 1)
+
+    def legendre(self, n: int) -> tuple[Any, Any]:
+        pairs = np.array([arb.legendre_p_root(n, k, weight=True) for k in range(n)], dtype=object)
+        return pairs[:, 0], pairs[:, 1]
+
+    @functools.cache
+    def compile(self, symbols: tuple[sp.Symbol, ...], formulas: tuple[sp.Expr, ...]) -> Any:
+        # Constants such as 1/3 go in as arguments, since Python would round them to floats.
+        constants = {
+            c: sp.Dummy() for f in formulas for c in f.atoms(sp.Rational, sp.NumberSymbol) if not c.is_Integer
+        }
+        methods = {f.func.__name__ for formula in formulas for f in formula.atoms(sp.Function)}
+        modules = [{name: _each(getattr(arb, name)) for name in methods if hasattr(arb, name)}, "numpy"]
+        hidden = [formula.xreplace(constants) for formula in formulas]
+        function = sp.lambdify((*constants.values(), *symbols), hidden, modules, cse=True, dummify=True)
+        return functools.partial(function, *map(self.number, constants))
+
+
+FLOATS = Floats()

@@ -1,0 +1,62 @@
+"""Whether a fit exists without a penalty.
+
+It does unless some direction of θ raises no sample's loss. By Gordon's theorem, as Candès and Sur use it,
+that has a sharp threshold: 1/α = min over t of E dist²(t·z − Z, the directions free for the label y).
+"""
+
+import math
+
+import numpy as np
+
+from symboot.errors import NoAnswerError
+from symboot.numeric.arithmetic import FLOATS
+from symboot.numeric.prox import derivatives
+from symboot.numeric.quadrature import Level
+from symboot.numeric.setting import Setting
+from symboot.numeric.sites import Shape, sites_for
+
+FAR = 300.0
+
+
+def threshold(setting: Setting) -> float:
+    """The least number of samples per feature, counting those of non-zero weight."""
+    from scipy.optimize import minimize_scalar
+
+    floats = {name: float(value) for name, value in setting.values.items()}
+    setting, loss = Setting(setting.problem, FLOATS, floats, dict), setting.problem.loss
+    sd = setting.rho**0.5
+
+    def cost(t: float) -> float:
+        sites = sites_for(setting, Level(30), [Shape(abs(t) / sd, 1.0, 0.0, np.zeros(1))])
+        if loss.smooth:
+            down, up = (
+                derivatives(loss, FLOATS)(sites.y, sites.y * (not setting.problem.labels.binary) + far, None)[
+                    0
+                ]
+                for far in (-FAR, FAR)
+            )
+        else:
+            (_, down), (_, up) = setting.corners(sites.y)
+        x = t * sites.z / sd
+        upward = (1 + x * x) * FLOATS.normal_tail(-x) + x * FLOATS.normal_density(x)  # E (x − Z)₊²
+        return float(sites.weights @ (~(up <= 1e-100) * upward + ~(down >= -1e-100) * (1 + x * x - upward)))
+
+    if not setting.problem.labels.binary and setting.problem.labels.symmetric:
+        return 1.0
+    if floats.get("noise") == 0 and cost(50.0) < cost(10.0):
+        return math.inf
+    best = minimize_scalar(lambda angle: cost(math.tan(angle)), bounds=(-1.57, 1.57), options={"xatol": 1e-9})
+    return 1 / float(best.fun)
+
+
+def require_fit(setting: Setting, kept: float) -> None:
+    least = threshold(setting) / kept
+    if least == math.inf:
+        raise NoAnswerError(
+            "at lam = 0 this fit exists for no alpha, as the labels are separable; set lam > 0"
+        )
+    if float(setting.alpha) <= least:
+        raise NoAnswerError(
+            f"at lam = 0 this fit exists only for alpha > {least:.6g}, not at alpha = {float(setting.alpha):g};"
+            " set lam > 0"
+        )

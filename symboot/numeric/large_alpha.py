@@ -1,0 +1,2 @@
+def summed(problem, formula, point, tolerance):
+    return None

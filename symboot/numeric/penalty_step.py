@@ -1,0 +1,93 @@
+"""The half of the fixed point that sees the penalty (Eq. 72): from the hats to a fit's (a, s, v).
+
+A coefficient is η(m̂θ* + √q̂·ξ), where η soft-thresholds by l1 and divides by l2 + v̂.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from symboot.numeric.data_step import Hats, Matrix
+from symboot.numeric.piecewise import ThreePieces
+from symboot.numeric.quadrature import Level, graded, panels
+from symboot.numeric.setting import Setting, State
+
+DEEPEST = 30  # standard deviations: a fit thresholded deeper than this is zero to 1e-190
+
+
+def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Any]:
+    """The state, the derivatives of its logs in the logs of the hats, and E η′²."""
+    gain = 1 / (setting.l2 + hats.v)
+    loss_of_gain = -hats.v * gain
+    if setting.l1 == 0:
+        jacobian = ((1, 0, loss_of_gain), (0, 0.5, loss_of_gain), (0, 0, loss_of_gain))
+        return State(gain * hats.m, gain * hats.q**0.5, gain), jacobian, gain * gain
+
+    density, rho = setting.values["density"], setting.rho
+    signal = hats.m**2 * rho / density
+    (on, d_on, on_square), (off, d_off, off_square) = (
+        _thresholded(setting, x) for x in (signal + hats.q, hats.q)
+    )
+    active = density * on + (1 - density) * off
+    aligned = rho * (hats.m * on) ** 2
+    across = density * on_square + (1 - density) * off_square - aligned
+    log_a = (1 + 2 * signal * d_on / on, hats.q * d_on / on)
+    log_s = (
+        (density * signal * on - aligned * log_a[0]) / across,
+        (hats.q * active / 2 - aligned * log_a[1]) / across,
+    )
+    log_v = (2 * density * signal * d_on / active, hats.q * (density * d_on + (1 - density) * d_off) / active)
+    state = State(gain * hats.m * on, gain * across**0.5, gain * active)
+    return state, [(*row, loss_of_gain) for row in (log_a, log_s, log_v)], active * gain * gain
+
+
+def _cut(setting: Setting, signal_and_noise: Any) -> Any:
+    return min(setting.l1, DEEPEST * signal_and_noise**0.5)
+
+
+def _thresholded(setting: Setting, variance: Any) -> tuple[Any, Any, Any]:
+    """For b ~ N(0, variance): P(|b| > l1), its derivative in the variance, and E (|b| − l1)₊²."""
+    t = _cut(setting, variance) / variance**0.5
+    beyond, edge = 2 * setting.arithmetic.normal_tail(t), 2 * t * setting.arithmetic.normal_density(t)
+    return (
+        beyond,
+        (edge / (2 * variance) if t < DEEPEST - 1e-9 else 0 * edge),
+        variance * ((1 + t * t) * beyond - edge),
+    )
+
+
+class Coefficients:
+    """The Hermite coefficients in ξ of (θ̂ − aθ*)/s, for several l1 fits on one quadrature over θ*."""
+
+    def __init__(self, setting: Setting, level: Level, fits: Sequence[tuple[State, Hats]]) -> None:
+        density = setting.values["density"]
+        sd = (setting.rho / density) ** 0.5
+        cuts = [_cut(setting, (hats.m * sd) ** 2 + hats.q) for _, hats in fits]
+        # Deep in the dead zone, the few coefficients that survive come from far out in the teacher's tail.
+        reach = level.reach + max(
+            float(cut * h.m * sd / ((h.m * sd) ** 2 + h.q)) for cut, (_, h) in zip(cuts, fits, strict=True)
+        )
+        edges = [
+            graded([float(cut / (h.m * sd))], float(h.q**0.5 / (h.m * sd)), 1.0)
+            for cut, (_, h) in zip(cuts, fits, strict=True)
+        ]
+        nodes, weights = (
+            x[0] for x in panels(level, np.concatenate(edges)[None], min(reach, 37), widest=1.0)
+        )
+        half = (level.arithmetic.floats(nodes) > 0) & (level.arithmetic.floats(weights) > 0)
+        self._theta = np.append(sd * nodes[half], 0 * sd)
+        self.weights = np.append(2 * density * weights[half], 1 - density)
+        self._fits = []
+        for cut, (state, hats) in zip(cuts, fits, strict=True):
+            centre, noise, gain = hats.m * self._theta, hats.q**0.5, 1 / (setting.l2 + hats.v)
+            lines = [(gain * (centre + cut), gain * noise), (0, 0), (gain * (centre - cut), gain * noise)]
+            self._fits.append(
+                (state, ThreePieces(level, (-cut - centre) / noise, (cut - centre) / noise, lines))
+            )
+
+    def hermite(self, index: int, terms: int) -> Any:
+        state, eta = self._fits[index]
+        coefficients = eta.hermite(terms, self._theta * 0 + 1, np.arange(len(self._theta)))
+        coefficients[:, 0] -= state.a * self._theta
+        return coefficients / state.s

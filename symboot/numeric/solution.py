@@ -1,0 +1,136 @@
+"""Every atom at one point, on one level of quadrature. Atoms share the fits that they need."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from symboot.errors import NoAnswerError
+from symboot.numeric import jackknife, pairs
+from symboot.numeric.fixed_point import FixedPoint, first_guess
+from symboot.numeric.quadrature import Level, TooManyNodesError
+from symboot.numeric.setting import Setting
+from symboot.problem import atoms
+from symboot.problem.atoms import Atom
+from symboot.problem.problem import Problem
+from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
+
+Starts = dict[Any, tuple[Any, float]]
+"""What earlier solves found, by what was solved for, each with how far off it may now be."""
+
+
+def supports(problem: Problem, atom: Atom) -> bool:
+    sources = {fit.source for fit in atom.fits}
+    if sources <= {Source.TEACHER}:
+        return not isinstance(atom, atoms.Q | atoms.Q12)
+    return (
+        problem.is_likelihood
+        and len(sources) == 1
+        and not isinstance(atom, atoms.Shrinkage | atoms.S2 | atoms.C)
+    )
+
+
+class Solution:
+    def __init__(self, setting: Setting, level: Level, starts: Starts) -> None:
+        self.setting, self.level, self.starts = setting, level, starts
+        self._fits: dict[Fit, FixedPoint] = {}
+        self._correlations: dict[Pair, Any] = {}
+
+    def fit(self, fit: Fit = FULL) -> FixedPoint:
+        if fit not in self._fits:
+            setting = self.setting
+            if fit.source is Source.PLUG_IN:
+                a, s, _ = self.fit().state
+                setting = setting.changed(rho=setting.rho * a * a + s * s)
+                if "Delta" in setting.values:
+                    setting = setting.changed(Delta=self.value(atoms.TrainError()))
+            self._fits[fit] = self._solve(fit, setting)
+            self.starts[fit] = (self._fits[fit].state, 0.0)
+        return self._fits[fit]
+
+    def _solve(self, fit: Fit, setting: Setting) -> FixedPoint:
+        weights, level = setting.weights(fit.weights, self.level), self.level
+        start, distance = self.starts.get(fit, (None, 1.0))
+        if distance > 0 and setting.l2 == 0 and setting.l1 == 0:
+            from symboot.numeric.existence import require_fit
+
+            require_fit(setting, weights.kept)
+        if start is not None:
+            try:
+                return FixedPoint(setting, weights, level, start, distance)
+            except NoAnswerError as error:  # a neighbour in a sweep may lie across a sharp transition
+                if distance == 0 or isinstance(error, TooManyNodesError):
+                    raise
+        return FixedPoint(setting, weights, level, first_guess(setting, weights), 1.0)
+
+    def _correlation(self, pair: Pair) -> Any:
+        if pair not in self._correlations:
+            fits = [self.fit(fit) for fit in dict.fromkeys((pair.first, pair.second))]
+            same = pair.shared is Shared.DATA and all(
+                self._is_whole(fit) for fit in (pair.first, pair.second)
+            )
+            self._correlations[pair] = 1 if same else pairs.correlation(fits, pair.shared)
+        return self._correlations[pair]
+
+    def _is_whole(self, fit: Fit) -> bool:
+        """Whether every weight is 1, so that a resample is the full fit."""
+        weights = self.setting.weights(fit.weights, self.level)
+        return len(weights.values) == 1 and weights.values[0] == 1 and weights.probabilities[0] == 1
+
+    def _dropped(self, scheme: Scheme) -> Any:
+        return 1 if scheme.dropped is None else 1 - self.setting.number(scheme.fit.weights.args[0])
+
+    @functools.cached_property
+    def _residual_bootstrap(self) -> Any:
+        from symboot.numeric.residual_bootstrap import residual_bootstrap
+
+        return residual_bootstrap(self)
+
+    def value(self, atom: Atom) -> Any:
+        if any(fit.source is Source.PARENT_FIT for fit in atom.fits):
+            return self._residual_bootstrap[atom.head]
+        match atom:
+            case atoms.OfFit(fit):
+                solved = self.fit(fit)
+                (a, s, v), rho = solved.state, solved.setting.rho
+                return {"v": v, "shrinkage": 1 - a, "m": rho * a, "s2": s * s, "q": rho * a * a + s * s}[
+                    atom.head
+                ]
+            case atoms.OfPair(pair):
+                first, second = self.fit(pair.first), self.fit(pair.second)
+                c = first.state.s * second.state.s * self._correlation(pair)
+                return (
+                    c if isinstance(atom, atoms.C) else first.setting.rho * first.state.a * second.state.a + c
+                )
+            case atoms.Variance(scheme):
+                if self._dropped(scheme) == 0:
+                    return jackknife.variance(self.fit())
+                return (
+                    self.fit(scheme.fit).state.s ** 2
+                    * (1 - self._correlation(scheme.pair))
+                    / self._dropped(scheme)
+                )
+            case atoms.Bias2(scheme):
+                return self._squared_bias(scheme)
+            case atoms.BayesVariance():
+                from symboot.numeric.bayes import posterior_variance
+
+                variance = posterior_variance(self.setting, self.level, self.starts.get("bayes", (None,))[0])
+                self.starts["bayes"] = (variance or None, 0.0)
+                return variance
+        from symboot.numeric import prediction
+
+        if isinstance(atom, atoms.TrainError):
+            return prediction.train_error(self.fit())
+        return prediction.test_error(self.setting, self.level, *self.fit().state[:2])
+
+    def _squared_bias(self, scheme: Scheme) -> Any:
+        if self._dropped(scheme) == 0:
+            return jackknife.squared_bias(self.fit())
+        if scheme.shared is not Shared.DATA:
+            solved = self.fit(scheme.fit)
+            a, s, _ = solved.state
+            return solved.setting.rho * (1 - a) ** 2 + s * s * max(self._correlation(scheme.pair), 0)
+        if self._is_whole(scheme.fit):
+            return 0.0
+        return pairs.squared_bias(self.fit(), self.fit(scheme.fit)) / self._dropped(scheme) ** 2

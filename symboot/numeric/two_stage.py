@@ -1,0 +1,194 @@
+"""Two fits in a row on the same data: the second stage's fixed point.
+
+Leaving a sample out of the second fit no longer frees that fit of it, since the sample has shaped the
+first. So the second fit predicts ω + χ·g₀ + v·g on it, where g₀ is the sample's pull on the first fit and
+
+    ω = a·z + b·s₀ξ₀ + s·ξ
+
+has a part along the teacher, a part along the first fit's noise, and a new part. Every mean is taken by
+Stein's lemma on g itself, so a rule may jump.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symboot.errors import NoAnswerError
+from symboot.numeric.anderson import Anderson
+from symboot.numeric.arithmetic import FLOATS
+from symboot.numeric.prox import Prox, derivatives
+from symboot.numeric.quadrature import Level, panels, trapezoids
+from symboot.numeric.response import SmoothResponse
+from symboot.numeric.setting import Setting, State
+from symboot.numeric.sites import (
+    Outcomes,
+    Shape,
+    Sites,
+    label_outcomes,
+    noisy_outcomes,
+    run_starts,
+    sites_for,
+)
+from symboot.problem.labels import GaussianLabels
+from symboot.problem.refit import Refit
+
+ROUGH = Level(7)
+
+
+class Second(NamedTuple):
+    a: float
+    b: float
+    chi: float
+    s: float
+    v: float
+
+    def noise(self, first: State) -> float:
+        """The norm of the part orthogonal to the teacher."""
+        return math.hypot(self.b * first.s, self.s)
+
+
+class Cases(NamedTuple):
+    """Samples as the first fit leaves them."""
+
+    z: np.ndarray
+    y: np.ndarray
+    xi0: np.ndarray
+    g0: np.ndarray
+    u: np.ndarray
+    p: np.ndarray
+    weights: np.ndarray
+
+
+def _cases(
+    setting: Setting, level: Level, first: State, refit: Refit, near: Second, sites: Sites, seen: bool
+) -> Cases:
+    a0, s0, v0 = first
+    loss = setting.problem.loss
+    strip = (
+        min(loss.strip, level.blurred((refit.loss or loss).strip, 0.7 * near.s) / max(abs(near.b), 1e-9)) / s0
+    )
+    if refit.breaks is None:
+        rule = trapezoids(level, strip)
+        xi0, weights = np.tile(rule.nodes, (len(sites.z), 1)), rule.weights
+    else:
+        breaks = np.asarray(refit.breaks, dtype=float) + 0 * sites.y[:, None]
+        if seen:  # u = break where ω₀ = break + v₀·ℓ′(y, break)
+            breaks = breaks + v0 * derivatives(loss, FLOATS)(sites.y[:, None], breaks, None)[0]
+        # A user's rule may vary on a scale of its own, which is taken to be 1.
+        widest = min(2.2, 1.2 * strip, math.inf if refit.symmetric else 1.5 / s0)
+        xi0, weights = panels(level, (breaks - a0 * sites.z[:, None]) / s0, widest=widest)
+    share = 1.0 if refit.held_out else refit.initial if seen else 1 - refit.initial
+    weights = share * sites.weights[:, None] * weights
+    site, node = np.nonzero(weights * (1 + sites.y[:, None] ** 2) > level.accuracy * 1e-3)
+    z, y, xi0 = sites.z[site], sites.y[site], xi0[site, node]
+    u, g0 = a0 * z + s0 * xi0, np.zeros_like(z)
+    if seen:
+        u, g0, _ = Prox(loss, FLOATS).solve(y, None, u, v0, None, 1e-12 * (1 + np.abs(u).max()))
+    return Cases(z, y, xi0, g0, u, refit.weights(u, y, seen), weights[site, node])
+
+
+class SecondStage:
+    """The map whose fixed point is sought, on one quadrature that suits states like `near`."""
+
+    def __init__(self, setting: Setting, level: Level, first: State, refit: Refit, near: Second) -> None:
+        self.setting = setting = setting if refit.symmetric else setting.unfolded()
+        self.level, self.first = level, first
+        loss = refit.loss or setting.problem.loss
+        strip = setting.problem.loss.strip if refit.breaks is None else 0.0
+        bends = (
+            np.array([0.0, first.v, -first.v, *(refit.breaks or ())])
+            if setting.problem.labels.binary
+            else None
+        )
+        shapes = [Shape(first.a, first.s, strip, bends), Shape(near.a, near.noise(first), loss.strip)]
+        sites = sites_for(setting, level, shapes)
+        branches = [False] if refit.held_out else [True, False] if refit.initial < 1 else [True]
+        parts = [_cases(setting, level, first, refit, near, sites, seen) for seen in branches]
+        cases = Cases(*map(np.concatenate, zip(*parts, strict=True)))
+        self.e00 = setting.alpha * cases.weights @ cases.g0**2
+
+        parent, labels, probabilities = self._outcomes(cases, refit)
+        weights = cases.weights[parent] * probabilities
+        kept = (cases.p[parent] > 0) & (weights * (1 + labels**2) > level.accuracy * 1e-4)
+        if not kept.any():
+            raise NoAnswerError("the rule gives every sample the weight zero, so there is no second fit")
+        parent, self.probabilities, self.weights = parent[kept], probabilities[kept], weights[kept]
+        self.first_of_case = run_starts(parent)
+        self.case_weights = cases.weights[parent[self.first_of_case]]
+        self._directions = np.array([cases.z, first.s * cases.xi0, cases.g0])[:, parent]
+        p = cases.p[parent]
+        rule = trapezoids(level, loss.strip / max(near.s, 1e-9))
+        self.response = SmoothResponse(
+            loss, level, rule, labels[kept], p if np.ptp(p) else p[0], cases.u[parent]
+        )
+        self._last: np.ndarray | None = None
+
+    def _outcomes(self, cases: Cases, refit: Refit) -> Outcomes:
+        if not refit.redraws_labels:
+            return Outcomes(np.arange(len(cases.u)), refit.labels(cases.u, cases.y), np.ones(len(cases.u)))
+        if isinstance(self.setting.problem.labels, GaussianLabels):  # Eq. 32: the residuals give the noise
+            return noisy_outcomes(self.level, cases.u, math.sqrt(self.e00 / self.setting.alpha), math.inf)
+        return label_outcomes(self.setting, self.level, cases.u)
+
+    def move(self, second: Second) -> None:
+        x = np.array(second)
+        near = self._last is not None and bool(np.all(abs(x - self._last) < 0.3 * abs(x).max()))
+        self.response.move(x[:3] @ self._directions, second.s, second.v, self.level.accuracy * 1e-2, near)
+        self._last = x
+
+    def image(self, second: Second) -> Second:
+        self.move(second)
+        (_, s0, v0), alpha = self.first, self.setting.alpha
+        g, h, g2 = self.response.means()
+        along_teacher, along_noise, e01 = alpha * self._directions @ (self.weights * g)
+        v_hat, e11 = alpha * self.weights @ h, alpha * self.weights @ g2
+        v = 1 / (self.setting.l2 + v_hat)
+        k, kappa = along_noise / s0**2 + v_hat * second.b, e01 / (self.e00 * v0) if self.e00 else 0.0
+        self.shared_force = kappa * v0 * e01
+        """e₀₁²/e₀₀: the part of α E g² that the first fit's own forces account for."""
+        a = v * (along_teacher / self.setting.rho + v_hat * second.a)
+        return Second(a, v * (k + kappa), v * k * v0, v * math.sqrt(max(e11 - self.shared_force, 0)), v)
+
+
+class TwoStage:
+    """Solves on one level after another, each starting from the last."""
+
+    def __init__(self, refit: Refit, start: Second | None = None) -> None:
+        self.refit, self.second, self._anderson = refit, start, Anderson()
+
+    def solve(self, setting: Setting, level: Level, first: State) -> Second:
+        if self.second is None:
+            self.second = Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v)
+            for _ in range(2):  # the second pass has a quadrature that suits what the first one found
+                self.solve(setting, ROUGH, first)
+        near = self.second
+        self.stage = stage = SecondStage(setting, level, first, self.refit, near)
+        norm = math.hypot(near.a * setting.rho**0.5, near.noise(first))
+
+        def unpacked(x: np.ndarray) -> Second:
+            a, b, chi, s2, log_v = x.tolist()
+            return Second(a, b, chi, math.sqrt(max(s2, 0)), math.exp(min(log_v, 200)))
+
+        def packed(second: Second) -> np.ndarray:
+            return np.array([second.a, second.b, second.chi, second.s**2, math.log(second.v)])
+
+        noise = near.noise(first)
+        scale = np.array(
+            [norm / setting.rho**0.5, noise / first.s, first.v * noise / first.s, 2 * noise**2, 1.0]
+        )
+        tolerance = max(level.accuracy * (1 if level is ROUGH else 0.1), 3e-14)
+        self.second = unpacked(
+            self._anderson.solve(lambda x: packed(stage.image(unpacked(x))), packed(near), scale, tolerance)
+        )
+        return self.second
+
+
+def overlaps(setting: Setting, first: State, second: Second) -> dict[str, Any]:
+    rho = setting.rho
+    return {
+        "m": rho * second.a,
+        "q": rho * second.a**2 + second.noise(first) ** 2,
+        "q01": rho * first.a * second.a + second.b * first.s**2,
+        "v": second.v,
+    }

@@ -1,0 +1,58 @@
+"""A second fit on the same samples, whose terms depend on the first fit's predictions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symboot.errors import InputError
+from symboot.problem.losses import Loss
+
+Rule = Callable[[Any, Any], Any]
+"""A function of two NumPy arrays: the first fit's predictions u, and the labels y."""
+
+
+@dataclass(frozen=True)
+class Refit:
+    """How the second stage treats a sample. Whatever is left as None stays as in the first stage.
+
+    The first fit sees a random share `initial` of the samples or, if `held_out`, as many other ones.
+    `unseen_weight` replaces `weight` on the samples that it did not see. `breaks` lists the u at which a
+    rule jumps or bends, or is None if the rules are analytic.
+    """
+
+    weight: Rule | None = None
+    label: Rule | None = None
+    loss: Loss | None = None
+    breaks: Sequence[float] | None = (0.0,)
+    initial: float = 1.0
+    unseen_weight: Rule | None = None
+    held_out: bool = False
+    redraws_labels: bool = False
+    """Whether labels are drawn anew from the model at u, as in the residual bootstrap."""
+    symmetric: bool = False
+    """Whether the rules treat (−u, −y) as they do (u, y), which halves the work."""
+
+    def weights(self, u: np.ndarray, y: np.ndarray, seen: bool) -> np.ndarray:
+        rule = self.weight if seen or self.unseen_weight is None else self.unseen_weight
+        weights = np.ones_like(u) if rule is None else _applied("weight", rule, u, y)
+        if (weights < 0).any():
+            raise InputError(f"the weight rule gives a negative weight at u = {u[np.argmin(weights)]:.3g}")
+        return weights
+
+    def labels(self, u: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return y if self.label is None else _applied("label", self.label, u, y)
+
+
+def _applied(name: str, rule: Rule, u: np.ndarray, y: np.ndarray) -> np.ndarray:
+    try:
+        values = np.broadcast_to(np.asarray(rule(u.copy(), y.copy()), dtype=float), u.shape)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"the {name} rule must map two NumPy arrays (u, y) to one of their shape; use np.where for a"
+            f" condition ({error})"
+        ) from error
+    if not np.isfinite(values).all():
+        raise InputError(f"the {name} rule is not finite at u = {u[np.argmin(np.isfinite(values))]:.3g}")
+    return values
