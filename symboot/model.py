@@ -10,10 +10,10 @@ import sympy as sp
 
 from symboot import display, settings
 from symboot.errors import InputError, suggestion
-from symboot.language.parser import FUNCTIONS, parse, vocabulary
+from symboot.language.parser import FUNCTIONS, LOSS_FUNCTIONS, parse, vocabulary
 from symboot.problem import atoms
 from symboot.problem.labels import LABELS, y, z
-from symboot.problem.losses import LOSSES, Loss, user_loss
+from symboot.problem.losses import LOSSES, Loss, u, user_loss
 from symboot.problem.names import QUANTITIES
 from symboot.problem.parameters import Parameter, Point
 from symboot.problem.penalties import PENALTIES
@@ -45,7 +45,7 @@ class Model(display.Displayable):
         base = _choose("model", name, PROBLEMS)
         self.problem = Problem(
             base.labels if labels is None else _choose("labels", labels, LABELS),
-            base.loss if loss is None else _loss(loss),
+            base.loss if loss is None else loss_from(loss),
             base.penalty if penalty is None else _choose("penalty", penalty, PENALTIES),
         )
         self.fixed: Point = settings.fixed_with({}, fixed, self.problem.domains)
@@ -129,12 +129,12 @@ def _choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
     return choices[key]
 
 
-def _loss(loss: str | sp.Expr) -> Loss:
+def loss_from(loss: str | sp.Expr, second_stage: bool = False) -> Loss:
     if isinstance(loss, sp.Expr):
-        return user_loss(loss)
+        return user_loss(loss, second_stage)
     if str(loss).strip().isalpha() and loss not in ("z", *FUNCTIONS):
         return _choose("loss", loss, LOSSES)
-    return user_loss(parse(loss, {"y": y, "z": z}))
+    return user_loss(parse(loss, {"y": y, "z": z, "u": u}, LOSS_FUNCTIONS), second_stage)
 
 
 def _scheme(scheme: Any) -> Scheme:

@@ -197,6 +197,20 @@ class Quantity(display.Displayable):
 
         return simulate(self, **options)
 
+    def minimize(
+        self, over: str = "lam", *, between: Any = None, resamples: Any = None, **parameters: Any
+    ) -> Any:
+        """The value of the parameter `over` at which this is least, and its `value` there."""
+        from symboot.optimum import minimize
+
+        return minimize(self.with_resamples(resamples), over, between, parameters)[1]
+
+    def plot(self, **options: Any) -> Any:
+        """The curve against the parameter that is given as (from, to); see `symboot.plot`."""
+        from symboot.plotting import plot
+
+        return plot(self, **options)
+
     def __str__(self) -> str:
         return display.text(self.formula)
 

@@ -14,8 +14,9 @@ import operator
 from collections.abc import Iterable, Sequence
 
 import sympy as sp
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import arb, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
+from symboot.arithmetic.balls import to_ball
 from symboot.arithmetic.signs import Bounds, is_zero, sign
 from symboot.errors import NoAnswerError
 
@@ -96,6 +97,16 @@ class Field:
             lacking = tuple(h - p for h, p in itertools.zip_longest(highest, powers, fillvalue=0))
             total += numerator if powers == highest else numerator * self.product(lacking)
         return Element(self, total, highest)
+
+    def polynomial_ball(self, polynomial: fmpq_mpoly) -> arb:
+        used = [
+            (i, to_ball(self.generators[i])) for i, degree in enumerate(polynomial.degrees()) if degree > 0
+        ]
+        terms = (
+            math.prod((x ** int(powers[i]) for i, x in used), start=arb(c))
+            for powers, c in polynomial.terms()
+        )
+        return sum(terms, arb(0))
 
     def polynomial_expr(self, polynomial: fmpq_mpoly) -> sp.Expr:
         return sp.Add(
@@ -195,6 +206,13 @@ class Element:
         if not self.numerator:
             return True
         return self._uses_adjoined() and is_zero(self.field.polynomial_expr(self.numerator))
+
+    def ball(self) -> arb:
+        """The value at Arb's precision, when every generator in it is a number."""
+        numerator, denominator = (
+            self.field.polynomial_ball(p) for p in (self.numerator, self.field.product(self.powers))
+        )
+        return numerator / denominator
 
     def sign(self) -> int | None:
         """±1 if the sign is the same throughout the field's bounds, otherwise None."""

@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 
 from symboot.errors import NoAnswerError
+from symboot.problem.moments import J, known_sign
 from symboot.problem.parameters import Domain, exact
 
 Bounds = tuple[tuple[sp.Symbol, Domain], ...]
@@ -24,6 +25,8 @@ def sign(expr: sp.Expr, bounds: Bounds) -> int | None:
         return 1 if expr.is_nonnegative else -1
     if not expr.free_symbols:
         return None
+    if expr.has(J) and len(expr.args) <= 3 and (known := known_sign(expr)):
+        return known
     # Map each interval onto (0, ∞): a polynomial whose coefficients then agree in sign keeps that sign.
     onto = {symbol: _from_half_line(domain) for symbol, domain in bounds if expr.has(symbol)}
     mapped = sp.expand(sp.numer(sp.together(expr.xreplace(onto))))
@@ -70,7 +73,7 @@ def zeros(expr: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
     for factor in sp.Mul.make_args(expr):
         base, power = factor.as_base_exp()
         base = base.args[0] if isinstance(base, sp.Abs) else base
-        if not (power.is_number and power > 0 and base.free_symbols):
+        if not (power.is_number and power > 0 and base.free_symbols) or isinstance(base, J):
             continue
         if base.is_Mul:
             found += zeros(base, bounds)

@@ -18,8 +18,12 @@ COMMANDS = {
     "table": "Table 1: the large-alpha rates of each method and of its error",
     "series": "expand an expression exactly at large alpha",
     "eval": "numbers, at a point or along a sweep",
+    "minimize": "find the lam, or another parameter, that minimises an expression",
     "check": "check claims, from files or from the command line",
     "simulate": "run the real procedure at finite size",
+    "active": "margin-based active learning against its baselines",
+    "advise": "which method to trust for n samples and d features",
+    "report": "write a LaTeX report with tables and figures",
     "list": "the names of quantities, schemes, models and parameters",
 }
 

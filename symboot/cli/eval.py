@@ -12,6 +12,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_sweep(parser)
     options.add_resamples(parser)
     parser.add_argument("--digits", type=int, metavar="N", help="N correct digits instead of a float")
+    options.add_plot(parser)
+    parser.add_argument(
+        "--plot-simulation", type=int, metavar="D", help="add simulated points at dimension D"
+    )
     options.add_output(parser, "text", "csv", "json")
 
 
@@ -20,11 +24,18 @@ def run(arguments: argparse.Namespace) -> None:
 
     model = options.model(arguments)
     quantities = [model[text].with_resamples(arguments.resamples) for text in arguments.expressions]
-    grid = grid_for(quantities, options.parameters(arguments))
+    parameters = options.parameters(arguments)
+    grid, axis = grid_for(quantities, parameters), options.plot_axis(arguments, parameters)
+    curves = values_on(quantities, grid, arguments.digits)
+    if axis:
+        from symboot import plotting
+
+        simulated = plotting.simulated_points(quantities, axis, parameters, arguments.plot_simulation)
+        ax, floats = plotting.new_figure().subplots(), [curve.astype(float) for curve in curves]
+        plotting.draw(ax, quantities, axis, floats, parameters, arguments.plot_series, simulated)
+        plotting.save(ax, arguments.plot)
     columns = output.parameter_columns(grid)
-    for text, values in zip(
-        arguments.expressions, values_on(quantities, grid, arguments.digits), strict=True
-    ):
+    for text, values in zip(arguments.expressions, curves, strict=True):
         columns[text.removeprefix(" ")] = _shown(values.tolist(), arguments.digits)
     output.emit(arguments, output.tabulate(columns, arguments.format))
 

@@ -9,6 +9,7 @@ from symboot.errors import InputError
 
 if TYPE_CHECKING:
     from symboot.model import Model
+    from symboot.plotting import Axis
 
 MAX_SWEEP = 1_000_000
 
@@ -41,6 +42,23 @@ def add_resamples(parser: argparse.ArgumentParser) -> None:
 def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
     parser.add_argument("--format", choices=formats, default=formats[0], help=f"default: {formats[0]}")
     parser.add_argument("-o", "--output", metavar="FILE", help="write to FILE, whole or not at all")
+
+
+def add_plot(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--plot", metavar="FILE", help="draw the sweep as a .pdf, .png or .svg")
+    parser.add_argument("--plot-series", type=int, metavar="N", help="add the series through alpha^-N")
+
+
+def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis | None:
+    """The sweep to draw, checked before any work is done."""
+    if arguments.plot is None:
+        if any(value is not None for name, value in vars(arguments).items() if name.startswith("plot_")):
+            raise InputError("give --plot FILE too, to say where the plot goes")
+        return None
+    from symboot import plotting
+
+    plotting.file_format(arguments.plot)
+    return plotting.Axis.among(parameters, points=0)
 
 
 def model(arguments: argparse.Namespace, /, **fixed: str) -> Model:

@@ -32,6 +32,14 @@ FUNCTIONS: dict[str, Callable[[sp.Expr], sp.Expr]] = {
     "exp": limits.exponential,
     "abs": sp.Abs,
 }
+LOSS_FUNCTIONS = FUNCTIONS | {
+    "cosh": sp.cosh,
+    "sinh": sp.sinh,
+    "tanh": sp.tanh,
+    "atan": sp.atan,
+    "erf": sp.erf,
+}
+Functions = Mapping[str, Callable[[sp.Expr], sp.Expr]]
 
 
 @functools.lru_cache(maxsize=64)
@@ -43,17 +51,17 @@ def vocabulary(problem: Problem) -> dict[str, sp.Expr]:
     return names | {symbol.name: symbol for symbol in problem.domains} | {"pi": sp.pi, "E": sp.E}
 
 
-def parse(text: str, names: Mapping[str, sp.Expr]) -> sp.Expr:
-    parser = Parser(text, names)
+def parse(text: str, names: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS) -> sp.Expr:
+    parser = Parser(text, names, functions)
     expr = parser.sum()
     parser.finish(expr)
     return expr
 
 
 class Parser:
-    def __init__(self, text: str, names: Mapping[str, sp.Expr]) -> None:
+    def __init__(self, text: str, names: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS) -> None:
         self._tokens, self._position = tokenize(text), 0
-        self._names = names
+        self._names, self._functions = names, functions
         self._depth = self._open_bars = self._open_schemes = 0
         # A new name is a parameter if some scheme takes it as an argument, and otherwise a misspelling.
         self._new_names: dict[str, bool] = {}
@@ -83,7 +91,7 @@ class Parser:
             raise InputError("the expression takes the root or the log of a negative number")
 
     def _unknown(self, name: str) -> InputError:
-        hint = suggestion(name, [*self._names, *FUNCTIONS, *HEADS])
+        hint = suggestion(name, [*self._names, *self._functions, *HEADS])
         return InputError(f"unknown name '{name}'{hint or '; `symboot list` shows the names'}")
 
     @contextlib.contextmanager
@@ -171,9 +179,9 @@ class Parser:
     def _named(self, name: str) -> sp.Expr:
         if name in self._names:
             return self._names[name]
-        if name in FUNCTIONS:
+        if name in self._functions:
             with self.brackets():
-                return FUNCTIONS[name](self.sum())
+                return self._functions[name](self.sum())
         if self.peek().kind == "(" and name in HEADS:
             with self.brackets():
                 return self._atom(name)

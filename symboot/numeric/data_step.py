@@ -31,9 +31,8 @@ def shape_of(setting: Setting, weights: Weights, state: State) -> Shape:
     if loss.corners and (not loss.smooth or setting.problem.labels.name == "sign" or state.a > 30 * state.s):
         arithmetic = setting.arithmetic
         labels = arithmetic.array([[1.0], [-1.0]] if setting.problem.labels.binary else [[0.0]])
-        bends = arithmetic.floats(
-            [u + state.v * weights.values * slope for u, slope in setting.corners(labels)]
-        ).ravel()
+        corners = setting.corners(labels)
+        bends = arithmetic.floats(np.ravel([u + state.v * weights.values * slope for u, slope in corners]))
     return Shape(float(state.a), float(state.s), loss.strip, bends)
 
 

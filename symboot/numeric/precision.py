@@ -4,6 +4,7 @@ If rounding spoils a difference first, the large-α series takes over where it h
 elsewhere. What none of them reaches is refused.
 """
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -217,19 +218,24 @@ def values_on(
 
         return summed(problem, formula.asked, point, formula.tolerance) if use_series else None
 
-    with np.errstate(all="ignore"):
-        for index, ladder in enumerate(ladders(problem, grid)):
+    for index, ladder in enumerate(ladders(problem, grid)):
+        with explained(ladder):
             for formula, column in zip(compiled, columns, strict=True):
-                try:
-                    column[index] = (
-                        ladder.float_value(formula, series)
-                        if digits is None
-                        else ladder.precise_value(formula, digits)
-                    )
-                except (NoAnswerError, ZeroDivisionError, OverflowError) as error:
-                    where = ", ".join(f"{name} = {x:g}" for name, x in ladder.floats.items())
-                    why = (
-                        error if isinstance(error, NoAnswerError) else "the equations overflow or degenerate"
-                    )
-                    raise NoAnswerError(f"{why} (at {where})") from None
+                column[index] = (
+                    ladder.float_value(formula, series)
+                    if digits is None
+                    else ladder.precise_value(formula, digits)
+                )
     return columns
+
+
+@contextlib.contextmanager
+def explained(ladder: Ladder) -> Iterator[None]:
+    """Solve quietly, since overflow in a far tail is harmless, and say at which point anything fails."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (NoAnswerError, ZeroDivisionError, OverflowError) as error:
+        where = ", ".join(f"{name} = {x:g}" for name, x in ladder.floats.items())
+        why = error if isinstance(error, NoAnswerError) else "the equations overflow or degenerate"
+        raise NoAnswerError(f"{why} (at {where})") from None

@@ -27,6 +27,14 @@ class J(sp.Function):
         return f"J_{{{self.args[0]}}}" + ("" if exp is None else f"^{{{exp}}}")
 
 
+def known_sign(expr: sp.Expr) -> int | None:
+    """The sign of a multiple of E[−σ‴] or of E[z²σ′]/ρ, two sums of moments that are positive for every ρ."""
+    rho = next(iter(expr.atoms(J))).args[1]
+    flatness = 6 * J(2, rho) - J(1, rho)  # positive because σ′ has a positive Fourier transform
+    ratios = (sp.cancel(expr / positive) for positive in (flatness, J(1, rho) - rho * flatness))
+    return next((int(sp.sign(ratio)) for ratio in ratios if ratio.is_Rational), None)
+
+
 @functools.lru_cache(maxsize=4096)
 def _moment(k: int, rho: sp.Expr, bits: int) -> mpmath.mpf:
     # The trapezoid rule. Its step answers to the Gaussian's width and to σ′'s poles at ±iπ.

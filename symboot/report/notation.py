@@ -16,6 +16,9 @@ class Plain:
     def long_math(self, name: sp.Expr, expr: sp.Expr) -> str:
         return self.math(sp.Eq(name, expr, evaluate=False))
 
+    def about(self, number: sp.Expr) -> str:
+        return f" = {float(number.evalf(20)):.6g}"
+
     def mark(self, letter: str) -> str:
         return f" [{letter}]"
 
@@ -53,6 +56,9 @@ class Latex(Plain):
         # TeX breaks a line of mathematics only outside \left … \right.
         source = self._equation(sp.Eq(name, expr, evaluate=False))
         return self.wrap(source.replace(r"\left(", "(").replace(r"\right)", ")"))
+
+    def about(self, number: sp.Expr) -> str:
+        return rf" $\approx {sp.latex(number.evalf(20).evalf(6))}$"
 
     def _equation(self, equation: sp.Eq) -> str:
         return f"{self._in_line(equation.lhs)} = {self._in_line(equation.rhs)}"

@@ -11,7 +11,7 @@ from symboot.model import Model
 from symboot.problem.moments import J
 from symboot.report.notation import Latex, Markdown, Plain
 from symboot.report.rates import Cell, Row, rate_panels
-from symboot.series.results import json_power
+from symboot.series.results import is_irrational_number, json_power
 
 LONGEST_IN_A_CELL = 36  # characters; a longer coefficient is named, and written out under the table
 
@@ -44,9 +44,10 @@ class Layout:
         return entries + [self.notation.dash] * (len(self.headings) - len(entries))
 
     def short(self, expr: sp.Expr) -> str:
+        value = self.notation.about(expr) if is_irrational_number(expr) else ""
         if len(display.text(expr)) > LONGEST_IN_A_CELL:
             expr = self.long_coefficients.setdefault(expr, sp.Symbol(f"c{len(self.long_coefficients) + 1}"))
-        return self.notation.math(expr)
+        return self.notation.math(expr) + value
 
     def _marks(self, cell: Cell) -> str:
         marks = ""
@@ -66,7 +67,8 @@ class Layout:
                 else "The rate is faster where this vanishes."
             )
         if cell.quantity.model.problem != engines.RIDGE or not equation.lhs.is_Symbol:
-            return f"The rate is faster at {show.math(equation)}."
+            value = show.about(equation.rhs) if is_irrational_number(equation.rhs) else ""
+            return f"The rate is faster at {show.math(equation)}{value}."
         rate = cell.quantity.rate(**{equation.lhs.name: equation.rhs})
         coefficient = "" if rate.exponent is None else f", with coefficient {show.math(rate.coefficient)}"
         return f"At {show.math(equation)} the rate is {show.rate(rate)}{coefficient}."

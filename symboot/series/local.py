@@ -17,7 +17,7 @@ from symboot.arithmetic.field import Element, Field
 from symboot.series.family import Family
 from symboot.series.lazy import LazySeries
 
-MOST_MOMENTS = 16
+MOST_MOMENTS = 18
 _PER_FIT = ["w", "V", "S", "x", *(f"P{k}_" for k in range(1, MOST_MOMENTS + 1))]
 NAMES = [
     *"z mu eps p dispersion C shrinkage mu0 eps0 x0 V0 S0 dispersion0 A B X".split(),

@@ -24,6 +24,11 @@ def term(coefficient: sp.Expr, power: Power) -> sp.Expr:
     return coefficient * alpha ** -sp.Rational(power)
 
 
+def is_irrational_number(expr: sp.Expr) -> bool:
+    """Whether a reader would want its decimals beside it."""
+    return not expr.free_symbols and not expr.is_Rational
+
+
 def written(terms: Mapping[Power, sp.Expr], remainder: Power | None, show: Callable[[sp.Expr], str]) -> str:
     """Terms in falling powers of α and then their O-term, as `display.text` or `display.latex` shows them."""
     shown = [show(term(coefficient, power)) for power, coefficient in terms.items()]
@@ -82,7 +87,11 @@ class Series(display.Displayable):
         if self.is_zero:
             return "0 (exactly)"
         note = "" if self.terms else f" (zero through order {self.order})"
-        return written(self.terms, self.remainder, display.text) + note
+        exact = written(self.terms, self.remainder, display.text) + note
+        if not any(map(is_irrational_number, self.terms.values())) or self.removeO().free_symbols - {alpha}:
+            return exact
+        rounded = {power: coefficient.evalf(10) for power, coefficient in self.terms.items()}
+        return f"{exact}\n  = {written(rounded, self.remainder, display.text)}"
 
     def latex(self) -> str:
         return "0" if self.is_zero else written(self.terms, self.remainder, display.latex)
@@ -121,7 +130,10 @@ class Rate(display.Displayable):
         if self.exponent is None:
             return self._zero()
         where = " or ".join(map(display.text, self.vanishes_at))
-        return display.text(self.expr) + (f"  (vanishes at {where})" if where else "")
+        rounded = f" = {term(self.coefficient.evalf(10), self.exponent)}" * is_irrational_number(
+            self.coefficient
+        )
+        return display.text(self.expr) + rounded + (f"  (vanishes at {where})" if where else "")
 
     def latex(self) -> str:
         if self.exponent is None:

@@ -29,7 +29,9 @@ from symboot.series.family import FAMILIES
 from symboot.series.lazy import LazySeries
 from symboot.series.local import INDEX, Substitution, mapped, variable
 
-_RATE = sp.Dummy("r", positive=True)  # the jackknife is subsampling at this rate, which is then set to 1
+_RATE = sp.Dummy(
+    "jackknife_rate", positive=True
+)  # the jackknife is subsampling at this rate, which is then set to 1
 
 
 @dataclass
@@ -52,8 +54,8 @@ def isolate(series: LazySeries, name: str) -> tuple[LazySeries, LazySeries]:
 
 
 class SmoothSeries(SeriesEngine):
-    max_order = 6
-    search_order = 5
+    max_order = 8
+    search_order = 6
 
     def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
         super().__init__(problem, fixed, field)

@@ -1,0 +1,32 @@
+"""symboot active"""
+
+import argparse
+
+import numpy as np
+
+from symboot import plotting
+from symboot.cli import options, output
+from symboot.iterated import ActiveLearning
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Set or sweep alpha, lam, budget and initial; without initial, the best one is found."
+    options.add_model(parser, default="sign")
+    options.add_sweep(parser)
+    parser.add_argument(
+        "--no-baselines", action="store_true", help="skip random labelling and the held-out fit"
+    )
+    parser.add_argument("--plot", metavar="FILE", help="draw the test errors along the sweep")
+    options.add_output(parser, "text", "csv", "json")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    learning, parameters = ActiveLearning(options.model(arguments)), options.parameters(arguments)
+    axis = options.plot_axis(arguments, parameters)
+    solve = learning.evaluate if "initial" in parameters else learning.best_initial
+    results = solve(baselines=not arguments.no_baselines, **parameters)
+    columns = output.parameter_columns(learning.grid({"initial": "budget"} | parameters))
+    columns |= {name: np.ravel(values).tolist() for name, values in results.items()}
+    if axis:
+        plotting.save(plotting.draw_active(plotting.new_figure().subplots(), axis, results), arguments.plot)
+    output.emit(arguments, output.tabulate(columns, arguments.format, digits=6))

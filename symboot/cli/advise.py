@@ -1,0 +1,21 @@
+"""symboot advise"""
+
+import argparse
+
+from symboot.advice import advise
+from symboot.cli import options, output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--n", type=int, required=True, help="the number of samples")
+    parser.add_argument("--d", type=int, required=True, help="the number of features")
+    options.add_model(parser)
+    parser.add_argument("--sklearn", metavar="VALUE", help="scikit-learn's alpha or C, in place of lam")
+    options.add_resamples(parser)
+    options.add_output(parser, "text", "json")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    given = {name: getattr(arguments, name) for name in ("n", "d", "resamples", "sklearn")}
+    advice = advise(options.model(arguments), **given, **options.settings(arguments))
+    output.emit(arguments, output.as_json(advice.record()) if arguments.format == "json" else str(advice))

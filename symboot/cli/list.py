@@ -1,0 +1,48 @@
+"""symboot list"""
+
+import argparse
+from collections.abc import Iterable, Sequence
+
+from symboot import capabilities
+from symboot.cli import options, output
+from symboot.problem.labels import LABELS
+from symboot.problem.losses import LOSSES
+from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES
+from symboot.problem.penalties import PENALTIES
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_output(parser, "text", "json")
+
+
+def _aligned(rows: Iterable[Sequence[str]]) -> str:
+    table = [[*row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    problem = options.model(arguments, **options.settings(arguments)).problem
+    if arguments.format == "json":
+        records = [
+            {"name": name, "meaning": e.meaning, "definition": e.formula, "equation": e.equations}
+            | {"views": capabilities.views(problem, e.atom)}
+            for name, e in QUANTITIES.items()
+        ]
+        output.emit(arguments, output.as_json(records))
+        return
+    parameters = (
+        (s.name, str(domain), "" if domain.default is None else f"numbers take {domain.default} unless told")
+        for s, domain in problem.domains.items()
+    )
+    parts = {"--labels": LABELS, "--loss": LOSSES, "--penalty": PENALTIES}
+    sections = {
+        "Quantities": _aligned((name, str(entry)) for name, entry in QUANTITIES.items()),
+        f"Schemes, for {', '.join(f'{head}(...)' for head in HEADS)}; q12 takes one or two": "  "
+        + ", ".join([*SCHEMES, *(example for _, example in FAMILIES.values())]),
+        f"Parameters of {problem}": _aligned(parameters),
+        f"Models ({capabilities.LEGEND})": _aligned(capabilities.table()),
+        "Parts of a model": _aligned((option, ", ".join(names)) for option, names in parts.items()),
+    }
+    output.emit(arguments, "\n\n".join(f"{title}\n{body}" for title, body in sections.items()))

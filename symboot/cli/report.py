@@ -1,0 +1,18 @@
+"""symboot report"""
+
+import argparse
+
+from symboot.report.document import write_report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="DIR", help="the folder to write to")
+    parser.add_argument("--pdf", action="store_true", help="also compile it with pdflatex")
+    parser.add_argument("--no-simulation", action="store_true", help="leave the simulated points out")
+    parser.add_argument("--templates", metavar="DIR", help="templates here replace the packaged ones by name")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the simulations (default: 0)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    options = {"pdf": arguments.pdf, "templates": arguments.templates, "seed": arguments.seed}
+    print(*write_report(arguments.output, simulation=not arguments.no_simulation, **options), sep="\n")

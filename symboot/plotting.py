@@ -1,0 +1,238 @@
+"""Plots of quantities against one parameter: the exact curve, and on request the series and simulations."""
+
+from __future__ import annotations
+
+import io
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symboot import display, settings
+from symboot.errors import InputError
+from symboot.files import write_whole
+from symboot.language.tokens import canonical_name
+from symboot.problem.parameters import Parameter, alpha
+from symboot.quantity import Quantity, evaluate, grid_for
+
+# Okabe and Ito's colours. Each comes with a line style and a marker, so that colour is never the only cue.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+LINES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+MARKERS = "os^Dv<>"
+CURVE_POINTS, SIMULATED_POINTS = 120, 7
+LARGEST_SIMULATED_ALPHA = 20
+FORMATS = ("pdf", "png", "svg")
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    values: np.ndarray
+
+    @staticmethod
+    def ranged(parameters: Mapping[str, Any]) -> set[str]:
+        return {name for name, value in parameters.items() if not isinstance(value, str) and np.ndim(value)}
+
+    @classmethod
+    def among(cls, parameters: Mapping[str, Any], points: int, log: bool = True) -> Axis:
+        """The one parameter that is given as a tuple (from, to), or as an array."""
+        names = cls.ranged(parameters)
+        if len(names) != 1:
+            raise InputError(
+                "a plot needs exactly one parameter to vary, as in alpha=(0.1, 100), or one --sweep"
+            )
+        (name,) = names
+        values = np.ravel(settings.numeric(name, parameters[name], ())).astype(float)
+        if isinstance(parameters[name], tuple) and len(values) == 2:
+            values = (np.geomspace if log and values.min() > 0 else np.linspace)(values[0], values[1], points)
+        return cls(name, values)
+
+    def label(self) -> str:
+        name = canonical_name(self.name)
+        return r"$\alpha = n/d$" if name == "alpha" else f"${display.latex(Parameter(name))}$"
+
+
+def style(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": LINES[index % len(LINES)]}
+
+
+def draw_points(ax: Any, index: int, x: Any, mean: Any, stderr: Any, **extra: Any) -> None:
+    marker = {"marker": MARKERS[index % len(MARKERS)], "markersize": 3.5, "capsize": 2, "elinewidth": 0.9}
+    ax.errorbar(x, mean, yerr=stderr, color=style(index)["color"], linestyle="none", **marker | extra)
+
+
+def _spans_decades(values: np.ndarray) -> bool:
+    finite = values[np.isfinite(values)]
+    return bool(finite.size and finite.min() > 0 and finite.max() > 20 * finite.min())
+
+
+def _finish(ax: Any, axis: Axis, curves: Sequence[Any]) -> Any:
+    steps = np.diff(axis.values)
+    ax.set_xscale(
+        "log" if axis.values.min() > 0 and steps.size and np.ptp(steps) > 0.01 * steps.max() else "linear"
+    )
+    ax.set_yscale("log" if _spans_decades(np.concatenate(curves)) else "linear")
+    ax.set_xlabel(axis.label())
+    ax.grid(alpha=0.25)
+    ax.legend(frameon=False)
+    return ax
+
+
+def _axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def plot(
+    quantities: Quantity | Sequence[Quantity],
+    *,
+    series: int | None = None,
+    simulate: int | Mapping[str, Any] | None = None,
+    resamples: Any = None,
+    ax: Any = None,
+    **parameters: Any,
+) -> Any:
+    """Draw against the one parameter given as (from, to) or as an array, and return the matplotlib axes.
+
+    `series=N` adds the expansion through α⁻ᴺ. `simulate=d`, or a dict of the options of `symboot.simulate`,
+    adds points with error bars: seven of them, and against α only up to 20, unless the dict lists its own.
+    """
+    listed = [
+        q.with_resamples(resamples)
+        for q in ([quantities] if isinstance(quantities, Quantity) else quantities)
+    ]
+    axis = Axis.among(parameters, CURVE_POINTS)
+    curves = evaluate(listed, **{**parameters, axis.name: axis.values})
+    return draw(
+        ax, listed, axis, curves, parameters, series, simulated_points(listed, axis, parameters, simulate)
+    )
+
+
+def simulated_points(
+    quantities: Sequence[Quantity],
+    axis: Axis,
+    parameters: Mapping[str, Any],
+    request: int | Mapping[str, Any] | None,
+) -> tuple[Any, Sequence[Any]] | None:
+    if request is None:
+        return None
+    from symboot.simulated import simulate
+
+    x = np.sort(axis.values)
+    if canonical_name(axis.name) == "alpha":
+        x = x[x <= max(LARGEST_SIMULATED_ALPHA, x[0])]
+    x = np.unique(x[np.linspace(0, len(x) - 1, SIMULATED_POINTS).round().astype(int)])
+    options = {**parameters, axis.name: x, **(request if isinstance(request, Mapping) else {"d": request})}
+    return options[axis.name], simulate(quantities, **options)
+
+
+def draw(
+    ax: Any,
+    quantities: Sequence[Quantity],
+    axis: Axis,
+    curves: Sequence[Any],
+    parameters: Mapping[str, Any],
+    series: int | None = None,
+    simulated: tuple[Any, Sequence[Any]] | None = None,
+) -> Any:
+    """`plot`, for values that are already computed."""
+    grid = grid_for(quantities, {**parameters, axis.name: axis.values})
+    held = {name: x for name, x in grid.floats.items() if isinstance(x, float) and name.isidentifier()}
+    truncated = [] if series is None else [_truncated(q, series, held, grid.floats) for q in quantities]
+    ax = _axes(ax)
+    for index, (quantity, curve) in enumerate(zip(quantities, curves, strict=True)):
+        ax.plot(axis.values, np.ravel(curve), label=_mathtext(quantity), **style(index))
+        if simulated is not None:
+            result = simulated[1][index]
+            label = f"simulated, $d = {result.d}$" if index == len(quantities) - 1 else None
+            draw_points(
+                ax, index, np.ravel(simulated[0]), np.ravel(result.mean), np.ravel(result.stderr), label=label
+            )
+    _finish(ax, axis, list(map(np.ravel, curves)))
+    ax.set_ylim(ax.get_ylim())  # a series runs off at small α, and must not take the axes with it
+    for index, values in enumerate(truncated):
+        label = rf"series through $\alpha^{{-{series}}}$" if index == 0 else None
+        ax.plot(axis.values, values, color=style(index)["color"], linestyle=":", label=label)
+    conditions = ", ".join(f"${display.latex(Parameter(name))} = {x:g}$" for name, x in held.items())
+    ax.set_title(", ".join(filter(None, [str(quantities[0].model.problem), conditions])), fontsize="medium")
+    ax.legend(frameon=False)
+    return ax
+
+
+def _mathtext(quantity: Quantity) -> str:
+    """Matplotlib reads only a part of LaTeX; a formula outside it is shown as typed."""
+    from matplotlib.mathtext import MathTextParser
+
+    label = f"${quantity.latex()}$"
+    try:
+        MathTextParser("path").parse(label)
+    except ValueError:
+        return str(quantity)
+    return label
+
+
+def _truncated(quantity: Quantity, order: int, held: Mapping[str, float], floats: Mapping[str, Any]) -> Any:
+    free = {symbol.name for symbol in quantity.parameters} - {alpha.name}
+    expr = quantity.series(order, **{name: x for name, x in held.items() if name in free}).removeO()
+    expr = expr.xreplace({f: f.evalf(30) for f in expr.atoms(sp.Function) if not f.free_symbols})
+    varying = {s: floats[s.name] for s in expr.free_symbols}
+    size = max(np.size(x) for x in floats.values())
+    points = (
+        zip(*(np.broadcast_to(x, size) for x in varying.values()), strict=True)
+        if varying
+        else itertools.repeat((), size)
+    )
+    return [
+        float(expr.xreplace(dict(zip(varying, map(sp.Float, point), strict=True))).evalf())
+        for point in points
+    ]
+
+
+def draw_active(ax: Any, axis: Axis, results: Mapping[str, Any]) -> Any:
+    names = {
+        "test_error": "margin-based",
+        "test_error_random": "random labelling",
+        "test_error_held_out": "first fit on held-out data",
+    }
+    ax, curves = _axes(ax), {label: np.ravel(results[key]) for key, label in names.items() if key in results}
+    for index, (label, curve) in enumerate(curves.items()):
+        ax.plot(axis.values, curve, label=label, **style(index))
+    ax.set_ylabel("test error")
+    return _finish(ax, axis, list(curves.values()))
+
+
+def new_figure(width: float = 6.0, height: float = 4.0) -> Any:
+    """A figure that needs no screen."""
+    from matplotlib.figure import Figure
+
+    return Figure((width, height), layout="constrained")
+
+
+def file_format(path: str | Path) -> str:
+    form = Path(path).suffix.lstrip(".").lower()
+    if form not in FORMATS:
+        raise InputError(
+            f"a plot's file must end in {' or '.join(f'.{each}' for each in FORMATS)}; {path} does not"
+        )
+    return form
+
+
+def figure_bytes(figure: Any, form: str) -> bytes:
+    """The same figure gives the same bytes."""
+    import matplotlib
+
+    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(form)
+    with io.BytesIO() as stream, matplotlib.rc_context({"svg.hashsalt": "symboot"}):
+        figure.savefig(stream, format=form, dpi=160, metadata=undated)
+        return stream.getvalue()
+
+
+def save(ax: Any, path: str | Path) -> None:
+    write_whole(path, figure_bytes(ax.figure, file_format(path)))
