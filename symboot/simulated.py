@@ -13,7 +13,7 @@ from symboot import display
 from symboot.errors import InputError, SymbootError
 from symboot.problem.atoms import atoms_in
 from symboot.problem.grid import Grid
-from symboot.problem.parameters import Point, substitute
+from symboot.problem.parameters import substitute
 from symboot.quantity import Quantity, grid_for, values_on
 from symboot.simulation.data import Setting
 from symboot.simulation.estimate import estimate
@@ -140,7 +140,7 @@ def simulate_on(
     if trials * grid.size * len(atoms) > MAX_VALUES:
         raise InputError(f"trials, points and terms multiply to more than {MAX_VALUES:,}; split the sweep")
     # The theory comes first, so that nothing slow is left to do after Ctrl-C.
-    theories = [_theory(quantity, grid, points) for quantity in quantities]
+    theories = _theories(quantities, grid)
     run = run_trials(functools.partial(measure, settings, atoms), trials, seed, workers, size)
     samples = np.reshape(run.results, (-1, grid.size, len(atoms)))
 
@@ -158,11 +158,14 @@ def simulate_on(
     return results
 
 
-def _theory(quantity: Quantity, grid: Grid, points: Sequence[Point]) -> np.ndarray:
-    """The value at each point, or nan; a point without one does not cost the others theirs."""
+def _theories(quantities: Sequence[Quantity], grid: Grid) -> np.ndarray:
+    """A row for each quantity, with nan where it has no value, which does not cost the others theirs."""
     try:
-        return np.asarray(values_on([quantity], grid)[0], dtype=float)
+        return np.array(values_on(quantities, grid), dtype=float)
     except SymbootError:
-        if grid.size == 1:
-            return np.full(1, math.nan)
-    return np.concatenate([_theory(quantity, Grid(point, {}), [point]) for point in points])
+        pass
+    if len(quantities) > 1:
+        return np.vstack([_theories([quantity], grid) for quantity in quantities])
+    if grid.size > 1:
+        return np.hstack([_theories(quantities, Grid(grid.exact_point(i), {})) for i in range(grid.size)])
+    return np.full((1, 1), math.nan)

@@ -1,11 +1,9 @@
 """Many smooth fits on one X at once, by Newton steps that conjugate gradients solve.
 
-Resamples have Hessians near that of the full fit, so its inverse preconditions them all, and an iteration
-is three matrix products whatever the number of fits. Steps are solved in single precision, which is twice
-as fast; gradients, which alone decide when a fit is done, are in double.
+In coordinates where the full fit's Hessian is the identity, a resample's is I + Wᵀ(change of curvature)W,
+which is well conditioned, and an iteration is two matrix products whatever the number of fits. Steps are
+solved in single precision, which is twice as fast; gradients, which decide when a fit is done, in double.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,28 +12,26 @@ from symboot.simulation.losses import Array, Objective
 MAX_STEPS = 15
 MAX_HALVINGS = 30
 ROUNDING = 1e-13
-FINEST_SOLVE = 1e-4  # as far as single precision reliably goes
+FINEST_SOLVE = 1e-5  # as far as single precision goes
+AMPLE_SAMPLES = 3  # times d: with so many, no direction is much flatter than those that a step explores
 
 
 def _dot(a: Array, b: Array) -> Array:
-    return np.einsum("ij,ij->i", a, b)[:, None]
+    return np.vecdot(a, b)[:, None]
 
 
 def _norm(a: Array) -> Array:
     return np.sqrt(_dot(a, a))
 
 
-@dataclass(frozen=True)
 class Batch:
-    X: Array
-    objective: Objective
-    single_X: Array
-    preconditioner: Array
+    """`curvature` is the full fit's at each sample, and rootᵀ·root the inverse of its Hessian."""
 
-    @classmethod
     @np.errstate(all="ignore")
-    def near(cls, X: Array, objective: Objective, inverse_hessian: Array) -> "Batch":
-        return cls(X, objective, X.astype(np.float32), inverse_hessian.astype(np.float32))
+    def __init__(self, X: Array, objective: Objective, curvature: Array, root: Array) -> None:
+        self.X, self.objective, self._curvature = X, objective, curvature
+        self._root = root.astype(np.float32)
+        self._whitened = X.astype(np.float32) @ self._root.T
 
     @np.errstate(all="ignore")
     def solve(self, y: Array, weights: Array, theta: Array, tolerance: float) -> tuple[Array, Array]:
@@ -44,61 +40,63 @@ class Batch:
         d = X.shape[1]
         budget = (50 + d // 2) * (1 if self.objective.is_quadratic else 4)
         fits, solved, rows = np.zeros_like(theta), np.zeros(len(theta), bool), np.arange(len(theta))
-        # With too few samples the penalty alone fixes some directions, so even a tiny gradient matters.
-        rounding = ROUNDING * (np.count_nonzero(weights, axis=1, keepdims=True) > d)
-        z = theta @ X.T
+        kept = np.count_nonzero(weights, axis=1, keepdims=True)
+        # A fit is within ‖gradient‖/convexity of its minimiser, and the penalty gives l2 of convexity.
+        convexity = np.full(kept.shape, float(l2))
+        z = (theta[:1] if (theta == theta[0]).all() else theta) @ X.T
+        z = np.broadcast_to(z, weights.shape)
         slopes = weights * loss.slope(y, z)
         for _ in range(MAX_STEPS):
             gradient = slopes @ X + l2 * theta
             curvature = weights * loss.curvature(y, z)
-            # The objective is l2-strongly convex, so a fit is within ‖gradient‖/l2 of its minimiser.
-            goal = np.maximum(tolerance * l2, rounding * curvature.sum(1, keepdims=True) / d) * _norm(theta)
-            size = _norm(gradient)
+            # With too few samples the penalty alone fixes some directions, so even a tiny gradient matters.
+            rounding = ROUNDING * (kept > d) * curvature.sum(axis=1, keepdims=True) / d
+            goal, size = np.maximum(tolerance * convexity, rounding) * _norm(theta), _norm(gradient)
             done = (size < goal)[:, 0]
             fits[rows[done]], solved[rows[done]] = theta[done], True
             left = ~done & np.isfinite(size[:, 0])
             if not left.any() or budget <= 0:
                 break
             if not left.all():
-                state = (rows, y, weights, theta, z, gradient, curvature, size, goal, rounding)
-                rows, y, weights, theta, z, gradient, curvature, size, goal, rounding = (
-                    a[left] for a in state
-                )
-            direction, spent = self._newton_step(
-                gradient / size, curvature, self._accuracy(theta, gradient, goal), budget
-            )
+                state = (rows, y, weights, theta, z, gradient, curvature, size, goal, kept)
+                rows, y, weights, theta, z, gradient, curvature, size, goal, kept = (a[left] for a in state)
+            step, spent = self._newton_step(theta, gradient, curvature, goal, budget)
             budget -= spent
-            theta, z, slopes = self._advance(y, weights, theta, z, gradient, size * direction)
+            convexity = np.fmax(l2, (kept > AMPLE_SAMPLES * d) * 0.2 * size / _norm(step))
+            theta, z, slopes = self._advance(y, weights, theta, z, gradient, step)
         return fits, solved
 
-    def _accuracy(self, theta: Array, gradient: Array, goal: Array) -> Array:
-        """How well to solve for a step: no better than the goal needs, or than a linear model is worth."""
-        accuracy = np.maximum(0.5 * goal / _norm(gradient), FINEST_SOLVE)
-        if not self.objective.is_quadratic:
-            distance = _norm(gradient.astype(np.float32) @ self.preconditioner) / _norm(theta)
-            accuracy = np.fmax(accuracy, 0.3 * distance)
-        return np.minimum(accuracy, 0.2)
-
     def _newton_step(
-        self, gradient: Array, curvature: Array, accuracy: Array, budget: int
+        self, theta: Array, gradient: Array, curvature: Array, goal: Array, budget: int
     ) -> tuple[Array, int]:
-        """−Hessian⁻¹·gradient for each row, and the iterations that it took."""
-        X, l2, tiny = self.single_X, np.float32(self.objective.l2), np.float32(1e-35)
-        curvature, residual = curvature.astype(np.float32), -gradient.astype(np.float32)
-        step, direction = np.zeros_like(residual), residual @ self.preconditioner
-        energy = _dot(residual, direction)
-        enough = accuracy**2 * energy
-        spent = 0
+        """−Hessian⁻¹·gradient, no finer than the goal needs or a linear model is worth; and its cost."""
+        size = _norm(gradient)
+        residual = (-gradient / size).astype(np.float32) @ self._root.T
+        accuracy = np.maximum(0.5 * goal / size, FINEST_SOLVE)
+        if not self.objective.is_quadratic:
+            accuracy = np.fmax(accuracy, 0.3 * size * _norm(residual @ self._root) / _norm(theta))
+        change = np.subtract(curvature, self._curvature, dtype=np.float32)
+        step, spent = self._conjugate_gradients(change, residual, np.minimum(accuracy, 0.2), budget)
+        return size * (step @ self._root), spent
+
+    def _conjugate_gradients(
+        self, change: Array, residual: Array, accuracy: Array, budget: int
+    ) -> tuple[Array, int]:
+        W, tiny = self._whitened, np.float32(1e-35)
+        step, direction, energy = np.zeros_like(residual), residual.copy(), _dot(residual, residual)
+        enough, spent = accuracy**2 * energy, 0
         while spent < budget and (energy > enough).any():
-            shift = direction @ X.T
-            shift *= curvature
-            image = shift @ X + l2 * direction
-            length = (energy > 1e-4 * enough) * energy / (_dot(direction, image) + tiny)
+            shift = direction @ W.T
+            shift *= change
+            image = shift @ W
+            image += direction
+            moving = energy > 1e-4 * enough  # a row far ahead of the rest waits, or it would underflow
+            length = moving * energy / (_dot(direction, image) + tiny)
             step += length * direction
             residual -= length * image
-            preconditioned = residual @ self.preconditioner
-            previous, energy = energy, _dot(residual, preconditioned)
-            direction = preconditioned + (length > 0) * energy / (previous + tiny) * direction
+            previous, energy = energy, _dot(residual, residual)
+            direction *= moving * energy / (previous + tiny)
+            direction += residual
             spent += 1
         return step, spent
 

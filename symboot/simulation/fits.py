@@ -7,11 +7,11 @@ import numpy as np
 from symboot.simulation.batch import ROUNDING, Batch
 from symboot.simulation.hinge import hinge_fit
 from symboot.simulation.losses import Array, Hinge, Objective
-from symboot.simulation.newton import hessian, invert_positive, least_squares, row_space, smooth_fit
+from symboot.simulation.newton import hessian, inverse_root, least_squares, row_space, smooth_fit
 from symboot.simulation.sparse import sparse_fit
 
-TOLERANCE = 1e-7
-"""The distance of a batched fit from its minimiser, relative to its norm. Single fits are exact."""
+TOLERANCE = 3e-7
+"""The distance of a batched fit from its minimiser, relative to its norm. Single fits are far closer."""
 ROWS_AT_ONCE = 64
 
 
@@ -89,5 +89,5 @@ class Refitter:
         X, objective = self.X, self.objective
         design, basis = row_space(X) if len(X) < X.shape[1] else (X, None)
         curvature = objective.loss.curvature(self.y, X @ self.theta)
-        inverse = invert_positive(hessian(design, curvature, objective.l2))
-        return None if inverse is None else Batch.near(design, objective, inverse), basis
+        root = inverse_root(hessian(design, curvature, objective.l2))
+        return None if root is None else Batch(design, objective, curvature, root), basis

@@ -9,7 +9,7 @@ from symboot.errors import NoAnswerError
 from symboot.simulation.arrays import checked_problem
 from symboot.simulation.fits import ROWS_AT_ONCE, TOLERANCE, Refitter, fit
 from symboot.simulation.losses import Array, Hinge, Objective
-from symboot.simulation.newton import hessian, invert_positive
+from symboot.simulation.newton import hessian, inverse_root
 
 
 def leave_one_out(
@@ -56,10 +56,10 @@ def _deletion_steps(X: Array, y: Array, theta: Array, objective: Objective) -> A
     z = X @ theta
     slope, curvature = objective.loss.slope(y, z), objective.loss.curvature(y, z)
     if n > d:
-        inverse = invert_positive(hessian(X, curvature, objective.l2))
-        if inverse is None:
+        root = inverse_root(hessian(X, curvature, objective.l2))
+        if root is None:
             return None
-        steps = X @ inverse
+        steps = X @ (root.T @ root)
         remainder = 1 - curvature * np.einsum("ij,ij->i", X, steps)
         steps *= (slope / remainder)[:, None]
         return steps if (remainder > 1e-9).all() else None

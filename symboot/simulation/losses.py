@@ -86,7 +86,8 @@ class Logistic(ArrayLoss):
         return np.logaddexp(0, -y * z)
 
     def slope(self, y: Array, z: Array) -> Array:
-        return -y / (1 + np.exp(np.minimum(y * z, 700)))
+        with np.errstate(over="ignore"):
+            return y / (-1 - np.exp(y * z))
 
     def curvature(self, y: Array, z: Array) -> Array:
         odds = np.exp(-abs(z))

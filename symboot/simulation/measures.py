@@ -10,7 +10,6 @@ from symboot.simulation.data import Data, Rng, Setting, draw_covariates, draw_la
 from symboot.simulation.gamp import gamp
 from symboot.simulation.hinge import ON_MARGIN
 from symboot.simulation.losses import Array, Hinge, Objective
-from symboot.simulation.newton import hessian, invert_positive
 
 GAUSSIAN_TEST_SAMPLES = 20_000
 TEST_BLOCKS, TEST_BLOCK_SAMPLES = 16, 250
@@ -25,25 +24,20 @@ def response(X: Array, y: Array, weights: Array, theta: Array, objective: Object
     if isinstance(objective.loss, Hinge):
         if objective.l2 == 0:
             raise NoAnswerError("a hinge fit without an l2 penalty moves in jumps, so has no v; give it one")
-        pinned = np.count_nonzero((abs(y * z - 1) <= ON_MARGIN) & (weights > 0))
-        return (free.shape[1] - pinned) / (d * objective.l2)
+        pinned = free[(abs(y * z - 1) <= ON_MARGIN) & (weights > 0)]
+        return (free.shape[1] - (np.linalg.matrix_rank(pinned) if len(pinned) else 0)) / (d * objective.l2)
     curvature = weights * objective.loss.curvature(y, z)
-    stiff = curvature > 0
-    flat = max(free.shape[1] - np.count_nonzero(stiff), 0)
-    if flat == 0:
-        inverse = invert_positive(hessian(free, curvature, objective.l2))
-    elif objective.l2 > 0:  # the samples' own Gram matrix has the other eigenvalues, and is smaller
-        scaled = free[stiff] * np.sqrt(curvature[stiff])[:, None]
-        inverse = (
-            invert_positive(hessian(scaled.T, np.ones(free.shape[1]), objective.l2))
-            if stiff.any()
-            else scaled
-        )
-    else:
-        inverse = None
-    if inverse is None:
+    scaled = (free * np.sqrt(curvature)[:, None])[curvature > 0]
+    flat = max(free.shape[1] - len(scaled), 0)
+    if flat and objective.l2 == 0:
         raise NoAnswerError("v is infinite for an unpenalised fit with fewer samples than d; give lam > 0")
-    return float(inverse.trace() + (flat / objective.l2 if flat else 0)) / d
+    # Each flat direction gives 1/l2, and the smaller Gram matrix has the other eigenvalues.
+    spectrum = _gram_spectrum(scaled) + objective.l2
+    return float(np.sum(1 / spectrum) + (flat and flat / objective.l2)) / d
+
+
+def _gram_spectrum(X: Array) -> Array:
+    return np.linalg.eigvalsh(X.T @ X if len(X) > X.shape[1] else X @ X.T)
 
 
 def prediction_error(setting: Setting, y: Array, z: Array) -> float:
@@ -57,7 +51,7 @@ def held_out_error(setting: Setting, teacher: Array, theta: Array, rng: Rng) -> 
     """`prediction_error` on new samples."""
     both = np.column_stack([teacher, theta])
     if setting.covariates == "gaussian":  # only the two coordinates in the plane of θ* and θ̂ matter
-        plane = np.linalg.qr(both, mode="r") / math.sqrt(setting.d)
+        plane = np.linalg.qr(both).R / math.sqrt(setting.d)
         z = rng.standard_normal((GAUSSIAN_TEST_SAMPLES, 2)) @ plane
     else:
         z = np.vstack([draw_covariates(setting, rng, TEST_BLOCK_SAMPLES) @ both for _ in range(TEST_BLOCKS)])
@@ -73,6 +67,6 @@ def posterior_variance(setting: Setting, data: Data) -> float:
     if not isinstance(setting.problem.labels, GaussianLabels):
         posterior = gamp(X, data.y, "logistic", lam=1 / rho, bayes=True, damping=0.2, tolerance=1e-7)
         return float(posterior.variances.mean())
-    spectrum = np.linalg.eigvalsh(X.T @ X if len(X) > d else X @ X.T)
+    spectrum = _gram_spectrum(X)
     seen = spectrum[spectrum > 1e-13 * spectrum[-1]]
     return rho * float(d - len(seen) + np.sum(values["Delta"] / (values["Delta"] + rho * seen))) / d

@@ -1,4 +1,4 @@
-"""One smooth fit, to rounding error: least squares in one solve, anything else by Newton's method."""
+"""One smooth fit, to ten digits or more: least squares in one solve, anything else by Newton's method."""
 
 import numpy as np
 
@@ -6,22 +6,26 @@ from symboot.errors import NoAnswerError
 from symboot.simulation.losses import Array, Objective, Square
 
 MAX_STEPS = 300
-LAST_STEP = 1e-8  # relative to θ; convergence is quadratic, so what such a step leaves is rounding
+ROUGH_STEPS = 10
+NEARBY = 0.01
+LAST_STEP = 1e-8  # relative to θ; such a step leaves a hundredth of itself at most, and usually rounding
 
 
 def no_fit(X: Array, objective: Objective) -> NoAnswerError:
     n, d = X.shape
     if objective.l2 or objective.l1:
-        return NoAnswerError(f"a fit on {n} samples did not converge; try a larger lam")
+        return NoAnswerError(
+            f"a fit on {n} samples did not converge, or is not unique; try a larger lam or d"
+        )
     return NoAnswerError(
         f"no unpenalised fit exists on a draw of {n} distinct samples of rank {min(n, d)}, as happens when"
         " they are separable; give lam > 0, or a larger alpha"
     )
 
 
-def hessian(X: Array, curvature: Array, l2: float) -> Array:
-    scaled = X * np.sqrt(curvature)[:, None]
-    matrix = scaled.T @ scaled
+def hessian(X: Array, curvature: Array, l2: float, precision: type = np.float64) -> Array:
+    scaled = np.multiply(X, np.sqrt(curvature)[:, None], dtype=precision)
+    matrix = (scaled.T @ scaled).astype(float, copy=False)
     matrix.flat[:: len(matrix) + 1] += l2
     return matrix
 
@@ -34,14 +38,12 @@ def solve_positive(matrix: Array, right: Array) -> Array | None:
     return None if failed or not np.isfinite(solution).all() else solution
 
 
-def invert_positive(matrix: Array) -> Array | None:
+def inverse_root(matrix: Array) -> Array | None:
+    """R with RᵀR = matrix⁻¹, or None if the matrix is not positive definite in floats."""
     from scipy.linalg.lapack import dpotrf, dtrtri
 
     factor, failed = dpotrf(matrix.T, lower=True)
-    if failed:
-        return None
-    root, _ = dtrtri(factor, lower=True, overwrite_c=True)
-    return root.T @ root
+    return None if failed else dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
 def row_space(X: Array) -> tuple[Array, Array]:
@@ -86,12 +88,16 @@ def newton(
     X: Array, y: Array, weights: Array, objective: Objective, theta: Array, tilt: Array | float = 0.0
 ) -> Array | None:
     """Minimise the loss and the l2 penalty, plus tilt·θ. None if the steps never shrink."""
-    loss, l2 = objective.loss, objective.l2
-    for _ in range(MAX_STEPS):
+    loss, l2, anchor = objective.loss, objective.l2, theta
+    for count in range(MAX_STEPS):
         z = X @ theta
         gradient = (weights * loss.slope(y, z)) @ X + l2 * theta + tilt
         curvature = weights * loss.curvature(y, z)
-        step = solve_positive(hessian(X, curvature, l2), -gradient)
+        # With many samples a rough Hessian will do at first: in single precision, or from a point nearby.
+        rough = count < ROUGH_STEPS and len(X) > 3 * len(theta) and not isinstance(loss, Square)
+        if count == 0 or not rough or np.linalg.norm(theta - anchor) > NEARBY * np.linalg.norm(theta):
+            matrix, anchor = hessian(X, curvature, l2, np.float32 if rough else np.float64), theta
+        step = solve_positive(matrix, -gradient)
         if step is None:  # flat directions, as when few residuals are within Huber's threshold
             step = solve_positive(hessian(X, curvature + 1e-6 * weights, l2), -gradient)
             if step is None:

@@ -52,16 +52,16 @@ def trial_bytes(setting: Setting, wanted: Sequence[atoms.Atom]) -> float:
     """An upper estimate of the memory that `measure` takes."""
     n, d = float(setting.n), float(setting.d)
     schemes = [atom for atom in wanted if isinstance(atom, atoms.OfScheme)]
-    fits = sum(_resamples(setting, atom) or DRAWS for atom in schemes) + 2 * DRAWS * len(wanted)
+    fits = sum(_resamples(setting, atom) or DRAWS for atom in schemes) + DRAWS * len(wanted)
     objective = setting.objective if any(atom.fits for atom in wanted) else None
-    matrices = 7 * n * d + 5 * min(n, d) ** 2
+    matrices = 5 * n * d + 4 * min(n, d) ** 2
     if objective and not objective.is_smooth:
-        linear_program = objective.l2 == 0 and (objective.l1 == 0 or isinstance(objective.loss, Hinge))
+        linear_program = objective.l2 == 0 if objective.l1 == 0 else isinstance(objective.loss, Hinge)
         matrices += 4 * d * d + (60 * n * d if linear_program else 0)
-    return 8 * (matrices + 14 * ROWS_AT_ONCE * (n + d) + 3 * fits * d) + 2e6
+    return 8 * (matrices + 12 * ROWS_AT_ONCE * (n + d) + 3 * fits * d)
 
 
-@np.errstate(over="ignore", invalid="ignore")
+@np.errstate(all="ignore")
 def measure(settings: Sequence[Setting], wanted: Sequence[atoms.Atom], rng: Rng) -> Array:
     """One trial: a row of atoms for each setting. No value depends on what else is measured beside it."""
     key = int(rng.integers(2**63))
