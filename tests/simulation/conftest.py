@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+import symboot as sb
+from symboot.quantity import grid_for
+from symboot.simulation.data import Setting, draw_data
+
+
+@pytest.fixture(autouse=True)
+def no_theory(monkeypatch):
+    """The simulation must stand without it."""
+    monkeypatch.setattr(
+        "symboot.simulated.values_on", lambda each, grid: np.full((len(each), grid.size), np.nan)
+    )
+
+
+@pytest.fixture
+def setting_of():
+    def setting(model, d, covariates="gaussian", **parameters):
+        model = sb.Model(model) if isinstance(model, str) else model
+        return Setting(model.problem, grid_for([model.var_true], parameters).exact_point(0), d, covariates)
+
+    return setting
+
+
+@pytest.fixture
+def sample(setting_of):
+    """X, y and the objective of one seeded data set."""
+
+    def draw(model, d, **parameters):
+        setting = setting_of(model, d, **parameters)
+        _, X, y = draw_data(setting, np.random.default_rng(0))
+        return X, y, setting.objective
+
+    return draw
