@@ -15,7 +15,17 @@ from symboot import display, engines, settings
 from symboot.errors import InputError
 from symboot.problem.atoms import OfScheme, Placeholder, atoms_in
 from symboot.problem.names import QUANTITIES
-from symboot.problem.parameters import REAL, Domain, Point, alpha, exact, r, resample_count, substitute
+from symboot.problem.parameters import (
+    POSITIVE,
+    REAL,
+    Domain,
+    Point,
+    alpha,
+    exact,
+    r,
+    resample_count,
+    substitute,
+)
 from symboot.problem.weights import WeightLaw
 
 if TYPE_CHECKING:
@@ -94,8 +104,12 @@ class Quantity(display.Displayable):
         return list(dict.fromkeys(fit.weights for atom in atoms_in(self.formula) for fit in atom.fits))
 
     @functools.cached_property
+    def _finite(self) -> list[OfScheme]:
+        return [a for a in atoms_in(self.formula) if isinstance(a, OfScheme) and a.resamples is not None]
+
+    @property
     def _counts(self) -> list[sp.Expr]:
-        return [a.resamples for a in atoms_in(self.formula) if isinstance(a, OfScheme) and a.resamples]
+        return [sp.S(atom.resamples) for atom in self._finite]
 
     @functools.cached_property
     def parameters(self) -> list[sp.Symbol]:
@@ -124,7 +138,7 @@ class Quantity(display.Displayable):
 
     def fix(self, *, resamples: Any = None, **parameters: Any) -> Quantity:
         """The same quantity with more parameters fixed."""
-        return self.with_resamples(resamples).fixing(parameters)
+        return self.fixing(parameters).with_resamples(resamples)
 
     def fixing(self, parameters: Mapping[str, Any]) -> Quantity:
         """`fix`, for names that come from a file and must not pass for keywords."""
@@ -257,6 +271,9 @@ def grid_for(quantities: Sequence[Quantity], parameters: Mapping[str, Any]) -> G
         for meaning, arg, domain in law.requirements():
             if arg.free_symbols and not arg.is_Symbol:
                 values[f"{meaning} ({arg})"], domains[f"{meaning} ({arg})"] = arg, domain
+    for atom in (atom for q in quantities for atom in q._finite if atom.scheme.dropped is not None):
+        meaning = f"1 - r in {atom} (the jackknife has no B)"
+        values[meaning], domains[meaning] = atom.scheme.dropped, POSITIVE
     derived: Point = {name: x for name, x in values.items() if isinstance(x, sp.Expr) and x.free_symbols}
     needed = [symbol for q in quantities for symbol in q.parameters]
     if derived:

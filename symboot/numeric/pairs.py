@@ -22,12 +22,23 @@ FIRST_TERMS = 24
 
 
 class Half:
-    """Several fits' responses, each of unit norm, as Hermite coefficients [site, k] on common sites."""
+    """Several fits' responses, each of unit norm, as Hermite coefficients [site, k] on common sites.
 
-    def __init__(self, level: Level, weights: Any, hermite: Callable[[int, int], Any], limit: int) -> None:
+    `nonlinear_share` gives the first fit's sum of squares from k = 2 on, if that fit has nothing private.
+    """
+
+    def __init__(
+        self,
+        level: Level,
+        weights: Any,
+        hermite: Callable[[int, int], Any],
+        limit: int,
+        nonlinear_share: Callable[[], Any] = float,
+    ) -> None:
         self.level, self.weights, self.limit = level, weights, min(limit, MAX_TERMS)
         self.terms = min(FIRST_TERMS, limit)
-        self._hermite = functools.cache(hermite)
+        self.nonlinear_share = nonlinear_share
+        self._hermite = functools.lru_cache(maxsize=2)(hermite)
 
     def coefficients(self, fit: int) -> Any:
         return self._hermite(fit, self.terms)
@@ -55,7 +66,8 @@ def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
     setting, level = fits[0].setting, fits[0].level
     result = []
     if shared is not Shared.NOTHING:
-        sites = sites_for(setting, level, [shape_of(setting, fit.weights, fit.state) for fit in fits])
+        shapes = [shape_of(setting, fit.weights, fit.state) for fit in fits]
+        sites = sites_for(setting, level, shapes, by_z=shared is Shared.COVARIATES)
         parts = []
         for fit in fits:
             fit.data.respond(fit.state, sites=sites)
@@ -73,10 +85,19 @@ def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
             else (sites.weights / sites.label_probabilities)[sites.first_of_z]
         )
         limit = max(response.resolved_terms for response, _, _ in parts)
-        result.append(Half(level, weights, lambda i, terms: _padded(terms, *parts[i]), limit))
+
+        def nonlinear_share() -> Any:
+            response, scale, _ = parts[0]
+            return weights @ (scale * scale * response.nonlinear_square())
+
+        result.append(
+            Half(level, weights, lambda i, terms: _padded(terms, *parts[i]), limit, nonlinear_share)
+        )
     if setting.l1 != 0:
         coefficients = Coefficients(setting, level, [(fit.state, fit.final_hats()) for fit in fits])
-        result.append(Half(level, coefficients.weights, coefficients.hermite, MAX_TERMS))
+        result.append(
+            Half(level, coefficients.weights, coefficients.hermite, MAX_TERMS, coefficients.nonlinear_share)
+        )
     return result
 
 
@@ -158,15 +179,14 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Any:
 def _misalignment(half: Half, entering: Any, leaving: Any) -> tuple[Any, Any]:
     A = half.coefficients(0)
     B = half.coefficients(1) * (np.power(entering**0.5, np.arange(half.terms)) / leaving**0.5)
-    own = half.weights @ (A * A)
-    beyond = 1 - own.sum() if half.tail(own) > 100 * half.level.accuracy else 0  # Parseval: B has died out
+    # Where B has died out, A alone is left, and Parseval's identity sums it.
+    beyond = max(half.nonlinear_share() - half.spectrum(0, 0)[2:].sum(), 0)
     return ((half.weights @ (A - B) ** 2).sum() + beyond) / 2, half.weights @ (A * B)
 
 
 def _smallest_misalignment(level: Level, maps: Sequence[tuple[Any, Any]]) -> list[Any]:
-    arithmetic = level.arithmetic
-    delta = previous = arithmetic.number(0.0)
-    for count in range(100):
+    delta = level.arithmetic.number(0.0)
+    for _ in range(100):
         chain, slope = [delta], 1
         for offset, cross in maps:
             k = np.arange(len(cross))
@@ -175,11 +195,7 @@ def _smallest_misalignment(level: Level, maps: Sequence[tuple[Any, Any]]) -> lis
             slope = slope * ((cross * k) @ (1 - lost)) / (1 - chain[-2])
         # The map is concave: where it is steep, a plain iteration is the safe step.
         step = (chain[-1] - delta) / (1 - slope) if slope < 1 else chain[-1] - delta
-        if (
-            count
-            and abs(float(step)) <= 16 * arithmetic.eps * float(abs(delta) / abs(1 - slope))
-            or delta == previous != 0
-        ):
-            return chain
-        previous, delta = delta, arithmetic.number(min(delta + step, (1 + delta) / 2))
+        delta = level.arithmetic.number(min(delta + step, (1 + delta) / 2))
+        if abs(float(step)) <= level.accuracy**0.6 * float(delta) and slope < 1:
+            return [delta, *chain[1:]]
     raise NoAnswerError("the squared bias did not converge; try a larger lam")

@@ -86,6 +86,10 @@ class Coefficients:
                 (state, ThreePieces(level, (-cut - centre) / noise, (cut - centre) / noise, lines))
             )
 
+    def nonlinear_share(self) -> Any:
+        state, eta = self._fits[0]
+        return self.weights @ eta.nonlinear_square() / state.s**2
+
     def hermite(self, index: int, terms: int) -> Any:
         state, eta = self._fits[index]
         coefficients = eta.hermite(terms, self._theta * 0 + 1, np.arange(len(self._theta)))

@@ -59,6 +59,11 @@ class ThreePieces:
             total = total + (part * b**slope_power if slope_power else part)
         return total
 
+    def nonlinear_square(self) -> Any:
+        """E of the square of what the best straight line leaves: the sum of Hₖ² from k = 2 on."""
+        h0, h1 = self.mean(1), self.mean(0, 1)
+        return self.mean(2, lines=[(a - h0, b - h1) for a, b in self._lines])
+
     def hermite(self, terms: int, probabilities: Any, starts: np.ndarray) -> Any:
         """[run, k], as for a smooth response. From k = 2 on, only the changes of slope contribute."""
         arithmetic = self._level.arithmetic
@@ -111,6 +116,9 @@ class KinkedResponse:
 
     def mean_square(self) -> Any:
         return self._g.mean(2)
+
+    def nonlinear_square(self) -> Any:
+        return self._g.nonlinear_square()
 
     def mean_square_slope(self) -> Any:
         return self._g.mean(0, 2) / self._s**2

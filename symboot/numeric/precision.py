@@ -32,6 +32,7 @@ from symboot.problem.schemes import Source
 from symboot.progress import track
 
 FLOAT_LEVELS = tuple(Level(depth) for depth in (27, 34, 44, 58, 80, 120, 200))
+KINKED_LEVELS = (Level(21), *FLOAT_LEVELS)  # seven digits are promised there, not nine
 RESCUE_DIGITS = (24, 34)
 MAX_DIGITS = 100
 ROUNDINGS = 8  # what an atom is taken to have lost, beside what two levels reveal
@@ -54,6 +55,7 @@ class Formula:
             or not problem.loss.smooth
             or problem.penalty.l1 != 0
         )
+        self.levels = FLOAT_LEVELS if problem.loss.smooth and problem.penalty.l1 == 0 else KINKED_LEVELS
         self.tolerance = 5e-7 if self.two_stage else 5e-8 if rough else 8e-10
 
     def estimate(self, solved: Solution, exact: Callable[[], Point]) -> tuple[Any, float]:
@@ -125,7 +127,7 @@ class Ladder:
             previous = value
 
     def float_value(self, formula: Formula, series: Callable[[Formula, Point], float | None]) -> float:
-        best, tried_series, levels = math.inf, False, self._refinements(formula, FLOAT_LEVELS)
+        best, tried_series, levels = math.inf, False, self._refinements(formula, formula.levels)
         try:
             for value, change, rounding in levels:
                 if change + rounding <= formula.tolerance:

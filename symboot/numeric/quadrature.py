@@ -111,6 +111,17 @@ def trapezoids(level: Level, strip: float, tilt: float = 0.0) -> Trapezoids:
 
 
 @functools.lru_cache(maxsize=64)
+def gauss_hermite(level: Level, count: int) -> tuple[Any, Any]:
+    """For integrands that are nearly polynomials, which need far fewer nodes than trapezoids would give."""
+    arithmetic = level.arithmetic
+    nodes = arithmetic.array(np.polynomial.hermite_e.hermegauss(count)[0])
+    for _ in range(5):  # Newton's method, from floats to the arithmetic's precision
+        *_, below, top = hermite_sequence(nodes, nodes**0, count + 1, arithmetic)
+        nodes = arithmetic.settle(nodes - top / (below * arithmetic.number(float(count)) ** 0.5))
+    return nodes, 1 / (count * below * below)
+
+
+@functools.lru_cache(maxsize=64)
 def _legendre(level: Level) -> tuple[Any, Any]:
     nodes, weights = level.arithmetic.legendre(math.ceil(level.depth / 2.7))
     return (nodes + 1) / 2, weights / 2

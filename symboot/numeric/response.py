@@ -75,6 +75,11 @@ class SmoothResponse:
             parts.append(np.array([g, h, g * g, gh, gh * g]) @ self.rule.low_orders)
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
+    def nonlinear_square(self) -> Any:
+        """E of the square of what the best straight line leaves of g: the sum of Hₖ² from k = 2 on."""
+        line = self.g @ self.rule.low_orders[:, :2]
+        return (self.g - line[:, :1] - line[:, 1:] * self.rule.nodes) ** 2 @ self.rule.weights
+
     def mean_square_slope(self) -> Any:
         return (self.h * self.h) @ self.rule.weights
 

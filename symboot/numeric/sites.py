@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symboot.numeric.quadrature import Level, graded, panels, trapezoids
+from symboot.numeric.quadrature import Level, gauss_hermite, graded, panels, trapezoids
 from symboot.numeric.setting import Setting
 from symboot.problem.labels import LogisticLabels, PoissonLabels, SignLabels
 
@@ -66,10 +66,12 @@ def _line(nodes: Any, weights: Any, sd: Any, folded: bool) -> tuple[Any, Any]:
     return (sd * nodes[half], 2 * weights[half]) if folded else (sd * nodes, weights)
 
 
-def sites_for(setting: Setting, level: Level, shapes: Sequence[Shape]) -> Sites:
+def sites_for(setting: Setting, level: Level, shapes: Sequence[Shape], by_z: bool = False) -> Sites:
+    """`by_z` asks that the sites can be averaged over the label at each z."""
     labels, sd = setting.problem.labels, float(setting.rho) ** 0.5
     if not labels.binary and not isinstance(labels, PoissonLabels):
-        return _gaussian_sites(setting, level, shapes)
+        by_residual = setting.problem.loss.is_of_residual and not by_z
+        return (_residual_sites if by_residual else _gaussian_sites)(setting, level, shapes)
     strip = min(level.blurred(x.strip, BLUR * x.s) / max(abs(x.a), 1e-300) for x in shapes)
     if isinstance(labels, PoissonLabels):
         extra = min(3 * sd, 8 / sd)  # integrands grow as fast as e^(3z)
@@ -193,3 +195,40 @@ def _gaussian_sites(setting: Setting, level: Level, shapes: Sequence[Shape]) -> 
             _, y, probabilities = noisy_outcomes(level, z, sd, y_strip)
         columns.append((y.reshape(len(z), -1), share * probabilities.reshape(len(z), -1)))
     return _assemble(level, z, weights, _table(*map(np.hstack, zip(*columns, strict=True))))
+
+
+def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape]) -> Sites:
+    """For a loss of y − ω. A fit then sees only e = y − a·z, so given e a few nodes in z are enough."""
+    arithmetic, rho = level.arithmetic, setting.rho
+    a = arithmetic.number(shapes[0].a)
+    parts = []
+    for share, noise in setting.noise_mixture():
+        sd = (rho * (1 - a) ** 2 + noise * noise + 1e-200) ** 0.5
+        regression, spread = rho * (1 - a) / (sd * sd), rho**0.5 * noise / sd
+        stretches = [abs(1 + (shapes[0].a - x.a) * float(regression)) * float(sd) + 1e-200 for x in shapes]
+        strips = [level.blurred(x.strip, BLUR * x.s) for x in shapes]
+        strip = min(width / stretch for width, stretch in zip(strips, stretches, strict=True))
+        if level.half_count(strip) > MOST_TRAPEZOIDS / 2 and all(x.bends is not None for x in shapes):
+            edges = [
+                graded(-x.bends / k, 2 * BLUR * x.s / k, 2.0) for x, k in zip(shapes, stretches, strict=True)
+            ]
+            e, weights = (row[0] for row in panels(level, np.concatenate(edges)[None]))
+        else:
+            e, weights = trapezoids(level, strip).nodes, trapezoids(level, strip).weights
+        e, weights = _line(e, share * weights, sd, setting.folded)
+
+        drift = max(
+            abs(shapes[0].a - x.a) * float(spread) / width for x, width in zip(shapes, strips, strict=True)
+        )
+        count = (
+            2 + math.ceil(level.depth / math.log1p(2 / (level.depth * drift * drift)) - 0.5) if drift else 2
+        )
+        if count <= 16:
+            inner, inner_weights = gauss_hermite(level, count)
+        else:
+            inner, inner_weights = trapezoids(level, 1 / drift).nodes, trapezoids(level, 1 / drift).weights
+        level.afford(len(e) * len(inner))
+        z = regression * e[:, None] + spread * inner
+        parts.append([z.ravel(), (e[:, None] + a * z).ravel(), np.outer(weights, inner_weights).ravel()])
+    z, y, weights = map(np.concatenate, zip(*parts, strict=True))
+    return _assemble(level, z, weights, Outcomes(np.arange(len(z)), y, weights**0))

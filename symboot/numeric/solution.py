@@ -66,9 +66,13 @@ class Solution:
     def _correlation(self, pair: Pair) -> Any:
         if pair not in self._correlations:
             fits = [self.fit(fit) for fit in dict.fromkeys((pair.first, pair.second))]
-            same = pair.shared is Shared.DATA and all(
-                self._is_whole(fit) for fit in (pair.first, pair.second)
-            )
+            values = fits[0].setting.values
+            noiseless = 0 in (
+                values.get("noise"),
+                values.get("Delta"),
+            )  # then fresh labels are the same labels
+            same_data = pair.shared is Shared.DATA or (pair.shared is Shared.COVARIATES and noiseless)
+            same = same_data and all(map(self._is_whole, (pair.first, pair.second)))
             self._correlations[pair] = 1 if same else pairs.correlation(fits, pair.shared)
         return self._correlations[pair]
 
