@@ -17,6 +17,13 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+reports: .venv/installed
+	$(BIN)/symboot table -o reports/table1.tex
+	$(BIN)/symboot table --coefficients -o reports/table1_coefficients.tex
+	$(BIN)/symboot table --coefficients --model logistic -o reports/table_logistic.tex
+	$(BIN)/symboot table --coefficients --model poisson -o reports/table_poisson.tex
+	$(BIN)/symboot report -o reports/report
+
 # Set-up talks on standard error, so that `make table > table.tex` holds only LaTeX.
 .venv/installed: pyproject.toml
 	@echo "Installing symboot into .venv" >&2

@@ -51,6 +51,16 @@ class Axis:
             values = (np.geomspace if log and values.min() > 0 else np.linspace)(values[0], values[1], points)
         return cls(name, values)
 
+    def refined(self) -> Axis:
+        """The same span, in enough points for a smooth curve."""
+        ends = self.values.min(), self.values.max()
+        return Axis(self.name, (np.geomspace if self.is_logarithmic else np.linspace)(*ends, CURVE_POINTS))
+
+    @property
+    def is_logarithmic(self) -> bool:
+        steps = np.diff(self.values)
+        return bool(self.values.min() > 0 and steps.size and np.ptp(steps) > 0.01 * abs(steps).max())
+
     def label(self) -> str:
         name = canonical_name(self.name)
         return r"$\alpha = n/d$" if name == "alpha" else f"${display.latex(Parameter(name))}$"
@@ -71,10 +81,7 @@ def _spans_decades(values: np.ndarray) -> bool:
 
 
 def _finish(ax: Any, axis: Axis, curves: Sequence[Any]) -> Any:
-    steps = np.diff(axis.values)
-    ax.set_xscale(
-        "log" if axis.values.min() > 0 and steps.size and np.ptp(steps) > 0.01 * steps.max() else "linear"
-    )
+    ax.set_xscale("log" if axis.is_logarithmic else "linear")
     ax.set_yscale("log" if _spans_decades(np.concatenate(curves)) else "linear")
     ax.set_xlabel(axis.label())
     ax.grid(alpha=0.25)
@@ -113,6 +120,16 @@ def plot(
     return draw(
         ax, listed, axis, curves, parameters, series, simulated_points(listed, axis, parameters, simulate)
     )
+
+
+def theory_curves(
+    quantities: Sequence[Quantity], axis: Axis, parameters: Mapping[str, Any]
+) -> list[np.ndarray]:
+    """To go beside a simulation, which is worth showing even where there is no theory."""
+    from symboot.simulated import theory_or_nan
+
+    grid = grid_for(quantities, {**parameters, axis.name: axis.values})
+    return [theory_or_nan(quantity, grid) for quantity in quantities]
 
 
 def simulated_points(

@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 
 from symboot.errors import InputError, suggestion
-from symboot.language.parser import parse
+from symboot.language.parser import CONSTANTS, MOMENTS, parse
 from symboot.language.tokens import canonical_name
 from symboot.problem.atoms import Placeholder
 from symboot.problem.parameters import Domain, Point, exact, substitute
@@ -48,7 +48,7 @@ def symbolic(name: str, value: Any, symbols: Collection[sp.Symbol]) -> sp.Expr:
 
 @functools.lru_cache(maxsize=1024)
 def _parsed(text: str, symbols: tuple[sp.Symbol, ...]) -> sp.Expr:
-    return parse(text, {symbol.name: symbol for symbol in symbols} | {"pi": sp.pi, "E": sp.E})
+    return parse(text, {symbol.name: symbol for symbol in symbols} | CONSTANTS | MOMENTS)
 
 
 def numeric(name: str, value: Any, symbols: Collection[sp.Symbol]) -> Any:

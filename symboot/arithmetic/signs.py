@@ -25,7 +25,7 @@ def sign(expr: sp.Expr, bounds: Bounds) -> int | None:
         return 1 if expr.is_nonnegative else -1
     if not expr.free_symbols:
         return None
-    if expr.has(J) and len(expr.args) <= 3 and (known := known_sign(expr)):
+    if expr.has(J) and (known := known_sign(expr)):
         return known
     # Map each interval onto (0, ∞): a polynomial whose coefficients then agree in sign keeps that sign.
     onto = {symbol: _from_half_line(domain) for symbol, domain in bounds if expr.has(symbol)}

@@ -14,8 +14,8 @@ from symboot.claims.statement import Statement
 from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict
 from symboot.errors import NoAnswerError, SymbootError
 from symboot.model import Model
-from symboot.problem.moments import J
-from symboot.problem.parameters import Domain, alpha
+from symboot.problem.moments import J, known_sign
+from symboot.problem.parameters import Domain, alpha, rho
 from symboot.quantity import Quantity, evaluate
 from symboot.series.expansion import Expansion
 from symboot.series.results import term
@@ -23,6 +23,25 @@ from symboot.series.results import term
 JUST = Fraction(1, 1000)  # less than any gap between two powers
 LARGE_ALPHA = 10_000
 ON_MOMENTS = "; this turns on the numerical value of the moments Jk"
+
+
+def _on_moments(coefficient: sp.Expr, sign_matters: bool = False) -> str:
+    """A remark, unless algebra alone shows that the coefficient is not zero, or what its sign is."""
+
+    def is_evident(expr: sp.Expr) -> bool:
+        bases = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(sp.factor_terms(expr)))
+        return all(
+            not base.has(J) or isinstance(base, J) or known_sign(base) or has_evident_term(base)
+            for base in bases
+        )
+
+    def has_evident_term(base: sp.Expr) -> bool:
+        others = sorted(base.free_symbols - {rho}, key=str)
+        if sign_matters or not others or not base.is_polynomial(*others):
+            return False
+        return any(map(is_evident, sp.Poly(base, *others, domain=sp.EX).coeffs()))
+
+    return "" if is_evident(coefficient) else ON_MOMENTS
 
 
 @dataclass
@@ -71,7 +90,11 @@ class Asymptotics:
                 UNDECIDED, "the leading term on the right vanishes on an open set; narrow it with `over`"
             )
         reason = f"the exact series agree {'below' if relation == 'O' else 'through'} alpha^{-power}"
-        return Verdict(PROVED, reason)
+        under_abs = (
+            self.leading(node.args[0]) for side in self.statement.sides for node in side.atoms(sp.Abs)
+        )
+        notes = [_on_moments(first[1], sign_matters=True) for first in under_abs if first]
+        return Verdict(PROVED, reason + max(notes, default=""))
 
     def _vanishing_case(self, coefficient: sp.Expr) -> tuple[regions.Signs, regions.Witness] | None:
         for signs, plain in regions.cases(coefficient):
@@ -93,8 +116,7 @@ class Asymptotics:
             return Verdict(PROVED, reason)
         if self._nonzero_somewhere(first[1], {}) is None:
             return Verdict(UNDECIDED, "the leading coefficient is zero wherever it was evaluated")
-        certain = all(sign(f, self.bounds) and not f.is_Add for f in sp.Mul.make_args(sp.numer(first[1])))
-        return Verdict(PROVED, reason + ("" if certain else ON_MOMENTS + ", at which it is not zero"))
+        return Verdict(PROVED, reason + _on_moments(first[1]))
 
     def _divergence(self) -> Verdict:
         wanted, first = int(sp.sign(self.statement.right)), self.leading(self.left, -JUST)
@@ -104,7 +126,7 @@ class Asymptotics:
             f"the leading term is {display.text(term(first[1], first[0]))}",
             sign(first[1], self.bounds),
         )
-        reason += ON_MOMENTS if first[1].has(J) else ""
+        reason += _on_moments(first[1], sign_matters=True)
         if known == wanted:
             return Verdict(PROVED, reason)
         point = regions.witness({first[1]: -wanted}, self.bounds)
@@ -135,7 +157,7 @@ class Asymptotics:
                 UNDECIDED, f"the sides differ by {difference}, but no point was found where that is not 0"
             )
         everywhere = all(plain != 0 for _, plain in choices)
-        reason = f"the series differ at alpha^{-power}" + (ON_MOMENTS if coefficient.has(J) else "")
+        reason = f"the series differ at alpha^{-power}" + _on_moments(coefficient)
         return self._refuted(reason, false[0][1]).but(
             first_difference=f"left - right = {difference} + ...",
             region=None

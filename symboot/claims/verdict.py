@@ -53,13 +53,16 @@ class Verdict(display.Displayable):
 
     def details(self) -> list[str]:
         entries = {
-            "except at": "; ".join(self.exceptions),
+            "except at": "; ".join(map(_shortened, self.exceptions)),
             "false where": self.region,
-            "first difference": self.first_difference,
+            "first difference": self.first_difference and _shortened(self.first_difference),
             "correct statement": self.correction,
             "counterexample": self.counterexample and _described(self.counterexample),
         }
-        return [self.reason, *(f"{heading}: {entry}" for heading, entry in entries.items() if entry)]
+        return [
+            "; ".join(map(_shortened, self.reason.split("; "))),
+            *(f"{heading}: {entry}" for heading, entry in entries.items() if entry),
+        ]
 
     def headline(self) -> str:
         expected = "" if self.expect is None else " as expected" if self.ok else f", expected {self.expect}"
@@ -75,6 +78,11 @@ class Verdict(display.Displayable):
     def _repr_latex_(self) -> str:
         lines = [self.latex(), *(rf"\texttt{{{line}}}" for line in self.details())]
         return r"$\begin{array}{l}" + r" \\ ".join(lines) + r"\end{array}$"
+
+
+def _shortened(text: str) -> str:
+    """A coefficient can fill a page; the fields keep it whole."""
+    return text if len(text) <= 400 else f"{text[:120]} ... {text[-60:]}"
 
 
 def _described(counterexample: dict[str, Any]) -> str:

@@ -26,18 +26,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_resamples(parser)
     parser.add_argument("--covariates", choices=COVARIATES, default="gaussian", help="default: gaussian")
     parser.add_argument("--workers", type=int, metavar="N", help="default: every core, if the run is long")
+    options.add_plot(parser)
     options.add_output(parser, "text", "csv", "json")
 
 
 def run(arguments: argparse.Namespace) -> int:
     model = options.model(arguments)
     quantities = [model[text].with_resamples(arguments.resamples) for text in arguments.expressions]
-    grid = grid_for(quantities, options.parameters(arguments))
+    parameters = options.parameters(arguments)
+    grid, axis = grid_for(quantities, parameters), options.plot_axis(arguments, parameters)
     sizes = {name: getattr(arguments, name) for name in ("d", "trials", "seed", "covariates", "workers")}
     results = simulate_on(quantities, grid, **sizes)
     columns = output.parameter_columns(grid)
     for text, result in zip(arguments.expressions, results, strict=True):
         columns |= _columns(text.removeprefix(" "), result, arguments.format)
+    if axis and results[0].trials > 1:
+        from symboot import plotting
+
+        dense = axis.refined()
+        ax, curves = plotting.new_figure().subplots(), plotting.theory_curves(quantities, dense, parameters)
+        plotting.draw(
+            ax, quantities, dense, curves, parameters, arguments.plot_series, (axis.values, results)
+        )
+        plotting.save(ax, arguments.plot)
     if results[0].trials:
         output.emit(arguments, output.tabulate(columns, arguments.format, digits=6))
     if results[0].interrupted:

@@ -25,6 +25,8 @@ from symboot.problem.problem import Problem
 from symboot.problem.schemes import Scheme
 
 MAX_NESTING = 40
+CONSTANTS = {"pi": sp.pi, "E": sp.E}
+MOMENTS = {f"J{k}": J(k, rho) for k in range(1, MAX_MOMENT + 1)}
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
 FUNCTIONS: dict[str, Callable[[sp.Expr], sp.Expr]] = {
     "sqrt": sp.sqrt,
@@ -47,8 +49,8 @@ def vocabulary(problem: Problem) -> dict[str, sp.Expr]:
     """Every name that has a value in expressions about `problem`."""
     names = {name: entry.atom.symbol for name, entry in QUANTITIES.items()}
     if problem.labels == LABELS["logistic"]:
-        names |= {f"J{k}": J(k, rho) for k in range(1, MAX_MOMENT + 1)}
-    return names | {symbol.name: symbol for symbol in problem.domains} | {"pi": sp.pi, "E": sp.E}
+        names |= MOMENTS
+    return names | {symbol.name: symbol for symbol in problem.domains} | CONSTANTS
 
 
 def parse(text: str, names: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS) -> sp.Expr:

@@ -30,6 +30,8 @@ class J(sp.Function):
 def known_sign(expr: sp.Expr) -> int | None:
     """The sign of a multiple of E[−σ‴] or of E[z²σ′]/ρ, two sums of moments that are positive for every ρ."""
     rho = next(iter(expr.atoms(J))).args[1]
+    if not expr.is_Add or len(expr.args) > 3:
+        return None
     flatness = 6 * J(2, rho) - J(1, rho)  # positive because σ′ has a positive Fourier transform
     ratios = (sp.cancel(expr / positive) for positive in (flatness, J(1, rho) - rho * flatness))
     return next((int(sp.sign(ratio)) for ratio in ratios if ratio.is_Rational), None)

@@ -1,0 +1,130 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+# This is format version 1, which every later release must read as it stands.
+FILE = """version = 1
+model = "ridge"
+
+[[claim]]
+label = "pb-error"
+claim = "var_pb - var_true ~ Delta*(3 - 4*lam)/alpha^3"
+
+[[claim]]
+label = "50% & #1 {a_b}"
+caption = "100% of α & more_#"
+claim = "var_pb - var_true = Theta(alpha^-4)"
+set = { lam = "3/4" }
+
+[[claim]]
+label = "as-printed"
+claim = "abs(var_pb - var_true) ~ Delta*(4*lam + 7)/alpha^3"
+expect = "refuted"
+
+[[claim]]
+label = "efron_stein"
+claim = "var_jk >= var_true"
+over = { alpha = [0.1, 100], lam = [0.01, 10] }
+"""
+FALSE = '\n[[claim]]\nlabel = "a, b: 5%"\nclaim = "var_true ~ 1/alpha"\n'
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        path = tmp_path / "draft.claims.toml"
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FILE,
+        "\ufeff" + FILE.replace("\n", "\r\n"),
+        FILE.replace("Delta*(3 - 4*lam)/alpha^3", "Δ × (3 − 4λ)/α³"),
+        FILE.replace('"3/4"', "0.75"),
+    ],
+)
+def test_a_file_as_people_save_it(cli, saved, text):
+    run = cli("check", saved(text), "--format", "json")
+    assert run.status == 0
+    assert [(row["verdict"], row["ok"], row["line"]) for row in run.json()] == [
+        ("proved", True, 6),
+        ("proved", True, 11),
+        ("refuted", True, 16),
+        ("supported", True, 21),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "message"),
+    [
+        ("", "utf-8", "no claims"),
+        (FILE.replace("[[claim]]", "[[claims]]"), "utf-8", "did you mean 'claim'"),
+        (FILE.replace("version = 1", "version = 2"), "utf-8", "version 2"),
+        (FILE.replace('"ridge"', "“ridge”"), "utf-8", "line 2.*straight quotes"),
+        (FILE, "utf-16", "not UTF-8"),
+    ],
+)
+def test_a_broken_file_is_named(cli, saved, text, encoding, message):
+    run = cli("check", saved(text, encoding))
+    assert run.status == 2
+    assert re.search(f"draft.claims.toml: .*{message}", run.err)
+
+
+def test_a_missing_file(cli):
+    run = cli("check", "nowhere.claims.toml")
+    assert (run.status, run.err) == (2, "symboot: nowhere.claims.toml: No such file or directory\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("expect =", "expected =", "toml:16: claim 'as-printed': unknown key 'expected'"),
+        ('"as-printed"', '"pb-error"', "repeated from line 6"),
+        ("4*lam + 7)", "4*lam + 7", "unbalanced"),
+        ('expect = "refuted"', "set = 3", "set must be a table"),
+        ('expect = "refuted"', "set = { model = 3 }", "unknown parameter 'model'"),
+    ],
+)
+def test_one_bad_claim_hides_no_other(cli, saved, old, new, message):
+    run = cli("check", saved(FILE.replace(old, new)), "--format", "json")
+    assert run.status == 2
+    assert message in run.err
+    assert [row["verdict"] for row in run.json()] == ["proved", "proved", "error", "supported"]
+
+
+def test_a_failure_is_annotated_at_its_line(cli, saved):
+    path = saved(FILE + FALSE)
+    run = cli("check", path, "--format", "github")
+    (annotation,) = (line for line in run.out.splitlines() if line.startswith("::"))
+    assert run.status == 1
+    assert annotation.startswith(f"::error file={path},line=26,title=a%2C b%3A 5%25::refuted")
+    assert "%0Acorrect statement: var_true ~ Delta/alpha" in annotation
+
+
+def test_a_statement_needs_no_file(cli):
+    assert cli("check", "var_pb - var_true = O(alpha^-4)", "--set", "λ=3/4").status == 0
+    assert cli("check", "var_pb <= var_true", "--over", "alpha=5:50", "--over", "lam=0.01:0.1").status == 1
+
+
+def test_macros_print_what_holds_and_nothing_else(cli, saved, tmp_path, pdflatex):
+    cli("check", saved(FILE + FALSE), "--macros", tmp_path / "claims.tex")
+    document = r"\documentclass{article}\input{claims}\begin{document}%s\end{document}"
+    uses = r"\symbootclaim{pb-error} $\symbootclaim{efron_stein}$ \symbootclaim{efron\_stein}\par"
+    odd = r"\symbootclaim{50\% \& \#1 \{a\_b\}} \symbootcaption{50\% \& \#1 \{a\_b\}}"
+    assert "Output written" in pdflatex(document % (uses + odd))
+    with pytest.raises(AssertionError, match="No proved or supported claim"):
+        pdflatex(document % r"\symbootclaim{as-printed}")
+
+
+def test_pytest_collects_one_test_for_each_claim(saved, tmp_path):
+    saved(FILE + FALSE)
+    run = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True)
+    assert "1 failed, 4 passed" in run.stdout
+    assert "correct statement: var_true ~ Delta/alpha" in run.stdout

@@ -1,0 +1,174 @@
+import re
+
+import pytest
+import sympy as sp
+from hypothesis import given
+from hypothesis import strategies as st
+
+import symboot as sb
+
+VERDICTS = [
+    ("var_pb - var_true ~ Δ(3−4λ)/α³", {}, "proved"),
+    ("var_pb - var_true ~ Delta*(3 - 4*lam)/(rho*alpha^3)", {}, "refuted"),  # true at the numeric default
+    ("var_pb - var_true = Theta(alpha^-3)", {}, "proved"),
+    ("var_pb - var_true = Theta(alpha^-3)", {"lam": "3/4"}, "refuted"),
+    ("var_pb - var_true = Theta(alpha^-2)", {}, "refuted"),
+    ("var_pb - var_true = O(alpha^-2)", {}, "proved"),
+    ("var_pb - var_true = o(alpha^-3)", {}, "refuted"),
+    ("var_pb = var_true + o(alpha^-2)", {}, "proved"),
+    ("var_jk = var_true + Theta(var_true^2)", {}, "proved"),
+    ("var_ss/var_true -> 1/r", {}, "proved"),
+    ("alpha*var_ss -> Delta", {}, "refuted"),
+    ("1/bias2_pb -> inf", {}, "proved"),
+    ("1/(var_pb - var_true) -> inf", {}, "refuted"),
+    ("abs(var_pb - var_true) ~ Delta*(3 - 4*lam)/alpha^3", {"over": {"lam": [0, "3/4"]}}, "proved"),
+    ("abs(var_pb - var_true) ~ Delta*(3 - 4*lam)/alpha^3", {"over": {"lam": [0, 0.7501]}}, "refuted"),
+    ("abs(lam - 10^6)*var_true ~ (10^6 - lam)*Delta/alpha", {}, "refuted"),
+    ("abs(var_pb - var_true) + var_pb - var_true = Theta(alpha^-3)", {}, "refuted"),
+    ("var_rb == var_jk/(1 + v_fr)^2", {}, "proved"),
+    ("var_true == var_true + alpha^-40", {}, "refuted"),
+    ("var_true == var_true*(1 + exp(-alpha))", {}, "refuted"),
+    ("var_true == var_true*(1 + 10^-60)", {}, "refuted"),
+    ("abs(var_jk - var_true) == var_jk - var_true", {}, "supported"),
+    ("bias2_true == 0", {"lam": 0}, "refuted"),
+    ("bias2_true == 0", {"lam": 0, "over": {"alpha": [1, "inf"]}}, "proved"),
+    ("var_jk >= var_true", {}, "supported"),
+    (
+        "var_pb >= var_true",
+        {"over": {"alpha": [1e5, 1e7], "lam": [0.01, 0.7], "rho": [1, 2], "Delta": [1, 2]}},
+        "supported",
+    ),
+    ("var_pb >= var_true", {"over": {"alpha": [1e5, 1e7], "lam": [0.01, 0.76]}}, "refuted"),
+    ("(alpha - 7)^2 + var_true/10^4 >= 1/1000", {"lam": 1}, "refuted"),
+    ("var_true > var_true", {}, "refuted"),
+    ("var_true = O(alpha^-70)", {}, "refuted"),
+    ("var_true^30 = O(alpha^-70)", {}, "refuted"),
+    ("var_true^65 = O(alpha^-70)", {}, "undecided"),
+    ("log(var_true) ~ -log(alpha)", {}, "undecided"),
+    ("var_pb - var_true ~ 10.13/alpha^2", {"model": "logistic", "rho": 1}, "refuted"),
+    (
+        "abs(var_pb - var_true) ~ (6*J2 - J1)/(J1^2*(J1 + rho*(J1 - 6*J2))*alpha^2)",
+        {"model": "logistic"},
+        "proved",
+    ),
+    ("var_pb == q_pb - q12_pb", {"model": "logistic"}, "proved"),
+    ("var_rb == var_rb_paper", {"model": "logistic", "rho": 1, "lam": 1}, "refuted"),
+    ("var_jk >= var_true", {"model": "logistic"}, "supported"),
+    ("var_jk >= var_true", {"model": "logistic", "lam": 0, "rho": 1}, "undecided"),
+    ("var_true ~ 1/alpha", {"model": "hinge"}, "undecided"),
+]
+
+
+@pytest.mark.parametrize(("claim", "options", "verdict"), VERDICTS)
+def test_verdicts(claim, options, verdict):
+    result = sb.check(claim, **options)
+    assert result.verdict == verdict, result
+    assert bool(result) == (verdict in ("proved", "supported"))
+    if result.correction is not None:
+        assert sb.check(result.correction, **options), result
+
+
+def test_expect_passes_only_on_that_verdict():
+    assert sb.check("var_true ~ 1/alpha", expect="refuted")
+    assert not sb.check("var_jk >= var_true", expect="proved")
+
+
+@pytest.mark.parametrize(
+    ("claim", "exceptions"),
+    [
+        ("var_pb - var_true = Theta(alpha^-3)", {"lam = 3/4", "Delta = 0"}),
+        ("var_ss/var_true -> 1/r", {"Delta = 0"}),  # there the limit is 1/r³
+        ("var_pb - var_true = O(alpha^-3)", set()),
+        ("var_jk ~ var_true", set()),
+    ],
+)
+def test_a_proof_lists_its_exceptions(claim, exceptions):
+    assert set(sb.check(claim).exceptions) == exceptions
+
+
+def test_a_refutation_is_useful():
+    result = sb.check("abs(var_pb - var_true) ~ Delta*(3 - 4*lam)/alpha^3")
+    at = result.counterexample["at"]
+    assert result.region == "lam > 3/4"
+    assert at["lam"] > 0.75
+    assert "alpha**3" in result.first_difference
+    assert (
+        result.counterexample["left"]
+        == sb.Ridge()["abs(var_pb - var_true)"].evaluate(**at)
+        > 0
+        > result.counterexample["right"]
+    )
+
+
+def test_evidence_says_what_was_tried():
+    assert re.search(
+        r"\d+ points of alpha in \[1, 5\], lam in .*rho in",
+        sb.check("var_jk >= var_true", over={"alpha": (1, 5)}).reason,
+    )
+
+
+def test_a_verdict_that_rests_on_the_moments_says_so():
+    assert (
+        "numerical value of the moments"
+        in sb.check("bias2_true = Theta(alpha^-2)", "logistic", lam=1, rho=1).reason
+    )
+    assert "numerical value" not in sb.check("var_jk - var_true = Theta(alpha^-2)", "logistic").reason
+
+
+def test_a_claim_can_ask_for_simulation(monkeypatch):
+    claim, request = "var_jk >= var_true", {"d": 60, "trials": 20, "alpha": 2, "lam": 0.5}
+    assert re.search("simulation.*agrees", sb.check(claim, simulate=request, expect="supported").reason)
+    evaluate = sb.Quantity.evaluate
+    monkeypatch.setattr(sb.Quantity, "evaluate", lambda self: 2 * evaluate(self))
+    assert sb.check(claim, simulate=request).verdict == "undecided"
+
+
+TRUE = [
+    "var_pb - var_true",
+    "bias2_jk - bias2_true",
+    "bias2_ss",
+    "q12_fr_ss",
+    "var_rb - var_cond",
+    "m_pb",
+    "bias2_pb",
+]
+MUTATIONS = {
+    "coefficient": lambda term, k: term * (1 + sp.Rational(1, k)),
+    "sign": lambda term, k: -term,
+    "exponent": lambda term, k: term * sb.alpha ** (-1) ** k,
+    "parameter": lambda term, k: term * [sb.rho, sb.Delta, sb.lam, sb.rho / sb.Delta][k % 4],
+}
+
+
+@given(st.sampled_from(TRUE), st.sampled_from(sorted(MUTATIONS)), st.integers(1, 10**9), st.booleans())
+def test_every_mutant_of_a_true_claim_is_refuted(text, mutation, k, leading_only):
+    quantity = sb.Ridge()[text]
+    terms = [c / sb.alpha**power for power, c in quantity.series(5).terms.items()][
+        : 1 if leading_only else None
+    ]
+
+    def claim():
+        return f"{text} ~ {terms[0]}" if leading_only else f"{text} = {sp.Add(*terms)} + O(alpha^-6)"
+
+    assert sb.check(claim()).verdict == "proved"
+    terms[k % len(terms)] = MUTATIONS[mutation](terms[k % len(terms)], k)
+    mutant = sb.check(claim())
+    assert mutant.verdict == "refuted"
+    assert mutant.counterexample["difference"] != 0
+
+
+@pytest.mark.parametrize(
+    ("claim", "options", "message"),
+    [
+        ("var_true", {}, "needs a relation"),
+        ("var_true -> 1/alpha", {}, "cannot depend on alpha"),
+        ("var_true < O(1)", {}, "goes with ="),
+        ("0 < var_true < 1", {}, "unexpected '<'"),
+        ("var_true > 0", {"over": {"alpha": [5, 1]}}, "run upwards"),
+        ("var_true > 0", {"over": {"lam": [0, 1]}, "lam": 1}, "already fixed"),
+        ("var_true > 0", {"expect": "proven"}, "did you mean 'proved'"),
+    ],
+)
+def test_a_malformed_claim_raises(claim, options, message):
+    with pytest.raises(sb.InputError, match=message):
+        sb.check(claim, **options)

@@ -1,0 +1,67 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import hypothesis
+import matplotlib
+import pytest
+from threadpoolctl import threadpool_limits
+
+from symboot.cli import main
+
+matplotlib.use("agg")
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `ridge_row` runs once for each row of data/ridge.json, and so on."""
+    for name in metafunc.fixturenames:
+        path = Path(__file__).parent / "data" / f"{name.removesuffix('_row')}.json"
+        if name.endswith("_row") and path.exists():
+            metafunc.parametrize(name, json.loads(path.read_text()))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread():
+    """Tests run side by side, and would fight over cores."""
+    import numpy  # noqa: F401
+
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        status = main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err, json=lambda: json.loads(out))
+
+    return run
+
+
+@pytest.fixture
+def pdflatex(tmp_path):
+    """Compiles a document in tmp_path, and fails on an error or on a line that sticks out."""
+    if shutil.which("pdflatex") is None:
+        pytest.skip("needs pdflatex")
+
+    def compile_(source):
+        (tmp_path / "document.tex").write_text(source)
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "document.tex"]
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        assert run.returncode == 0, run.stdout[-2000:]
+        assert "Overfull" not in run.stdout
+        return run.stdout
+
+    return compile_

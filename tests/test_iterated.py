@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+import symboot as sb
+from symboot.numeric.two_stage import SecondStage
+
+RESULTS = ("test_error", "m", "q", "q01")
+RULES = {
+    "weights": sb.TwoStage(sb.Logistic(), weight=lambda u, y: 4 / (1 + np.exp(y * u))),
+    "selection": sb.TwoStage(sb.Logistic(), weight=lambda u, y: u > -0.3, breaks=[-0.3], initial=0.6),
+    "labels": sb.TwoStage(sb.Logistic(), label=lambda u, y: np.tanh(u + y)),
+    "loss": sb.TwoStage(sb.Ridge(), loss="log(cosh(y - z)) + (u - z)^2/2"),
+    "counts": sb.TwoStage(sb.Poisson(rho=0.3), weight=lambda u, y: np.exp(-u), breaks=[]),
+}
+
+
+def distance(theory, simulated):
+    """In standard errors."""
+    return max(abs(theory[name] - simulated[name]) / simulated[f"{name}_stderr"] for name in RESULTS)
+
+
+def test_reference_values(active_learning_row):
+    results = sb.ActiveLearning().evaluate(baselines=False, **active_learning_row["at"])
+    assert dict(results) == pytest.approx(active_learning_row["values"], rel=active_learning_row["rtol"])
+
+
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+@pytest.mark.parametrize("alpha", [0.7, 3])
+def test_a_rule_agrees_with_its_simulation(rule, alpha):
+    assert (
+        distance(rule.evaluate(alpha=alpha, lam=0.4), rule.simulate(alpha=alpha, lam=0.4, d=200, trials=20))
+        < 4
+    )
+
+
+def test_simulation_needs_the_extra_term(monkeypatch):
+    learning, at = sb.ActiveLearning(), {"alpha": 8, "lam": 0.1, "budget": 0.3, "initial": 0.15}
+    simulated = learning.simulate(d=200, trials=30, **at)
+    assert distance(learning.evaluate(**at), simulated) < 4
+    move = SecondStage.move
+    monkeypatch.setattr(SecondStage, "move", lambda self, second: move(self, second._replace(chi=0.0)))
+    assert distance(learning.evaluate(**at), simulated) > 10
+
+
+def test_the_baselines():
+    learning, at = sb.ActiveLearning(), {"alpha": 10, "lam": 0.3, "budget": 0.5, "initial": 0.2}
+    theory, held_out = learning.evaluate(**at), learning.simulate(d=150, trials=20, held_out=True, **at)
+    assert abs(theory.test_error_held_out - held_out.test_error) < 4 * held_out.test_error_stderr
+    assert theory.test_error_random == pytest.approx(
+        sb.Sign().test_error.evaluate(alpha=5, lam=0.3), rel=1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    ("budget", "initial", "nearby"), [(0.4, 0.4, {"initial": 0.39999}), (1, 0.3, {"budget": 0.99999})]
+)
+def test_the_edges_are_a_single_fit_and_are_met_continuously(budget, initial, nearby):
+    at = {"alpha": 5, "lam": 0.2, "budget": budget, "initial": initial, "baselines": False}
+    edge, near = (sb.ActiveLearning().evaluate(**at | change) for change in ({}, nearby))
+    assert edge.q == pytest.approx(sb.Sign().q_fr.evaluate(alpha=5 * budget, lam=0.2), rel=1e-9)
+    assert dict(near) == pytest.approx(dict(edge), abs=2e-3)
+
+
+def test_the_best_initial_beats_its_neighbours():
+    at = {"alpha": 6, "lam": 0.5, "budget": 0.4, "baselines": False}
+    best = sb.ActiveLearning().best_initial(**at)
+    assert np.all(
+        sb.ActiveLearning().evaluate(initial=best.initial * np.array([0.98, 1.02]), **at).test_error
+        > best.test_error
+    )
+
+
+@pytest.mark.parametrize(
+    ("budget", "initial", "message"),
+    [(0.2, 0.3, "exceeds"), (1.5, 0.3, "budget must be"), (0.5, 0, "initial must be")],
+)
+def test_impossible_shares(budget, initial, message):
+    with pytest.raises(sb.InputError, match=message):
+        sb.ActiveLearning().evaluate(alpha=2, lam=1, budget=budget, initial=initial)
+
+
+@pytest.mark.parametrize(
+    ("weight", "message"),
+    [
+        (lambda u, y: abs(u) < 0.5, "breaks"),
+        (lambda u, y: u, "negative"),
+        (lambda u, y: 1 if u > 0 else 2, "np.where"),
+        (lambda u, y: 0, "weight zero"),
+    ],
+)
+def test_a_faulty_rule_says_what_to_do(weight, message):
+    with pytest.raises(sb.SymbootError, match=message):
+        sb.TwoStage(sb.Logistic(), weight=weight).evaluate(alpha=3, lam=0.5)

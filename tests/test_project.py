@@ -1,0 +1,91 @@
+"""The manual's examples run, the derivations hold, imports point one way, and the package installs."""
+
+import ast
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from symboot import capabilities
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LAYERS = [
+    "errors progress files display",
+    "problem",
+    "arithmetic language",
+    "closed_form",
+    "series",
+    "numeric simulation",
+    "engines settings record",
+    "quantity",
+    "model simulated optimum capabilities",
+    "plotting",
+    "iterated advice claims report",
+    "cli __main__",
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch, cli):
+    """A `toml` block is saved under the name in its first line, and a `console` block shows real output."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "derivations").symlink_to(ROOT / "derivations")
+    text, namespace = page.read_text(), {}
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M):
+        if language == "python":
+            exec(block, namespace)
+        elif language == "toml":
+            Path(block.split()[1]).write_text(block)
+        elif language == "sh":
+            for line in re.findall(r"^symboot (.*)", block, re.M):
+                assert cli(*shlex.split(line, comments=True)).status == 0, line
+        elif language == "console":
+            for line, output in re.findall(r"^\$ symboot (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
+                assert cli(*shlex.split(line)).out == output
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists()
+
+
+def test_the_table_of_views_is_the_codes():
+    page = (ROOT / "docs/models.md").read_text()
+    for row in capabilities.table():
+        assert f"| {' | '.join(row)} |" in page
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("derivations/*.py")), ids=lambda path: path.name)
+def test_a_derivation_passes_its_own_checks(script):
+    assert re.search(r"^ *assert ", script.read_text(), re.M)
+    runpy.run_path(str(script))
+
+
+def test_imports_point_one_way():
+    """At module level, that is: a method may still load the view that it offers."""
+    rank = {name: i for i, layer in enumerate(LAYERS) for name in layer.split()}
+    for path in set(ROOT.glob("symboot/**/*.py")) - {ROOT / "symboot/__init__.py"}:
+        own = path.relative_to(ROOT / "symboot").parts[0].removesuffix(".py")
+        for node in ast.parse(path.read_text()).body:
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("symboot"):
+                imported = set(node.module.split(".")[1:2] or [alias.name for alias in node.names]) - {own}
+                assert all(rank[name] <= rank[own] for name in imported), (path, node.module)
+                assert own != "simulation" or imported.isdisjoint({"closed_form", "series", "numeric"})
+
+
+@pytest.mark.slow
+def test_a_wheel_and_a_git_url_install_outside_the_checkout(tmp_path):
+    def run(*command):
+        return subprocess.run(
+            list(map(str, command)), cwd=tmp_path, check=True, capture_output=True, text=True
+        ).stdout
+
+    run(sys.executable, "-m", "venv", "env")
+    pip, symboot = tmp_path / "env/bin/pip", tmp_path / "env/bin/symboot"
+    run(pip, "wheel", "--no-deps", ROOT)
+    for source in (*tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"):
+        run(pip, "install", source)
+        assert run(symboot, "table", "--format", "latex") == (ROOT / "reports/table1.tex").read_text()
+        run(pip, "uninstall", "--yes", "symboot")
