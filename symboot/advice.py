@@ -87,7 +87,7 @@ class Advice(display.Displayable):
     def _paragraphs(self) -> list[str]:
         best, ratio = self.best, self.best.variance_ratio or 1
         paragraphs = [
-            f"The {best.name} comes closest: its variance is {abs(ratio - 1):.1%} too"
+            f"Closest to the truth: {best.name}. Its variance is {abs(ratio - 1):.1%} too"
             f" {'large' if ratio > 1 else 'small'}, so multiply its standard errors by {best.se_multiplier:#.3g}.",
             f"Coverage is that of estimate +- 1.96 SE, averaged over the coefficients. Bias makes up"
             f" {self.bias_share:.1%} of the squared error, and no correction of the variance removes it.",
@@ -95,11 +95,7 @@ class Advice(display.Displayable):
             " for the variance averaged over the coefficients and for the squared bias. One coefficient's standard"
             f" error is noisier: it is within {FINITE_B_ERROR:.0%} (one standard deviation) from B ="
             f" {math.floor(1 / (2 * FINITE_B_ERROR**2) + 1e-9) + 2}. The jackknife always takes n refits.",
-            *(
-                f"No answer for the {m.name}: {m.unavailable}."
-                for m in self.methods.values()
-                if m.unavailable
-            ),
+            *(f"No answer for {m.name}: {m.unavailable}." for m in self.methods.values() if m.unavailable),
             "The residual bootstrap is compared with the variance at fixed covariates, which is what it estimates."
             f" Subsampling keeps a share r = {self.parameters['r']:g} and is rescaled by 1/(1 - r).",
             "This assumes independent samples with uncorrelated features of equal variance, labels drawn from the"

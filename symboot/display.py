@@ -41,10 +41,10 @@ def text(expr: sp.Basic) -> str:
     return str(_Printer().doprint(expr))
 
 
-def latex(expr: sp.Basic) -> str:
+def latex(expr: sp.Basic, slashes: bool = False) -> str:
     from sympy.printing.latex import LatexPrinter
 
-    printer = LatexPrinter()
+    printer = LatexPrinter({"fold_short_frac": slashes})
     printer._as_ordered_terms = lambda expr, order=None: _positive_first(expr)
     return str(printer.doprint(expr))
 

@@ -23,5 +23,6 @@ class NoAnswerError(SymbootError, ArithmeticError):
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The tail of a message about a misspelt name: the nearest known one, if any is near."""
     by_lower_case = {name.lower(): name for name in known}
-    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    transposed = [name for name in by_lower_case if sorted(name) == sorted(word.lower())]
+    nearest = transposed or difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     return f"; did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""

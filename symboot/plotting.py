@@ -129,7 +129,7 @@ def theory_curves(
     from symboot.simulated import theory_or_nan
 
     grid = grid_for(quantities, {**parameters, axis.name: axis.values})
-    return [theory_or_nan(quantity, grid) for quantity in quantities]
+    return list(theory_or_nan(quantities, grid))
 
 
 def simulated_points(

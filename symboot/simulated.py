@@ -140,7 +140,7 @@ def simulate_on(
     if trials * grid.size * len(atoms) > MAX_VALUES:
         raise InputError(f"trials, points and terms multiply to more than {MAX_VALUES:,}; split the sweep")
     # The theory comes first, so that nothing slow is left to do after Ctrl-C.
-    theories = _theories(quantities, grid)
+    theories = theory_or_nan(quantities, grid)
     run = run_trials(functools.partial(measure, settings, atoms), trials, seed, workers, size)
     samples = np.reshape(run.results, (-1, grid.size, len(atoms)))
 
@@ -158,14 +158,14 @@ def simulate_on(
     return results
 
 
-def _theories(quantities: Sequence[Quantity], grid: Grid) -> np.ndarray:
+def theory_or_nan(quantities: Sequence[Quantity], grid: Grid) -> np.ndarray:
     """A row for each quantity, with nan where it has no value, which does not cost the others theirs."""
     try:
         return np.array(values_on(quantities, grid), dtype=float)
     except SymbootError:
         pass
     if len(quantities) > 1:
-        return np.vstack([_theories([quantity], grid) for quantity in quantities])
+        return np.vstack([theory_or_nan([quantity], grid) for quantity in quantities])
     if grid.size > 1:
-        return np.hstack([_theories(quantities, Grid(grid.exact_point(i), {})) for i in range(grid.size)])
+        return np.hstack([theory_or_nan(quantities, Grid(grid.exact_point(i), {})) for i in range(grid.size)])
     return np.full((1, 1), math.nan)

@@ -62,7 +62,7 @@ class Asymptotics:
     def leading(self, formula: sp.Expr, through: Fraction | None = None) -> tuple[Fraction, sp.Expr] | None:
         """The first term through that power. Without `through`, None means exactly zero."""
         expansion = self.expansion(formula)
-        reach = expansion.search_order if through is None else min(through, expansion.max_order)
+        reach = expansion.search_order if through is None else min(through, expansion.reach)
         first = expansion.leading(None if through is None else reach)
         if first is None and reach != through and not expansion.is_exactly_zero:
             raise NoAnswerError(
@@ -178,7 +178,7 @@ class Asymptotics:
             left -= self.right
         elif relation in ("O", "o", "Theta") and self.right != 0:
             power, _ = self.leading(self.gauge) or (Fraction(0), None)
-            if relation != "Theta" and power <= self.expansion(left).max_order:
+            if relation != "Theta" and power <= self.expansion(left).reach:
                 terms = self.expansion(left).lazy.terms(power - JUST if relation == "O" else power)
                 return Statement(relation, left, sp.Add(*(term(c.expr(), k) for k, c in terms)), self.gauge)
             left -= self.right

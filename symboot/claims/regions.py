@@ -39,10 +39,13 @@ def _candidates(signs: Signs, bounds: Bounds) -> Iterator[Witness]:
     for attempt in range(ATTEMPTS):
         point = {symbol: _draw(domain, rng, 4 ** max(attempt - 10, 0)) for symbol, domain in bounds}
         yield point
-        for border, factor in itertools.product(borders, (2, 0.5, 1.001, 0.999)):
-            value = border.rhs.xreplace(point).evalf() * factor
-            if value.is_real and math.isfinite(value) and dict(bounds)[border.lhs].holds(value):
-                yield point | {border.lhs: sp.Rational(f"{float(value):.5g}")}
+        for border in borders:
+            value, domain = border.rhs.xreplace(point).evalf(), dict(bounds)[border.lhs]
+            if not (value.is_real and value.is_finite):
+                continue
+            towards_ends = ((value + end) / 2 for end in (domain.low, domain.high) if math.isfinite(end))
+            for nearby in filter(domain.holds, (2 * value, *towards_ends, value * 1.001, value / 1.001)):
+                yield point | {border.lhs: sp.Rational(f"{float(nearby):.12g}")}
 
 
 def value_at(expr: sp.Expr, point: Witness) -> sp.Expr:

@@ -30,6 +30,16 @@ def vanishes(closed: sp.Expr, interpolating: frozenset[Root] = frozenset()) -> b
             equations[v] = root.equation(v).lhs - 1
     if closed.has(sp.oo, -sp.oo, sp.zoo, sp.nan):
         return False
+    # Nearly every expression is not zero, which shows at once with numbers for all but the roots.
+    others = sorted(
+        set().union(*(e.free_symbols for e in (closed, *equations.values()))) - set(equations), key=str
+    )
+    probe = {symbol: sp.Rational(211 + 52 * i, 997) for i, symbol in enumerate(others)}
+    at_probe = {v: equation.xreplace(probe) for v, equation in equations.items()}
+    return _reduces_to_zero(sp.S(closed.xreplace(probe)), at_probe) and _reduces_to_zero(closed, equations)
+
+
+def _reduces_to_zero(closed: sp.Expr, equations: dict[sp.Symbol, sp.Expr]) -> bool:
     field = field_of(closed, *equations.values())
 
     def is_zero(polynomial: fmpq_mpoly) -> bool:

@@ -70,6 +70,8 @@ class FixedPoint:
                 *(arithmetic.number(x * arithmetic.exp(dx)) for x, dx in zip(state, step, strict=True))
             )
             distance = max(abs(float(dx)) for dx in step)
+            if not all(0 < float(x) < math.inf for x in state):
+                break
             if newton and distance * distance < goal and tolerance <= goal:
                 self.state = state
                 return

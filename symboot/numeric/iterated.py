@@ -89,7 +89,7 @@ def active_learning(ladder: Ladder, budget: float, initial: float) -> Results:
         return _margin_selection(ladder, initial, (budget - initial) / (1 - initial), held_out=False)
     single = _single_fit(ladder, budget)
     if initial == budget:  # the second fit is the first
-        return single | {"q01": single["q"], "chi": single["v"]}
+        return single | {"q01": single["q"], "chi": 0.0}
     return single | {
         "q01": _solution(ladder).value(atoms.Q12(Pair(FULL, _share(initial), Shared.DATA))),
         "chi": 0.0,

@@ -26,18 +26,18 @@ def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Any]:
 
     density, rho = setting.values["density"], setting.rho
     signal = hats.m**2 * rho / density
-    (on, d_on, on_square), (off, d_off, off_square) = (
-        _thresholded(setting, x) for x in (signal + hats.q, hats.q)
-    )
-    active = density * on + (1 - density) * off
-    aligned = rho * (hats.m * on) ** 2
-    across = density * on_square + (1 - density) * off_square - aligned
+    on, d_on, on_square, d_on_square = _thresholded(setting, signal + hats.q)
+    off, d_off, off_square, d_off_square = _thresholded(setting, hats.q)
+
+    def mixed(nonzero: Any, zero: Any) -> Any:
+        return density * nonzero + (1 - density) * zero
+
+    active, aligned = mixed(on, off), rho * (hats.m * on) ** 2
+    across = mixed(on_square, off_square) - aligned
     log_a = (1 + 2 * signal * d_on / on, hats.q * d_on / on)
-    log_s = (
-        (density * signal * on - aligned * log_a[0]) / across,
-        (hats.q * active / 2 - aligned * log_a[1]) / across,
-    )
-    log_v = (2 * density * signal * d_on / active, hats.q * (density * d_on + (1 - density) * d_off) / active)
+    half_square = (density * signal * d_on_square, hats.q * mixed(d_on_square, d_off_square) / 2)
+    log_s = [(total - aligned * along) / across for total, along in zip(half_square, log_a, strict=True)]
+    log_v = (2 * density * signal * d_on / active, hats.q * mixed(d_on, d_off) / active)
     state = State(gain * hats.m * on, gain * across**0.5, gain * active)
     return state, [(*row, loss_of_gain) for row in (log_a, log_s, log_v)], active * gain * gain
 
@@ -46,15 +46,14 @@ def _cut(setting: Setting, signal_and_noise: Any) -> Any:
     return min(setting.l1, DEEPEST * signal_and_noise**0.5)
 
 
-def _thresholded(setting: Setting, variance: Any) -> tuple[Any, Any, Any]:
-    """For b ~ N(0, variance): P(|b| > l1), its derivative in the variance, and E (|b| − l1)₊²."""
+def _thresholded(setting: Setting, variance: Any) -> tuple[Any, Any, Any, Any]:
+    """For b ~ N(0, variance): P(|b| > l1) and E (|b| − l1)₊², each followed by its derivative in the variance."""
     t = _cut(setting, variance) / variance**0.5
     beyond, edge = 2 * setting.arithmetic.normal_tail(t), 2 * t * setting.arithmetic.normal_density(t)
-    return (
-        beyond,
-        (edge / (2 * variance) if t < DEEPEST - 1e-9 else 0 * edge),
-        variance * ((1 + t * t) * beyond - edge),
-    )
+    square = (1 + t * t) * beyond - edge
+    if t > DEEPEST - 1e-9:
+        return beyond, 0 * edge, variance * square, square
+    return beyond, edge / (2 * variance), variance * square, beyond
 
 
 class Coefficients:

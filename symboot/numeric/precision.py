@@ -45,6 +45,12 @@ class Formula:
 
     def __init__(self, problem: Problem, formula: sp.Expr) -> None:
         self.asked = formula
+        refits = [a for a in atoms_in(formula) if any(fit.source is not Source.TEACHER for fit in a.fits)]
+        if refits and not problem.is_likelihood:
+            raise UnsupportedError(
+                f"{refits[0]} needs a loss that is a model of the labels and an l2 penalty, as in ridge,"
+                f" logistic and poisson; for {problem}, try the pair bootstrap, subsampling or the jackknife"
+            )
         resolved = resolve(
             formula, functools.partial(solution.supports, problem), f"the numbers of {problem}"
         )

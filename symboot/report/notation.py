@@ -42,6 +42,10 @@ class Markdown(Plain):
         return f"`{source}`"
 
 
+def _flat(expr: sp.Expr) -> str:
+    return display.latex(expr, slashes=True)
+
+
 class Latex(Plain):
     dash = "--"
     moments = (
@@ -69,12 +73,12 @@ class Latex(Plain):
             return "-" + self._grouped(-expr) if (-expr).is_Add else "-" + self._in_line(-expr)
         above, below = sp.fraction(sp.factor_terms(expr) if expr.is_Add and "/" in str(expr) else expr)
         if below == 1:
-            return display.latex(above)
-        denominator = rf"\left({display.latex(below)}\right)" if below.is_Mul else self._grouped(below)
+            return _flat(above)
+        denominator = rf"\left({_flat(below)}\right)" if below.is_Mul else self._grouped(below)
         return f"{self._grouped(above)}/{denominator}"
 
     def _grouped(self, expr: sp.Expr) -> str:
-        return rf"\left({display.latex(expr)}\right)" if expr.is_Add else display.latex(expr)
+        return rf"\left({_flat(expr)}\right)" if expr.is_Add else _flat(expr)
 
     def mark(self, letter: str) -> str:
         return rf"\enspace{{\footnotesize[{letter}]}}"

@@ -56,7 +56,10 @@ class Expansion:
             _engine.cache_clear()
             self._engine = _engine(*key)
             self.lazy = self._expand()
-        self.search_order, self.max_order = kind.search_order, kind.max_order
+        # A product that starts late, such as var_true^30, is no dearer for it.
+        head_start = max(0, self.lazy.start // self.lazy.q - 2)
+        self.search_order, self.reach = kind.search_order + head_start, kind.max_order + head_start
+        self.max_order = kind.max_order
 
     def _expand(self) -> LazySeries:
         try:

@@ -25,7 +25,7 @@ class LogarithmError(NoAnswerError):
 
 
 class LazySeries:
-    """Σ self[k]·β^(k/q). All coefficients below `low` are zero, and so are all from `stop` on."""
+    """Σ self[k]·β^(k/q). All coefficients below `low`, which climbs from `start`, are zero, as are all from `stop`."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class LazySeries:
     ) -> None:
         self.field, self.low, self.stop, self.q = field, low, stop, q
         self._coefficient = coefficient
-        self._first = low
+        self.start = low
         self._known: list[Element] = []
         self._low_is_nonzero = False
 
@@ -49,13 +49,13 @@ class LazySeries:
         if not self.low <= k < self.stop:
             return self.field.zero
         known = self._known
-        while len(known) <= k - self._first:
-            known.append(self._coefficient(self._first + len(known)))
-        return known[k - self._first]
+        while len(known) <= k - self.start:
+            known.append(self._coefficient(self.start + len(known)))
+        return known[k - self.start]
 
     def _span(self, first: int, last: int) -> list[Element]:
         self[last]
-        return self._known[first - self._first : last - self._first + 1]
+        return self._known[first - self.start : last - self.start + 1]
 
     def _probe(self) -> None:
         """Look at the coefficient at `low`, and move past it if it is zero."""
@@ -79,7 +79,7 @@ class LazySeries:
         return self.low >= self.stop
 
     def _leading_coefficient(self, role: str) -> Element:
-        depth = max(self._first // self.q, 0) + SEARCH_DEPTH
+        depth = max(self.start // self.q, 0) + SEARCH_DEPTH
         if self.leading(depth) is None:
             extent = "zero" if self._is_zero() else f"zero through order {depth}"
             raise NoAnswerError(f"{role} is {extent} at these parameter values, so there is no series")
@@ -132,7 +132,7 @@ class LazySeries:
         def coefficient(k: int) -> Element:
             # Leading zeros of one factor spare the other its dearest terms.
             while not (a._low_is_nonzero and b._low_is_nonzero) and a.low + b.low <= k:
-                min((s for s in (a, b) if not s._low_is_nonzero), key=lambda s: s.low - s._first)._probe()
+                min((s for s in (a, b) if not s._low_is_nonzero), key=lambda s: s.low - s.start)._probe()
             first, last = int(max(a.low, k - b.stop + 1)), int(min(a.stop - 1, k - b.low))
             if first > last:
                 return a.field.zero

@@ -43,7 +43,7 @@ VERDICTS = [
     ("var_true > var_true", {}, "refuted"),
     ("var_true = O(alpha^-70)", {}, "refuted"),
     ("var_true^30 = O(alpha^-70)", {}, "refuted"),
-    ("var_true^65 = O(alpha^-70)", {}, "undecided"),
+    ("sqrt(1 + 2*v_fr + v_fr^2) = 1 + v_fr + O(alpha^-70)", {"lam": 1}, "undecided"),
     ("log(var_true) ~ -log(alpha)", {}, "undecided"),
     ("var_pb - var_true ~ 10.13/alpha^2", {"model": "logistic", "rho": 1}, "refuted"),
     (

@@ -36,8 +36,9 @@ def test_reference_values(ridge_row):
 
 
 def test_the_values_of_the_authors_package():
+    """It stops at a change of 1e-4, so its own error is of that size."""
     assert sb.evaluate([ridge.q_pb, ridge.q12_pb], alpha=1, lam=0.1) == pytest.approx(
-        [1.35642, 0.799808], rel=1e-4
+        [1.35642, 0.799808], abs=2e-4
     )
 
 

@@ -46,13 +46,13 @@ def test_huber_against_its_two_classical_equations():
 
 @pytest.mark.parametrize("model", KINKED, ids=str)
 def test_the_jackknifes_variance_is_a_limit_and_its_squared_bias_diverges(model):
-    at, rates = {"alpha": 2, "lam": 0.5}, 1 - np.array([0.016, 0.004, 0.001])
+    at, rates = {"alpha": 2, "lam": 0.5}, 1 - np.array([0.016, 0.008, 0.004, 0.002, 0.001])
     variances, biases = sb.evaluate([model.var_ss, model.bias2_ss], r=rates, **at)
     # var_ss is a series in sqrt(1 − r), and bias2_ss starts at its inverse.
-    assert np.polyfit(np.sqrt(1 - rates), variances, 2)[-1] == pytest.approx(
-        model.var_jk.evaluate(**at), rel=2e-4
+    assert np.polyfit(np.sqrt(1 - rates), variances, 4)[-1] == pytest.approx(
+        model.var_jk.evaluate(**at), rel=1e-5
     )
-    assert (biases[2] - biases[1]) / (biases[1] - biases[0]) == pytest.approx(2, rel=0.1)
+    assert (biases[4] - biases[2]) / (biases[2] - biases[0]) == pytest.approx(2, rel=0.1)
     assert model.bias2_jk.evaluate(**at) == model.bias2_ss.evaluate(r=1, **at) == math.inf
 
 

@@ -31,14 +31,12 @@ def test_reference_values(glm_row):
         assert model[name].evaluate(**glm_row["at"]) == pytest.approx(value, rel=glm_row["rtol"]), name
 
 
-@pytest.mark.parametrize(
-    ("alpha", "expected", "rel"), [(10, (1.1678, 3.3466, 0.9605), 1e-4), (5, (1.499, 4.744, 3.03), 1e-3)]
-)
-def test_the_values_of_sur_and_candes(alpha, expected, rel):
+@pytest.mark.parametrize(("alpha", "printed"), [(10, "1.1678 3.3466 0.9605"), (5, "1.499 4.744 3.03")])
+def test_the_values_of_sur_and_candes_to_their_last_digit(alpha, printed):
     model = sb.Logistic(lam=0, rho=5)
-    assert sb.evaluate(
-        [model["m_fr/rho"], model["sqrt(alpha*var_true)"], model.v_fr], alpha=alpha
-    ) == pytest.approx(expected, rel=rel)
+    values = sb.evaluate([model["m_fr/rho"], model["sqrt(alpha*var_true)"], model.v_fr], alpha=alpha)
+    for value, text in zip(values, printed.split(), strict=True):
+        assert value == pytest.approx(float(text), abs=10.0 ** (2 - len(text)))
 
 
 @pytest.mark.parametrize(("rho", "bound"), [(1, 0.438939), (5, 0.325589)])
@@ -129,7 +127,7 @@ def test_the_jackknife_is_the_limit_of_subsampling(model):
     for head in ("var", "bias2"):
         far, near, limit = model[f"{head}_ss"].evaluate(alpha=2.5, lam=0.4, r=[0.998, 0.999, 1])
         assert limit == pytest.approx(2 * near - far, rel=1e-5)
-        assert limit == model[f"{head}_jk"].evaluate(alpha=2.5, lam=0.4)
+        assert limit == pytest.approx(model[f"{head}_jk"].evaluate(alpha=2.5, lam=0.4), rel=1e-12)
 
 
 @pytest.mark.parametrize("noise", [0, 0.01, 1])

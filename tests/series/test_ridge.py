@@ -95,7 +95,11 @@ def test_zero_so_far_is_not_zero():
         so_far.coefficient(3)
     assert sb.Ridge(lam=0).bias2_true.series(3).is_zero
     assert str(ridge["bias2_jk - bias2_rb*(1 + v_fr)^2"].rate()) == "exactly zero"
-    assert str(ridge["var_true^30"].rate()) == "zero through order 24"
+    assert ridge["var_true^30"].rate().exponent == 30
+    assert (
+        str(ridge["exp(2*log(1 + v_fr)) - (1 + v_fr)*sqrt(1 + 2*v_fr + v_fr^2)"].rate())
+        == "zero through order 24"
+    )
 
 
 def test_a_series_is_plain_sympy_on_request():
