@@ -18,8 +18,8 @@ print(best)
 assert best.test_error < best.test_error_random
 
 # %% [markdown]
-# At small λ there is a double descent in `initial`, if the first fit has an interpolation threshold to cross.
-# Under the square loss it lies at α·initial = 1, and with noisy labels where the samples stop being separable.
+# At small λ the error peaks where the first fit crosses its interpolation threshold. Under the square loss that is
+# at α·initial = 1, and makes a double descent; with noisy labels it is where the samples stop being separable.
 # The default model has none: its samples are always separable, and its curve keeps a single dip.
 
 # %%

@@ -201,10 +201,12 @@ def _method(model: Model, tag: str, resamples: int | None, squared_error: float)
         return float(2 * (stdtr(resamples - 1, x) if resamples and is_finite else ndtr(x)) - 1)
 
     ratio = reported / truth if truth else math.inf
-    counts = [_resamples_needed(q(scheme)) if is_finite else None for q in (model.variance, model.bias2)]
+    for_variance, for_bias2 = (
+        _resamples_needed(q(scheme)) if is_finite else None for q in (model.variance, model.bias2)
+    )
     if not 0 < ratio < math.inf:
         return Method(name, ratio, None, coverage(reported))
-    return Method(name, ratio, ratio**-0.5, coverage(reported), coverage(truth), *counts)
+    return Method(name, ratio, ratio**-0.5, coverage(reported), coverage(truth), for_variance, for_bias2)
 
 
 def _resamples_needed(estimate: Quantity) -> int | None:

@@ -85,7 +85,7 @@ def _finish(ax: Any, axis: Axis, curves: Sequence[Any]) -> Any:
     ax.set_yscale("log" if _spans_decades(np.concatenate(curves)) else "linear")
     ax.set_xlabel(axis.label())
     ax.grid(alpha=0.25)
-    ax.legend(frameon=False)
+    ax.legend(edgecolor="none", framealpha=0.9)
     return ax
 
 
@@ -179,7 +179,7 @@ def draw(
         ax.plot(axis.values, values, color=style(index)["color"], linestyle=":", label=label)
     conditions = ", ".join(f"${display.latex(Parameter(name))} = {x:g}$" for name, x in held.items())
     ax.set_title(", ".join(filter(None, [str(quantities[0].model.problem), conditions])), fontsize="medium")
-    ax.legend(frameon=False)
+    ax.legend(edgecolor="none", framealpha=0.9)
     return ax
 
 

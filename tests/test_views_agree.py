@@ -6,7 +6,10 @@ import pytest
 
 import symboot as sb
 
-COMMON = "var_true bias2_true var_cond bias2_cond var_ss bias2_ss var_pb bias2_pb m_fr v_fr q12_fr_pb test_error train_error".split()
+COMMON = (
+    "var_true bias2_true var_cond bias2_cond var_ss bias2_ss var_pb bias2_pb"
+    " m_fr v_fr q12_fr_pb test_error train_error"
+).split()
 REFITS = ["var_rb", "bias2_rb", "m_rb", "q_rb", "var_rb_paper", "bias2_rb_paper"]
 JACKKNIFE = ["var_jk", "bias2_jk"]
 CASES = [

@@ -164,7 +164,8 @@ class Element:
 
     def at_one(self, generator: sp.Expr) -> Element:
         """With one generator set to 1, after cancelling any common factor that vanishes there."""
-        field, reduced, value = self.field, self.reduced(), {self.field.generators.index(generator): 1}
+        field, reduced = self.field, self.reduced()
+        value: dict[str | int, int] = {field.generators.index(generator): 1}
         above, below = (
             Element(field, part.subs(value)) for part in (reduced.numerator, field.product(reduced.powers))
         )

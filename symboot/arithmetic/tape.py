@@ -11,7 +11,11 @@ from typing import Any, TypeVar
 import sympy as sp
 
 T = TypeVar("T")
-_FUNCTIONS = {sp.exp: operator.methodcaller("exp"), sp.log: operator.methodcaller("log"), sp.Abs: abs}
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    sp.exp: operator.methodcaller("exp"),
+    sp.log: operator.methodcaller("log"),
+    sp.Abs: abs,
+}
 
 
 class Tape:

@@ -62,7 +62,9 @@ class Asymptotics:
     def leading(self, formula: sp.Expr, through: Fraction | None = None) -> tuple[Fraction, sp.Expr] | None:
         """The first term through that power. Without `through`, None means exactly zero."""
         expansion = self.expansion(formula)
-        reach = expansion.search_order if through is None else min(through, expansion.reach)
+        reach = (
+            Fraction(expansion.search_order) if through is None else min(through, Fraction(expansion.reach))
+        )
         first = expansion.leading(None if through is None else reach)
         if first is None and reach != through and not expansion.is_exactly_zero:
             raise NoAnswerError(

@@ -52,7 +52,7 @@ class Pointwise:
         strict_ties = np.flatnonzero(gaps == 0) if relation in ("<", ">") else np.array([], dtype=int)
         open_ties = [i for i in strict_ties if identical or np.all((points[i] > 0) & (points[i] < 1))]
         if np.any(excess < 0) or (open_ties and (self.is_ridge or identical)):
-            worst = int(np.nanargmin(excess)) if np.any(excess < 0) else open_ties[0]
+            worst = int(np.nanargmin(excess)) if np.any(excess < 0) else int(open_ties[0])
             return self._refuted(points, values, worst, excess)
         if self.failure is not None:
             return Verdict(UNDECIDED, f"part of the box has no value: {self.failure}")

@@ -54,7 +54,7 @@ def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:
             f"{source}: --{next(iter(entry))} is for a statement; in a file, give it in the claim"
         )
     in_folder = sorted(Path(source).glob("**/*.claims.toml")) if _exists(source) else []
-    return [claim for path in in_folder or [source] for claim in read_claims(path)]
+    return [claim for path in in_folder or [Path(source)] for claim in read_claims(path)]
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
         (s.name, str(domain), "" if domain.default is None else f"numbers take {domain.default} unless told")
         for s, domain in problem.domains.items()
     )
-    parts = {"--labels": LABELS, "--loss": LOSSES, "--penalty": PENALTIES}
+    parts: dict[str, Iterable[str]] = {"--labels": LABELS, "--loss": LOSSES, "--penalty": PENALTIES}
     sections = {
         "Quantities": _aligned((name, str(entry)) for name, entry in QUANTITIES.items()),
         f"Schemes, for {', '.join(f'{head}(...)' for head in HEADS)}; q12 takes one or two": "  "

@@ -84,7 +84,7 @@ def assignments(words: list[str], option: str, example: str) -> dict[str, str]:
     return values
 
 
-def settings(arguments: argparse.Namespace) -> dict[str, str]:
+def settings(arguments: argparse.Namespace) -> dict[str, Any]:
     values = assignments(arguments.set, "--set", "lam=3/4")
     # These become Python keywords, where they must not pass for another option.
     for name in values.keys() & {*vars(arguments), "self", "quantities"} - {"format"}:

@@ -16,6 +16,9 @@ from flint import arb
 
 from symboot.arithmetic.balls import to_ball
 
+Symbols = tuple[sp.Symbol, ...]
+Formulas = tuple[sp.Expr, ...]
+
 
 class Floats:
     eps = 2.0**-52
@@ -57,19 +60,19 @@ class Floats:
     def legendre(self, n: int) -> tuple[Any, Any]:
         return np.polynomial.legendre.leggauss(n)
 
-    @functools.cache
-    def compile(self, symbols: tuple[sp.Symbol, ...], formulas: tuple[sp.Expr, ...]) -> Any:
-        return sp.lambdify(
-            symbols,
-            formulas,
-            ["numpy", "scipy"] if _is_special(formulas) else "numpy",
-            cse=True,
-            dummify=True,
-        )
+    def compile(self, symbols: Symbols, formulas: Formulas) -> Any:
+        """A function of the symbols, on arrays, that gives the formulas' values."""
+        return _for_floats(symbols, formulas)
 
 
-def _is_special(formulas: tuple[sp.Expr, ...]) -> bool:
-    return any(not hasattr(np, f.func.__name__) for formula in formulas for f in formula.atoms(sp.Function))
+@functools.lru_cache(maxsize=256)
+def _for_floats(symbols: Symbols, formulas: Formulas) -> Any:
+    in_numpy = all(hasattr(np, name) for name in _function_names(formulas))  # SciPy is slow to import
+    return sp.lambdify(symbols, formulas, "numpy" if in_numpy else "scipy", cse=True, dummify=True)
+
+
+def _function_names(formulas: Formulas) -> set[str]:
+    return {call.func.__name__ for formula in formulas for call in formula.atoms(sp.Function)}
 
 
 def _each(function: Any) -> Any:
@@ -88,7 +91,7 @@ class Multiprecision(Floats):
         return 2.0 ** (8 - self.bits)
 
     @property
-    def pi(self) -> arb:  # type: ignore[override]
+    def pi(self) -> arb:
         return arb.pi()
 
     def number(self, value: sp.Expr | mpmath.mpf | float) -> arb:
@@ -116,17 +119,20 @@ class Multiprecision(Floats):
         pairs = np.array([arb.legendre_p_root(n, k, weight=True) for k in range(n)], dtype=object)
         return pairs[:, 0], pairs[:, 1]
 
-    @functools.cache
-    def compile(self, symbols: tuple[sp.Symbol, ...], formulas: tuple[sp.Expr, ...]) -> Any:
-        # Constants such as 1/3 go in as arguments, since Python would round them to floats.
-        constants = {
-            c: sp.Dummy() for f in formulas for c in f.atoms(sp.Rational, sp.NumberSymbol) if not c.is_Integer
-        }
-        methods = {f.func.__name__ for formula in formulas for f in formula.atoms(sp.Function)}
-        modules = [{name: _each(getattr(arb, name)) for name in methods if hasattr(arb, name)}, "numpy"]
-        hidden = [formula.xreplace(constants) for formula in formulas]
-        function = sp.lambdify((*constants.values(), *symbols), hidden, modules, cse=True, dummify=True)
+    def compile(self, symbols: Symbols, formulas: Formulas) -> Any:
+        function, constants = _for_arb(symbols, formulas)
         return functools.partial(function, *map(self.number, constants))
+
+
+@functools.lru_cache(maxsize=256)
+def _for_arb(symbols: Symbols, formulas: Formulas) -> tuple[Any, list[sp.Expr]]:
+    # Constants such as 1/3 go in as arguments, since Python would round them to floats.
+    numbers = {c for formula in formulas for c in formula.atoms(sp.Rational, sp.NumberSymbol)}
+    constants = {c: sp.Dummy() for c in numbers if not c.is_Integer}
+    methods = {name: _each(getattr(arb, name)) for name in _function_names(formulas) if hasattr(arb, name)}
+    hidden = [formula.xreplace(constants) for formula in formulas]
+    arguments = (*constants.values(), *symbols)
+    return sp.lambdify(arguments, hidden, [methods, "numpy"], cse=True, dummify=True), list(constants)
 
 
 FLOATS = Floats()

@@ -75,6 +75,7 @@ class DataStep:
         self.setting, self.weights, self.level = setting, weights, level
         self._quadrature: Any = None
         self._state: State | None = None
+        self._tolerance = 0.0
 
     def respond(self, state: State, tolerance: float = 0.0, sites: Sites | None = None) -> None:
         """Bring `samples` and `response` to this state, on given sites if it is to meet another fit."""

@@ -29,7 +29,7 @@ def squared_bias(fit: FixedPoint) -> Any:
     samples, response = fit.data.samples, fit.data.response
     if setting.l1 != 0 or not isinstance(response, SmoothResponse):
         return math.inf
-    a, s, v = fit.state
+    _, s, v = fit.state
     a_dot, s_dot, v_dot = (x * rate for x, rate in zip(fit.state, fit.growth(), strict=True))
     c1 = s * s_dot + var_jk / 2
     g, h, xi = response.g, response.h, response.rule.nodes

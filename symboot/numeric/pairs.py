@@ -5,6 +5,7 @@ scalar root. What is private to a fit (its weights, or fresh labels) is averaged
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -161,8 +162,7 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Any:
     while True:
         taus = correlations(chain, 1, 1)
         maps = [
-            _misalignment(half, *pair)
-            for half, pair in zip(chain, zip(taus, taus[1:], strict=False), strict=True)
+            _misalignment(half, *pair) for half, pair in zip(chain, itertools.pairwise(taus), strict=True)
         ]
         deltas = _smallest_misalignment(level, maps)
         extended = [

@@ -55,8 +55,10 @@ class Prox:
         """u, and per unit of weight g = −ℓ′(y, u) and h = −∂g/∂ω. `u` is a guess, or None."""
         arithmetic = self._arithmetic
         if u is None and arithmetic is not FLOATS:
-            rough = [x if x is None else arithmetic.floats(x) for x in (labels, first, omega, c)]
-            u = arithmetic.array(Prox(self._loss, FLOATS).solve(*rough, None, 1e-11)[0])  # type: ignore[call-arg]
+            y_, first_, omega_, c_ = (
+                x if x is None else arithmetic.floats(x) for x in (labels, first, omega, c)
+            )
+            u = arithmetic.array(Prox(self._loss, FLOATS).solve(y_, first_, omega_, c_, None, 1e-11)[0])
         elif u is None:
             u = omega if self._start is None else self._start(labels, omega, c)
         for attempt in range(NEWTON_STEPS + 3):

@@ -19,6 +19,11 @@ BLOCK = 12_000  # nodes at a time, which keeps Newton's temporaries in the cache
 class SmoothResponse:
     """On a trapezoid rule. Moving it starts Newton's method from where it was."""
 
+    u: Any
+    g: Any
+    h: Any
+    _omega: Any
+
     def __init__(self, loss: Loss, level: Level, rule: Trapezoids, y: Any, p: Any, first: Any = None) -> None:
         level.afford(len(y) * len(rule.nodes))
         self.rule, self.resolved_terms = rule, rule.resolved_terms

@@ -55,7 +55,7 @@ class Pair:
 
     def __str__(self) -> str:
         if self.shared is Shared.DATA:
-            both = ["ss(1)"] * 2 if self.first == self.second == FULL else [self.first, self.second]
+            both: list[object] = ["ss(1)"] if self.first == self.second == FULL else [self.first, self.second]
         else:
             relabelled = "rr" if self.shared is Shared.COVARIATES else "fr"
             both = [relabelled if fit == FULL else fit for fit in (self.first, self.second)]
@@ -167,7 +167,7 @@ def Weights(
     if moments is not None and values is None and probabilities is None:
         return Reweighting(Moments(*moments))
     if isinstance(values, Mapping) and probabilities is None:
-        values, probabilities = list(values), list(values.values())
+        return Weights(list(values), list(values.values()), moments=moments)
     if values is None or probabilities is None or moments is not None or len(values) != len(probabilities):
         raise InputError("give as many probabilities as values, or else moments=[E[p], E[p^2], ...] alone")
     return Reweighting(

@@ -15,7 +15,10 @@ from symboot.report.notation import Latex
 from symboot.report.rate_table import table
 
 _v = Parameter("v", positive=True)
-OF_FULL_FIT = "m_fr q12_fr var_true bias2_true var_cond bias2_cond var_jk bias2_jk var_rb bias2_rb test_error train_error"
+OF_FULL_FIT = (
+    "m_fr q12_fr var_true bias2_true var_cond bias2_cond var_jk bias2_jk var_rb bias2_rb"
+    " test_error train_error"
+)
 
 
 def _in_v(name: str) -> str:
@@ -38,10 +41,10 @@ def _in_parts(name: str) -> str:
 
 
 def _differences() -> dict[str, Any]:
-    ridge, logistic, at = Ridge(), Logistic(), {"alpha": "1/2", "lam": "1/100"}
+    ridge, logistic = Ridge(), Logistic()
 
     def number(model: Model, name: str) -> str:
-        return f"{model[name].evaluate(**at):.3g}"
+        return f"{model[name].evaluate(alpha=0.5, lam=0.01):.3g}"
 
     def leading(text: str) -> str:
         return display.latex(ridge[text].rate().expr)

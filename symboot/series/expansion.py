@@ -71,7 +71,7 @@ class Expansion:
     def is_exactly_zero(self) -> bool:
         return self._engine.vanishes(self._set)
 
-    def leading(self, through: float | None = None) -> tuple[Fraction, Element] | None:
+    def leading(self, through: float | Fraction | None = None) -> tuple[Fraction, Element] | None:
         """The first term, if there is one through α^−through."""
         if through is None:  # a finite sum, such as alpha^-99, is searched to its end
             through = self.lazy.stop if self.lazy.stop < math.inf else self.search_order

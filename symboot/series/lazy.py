@@ -64,13 +64,13 @@ class LazySeries:
         else:
             self._low_is_nonzero = True
 
-    def leading(self, through: float) -> Fraction | None:
+    def leading(self, through: float | Fraction) -> Fraction | None:
         """The power of the first term, if there is one through β^through."""
         while not self._low_is_nonzero and self.low < self.stop and self.low <= through * self.q:
             self._probe()
         return Fraction(self.low, self.q) if self._low_is_nonzero and self.low <= through * self.q else None
 
-    def terms(self, through: float) -> Iterator[tuple[Fraction, Element]]:
+    def terms(self, through: float | Fraction) -> Iterator[tuple[Fraction, Element]]:
         for k in range(self.low, math.floor(through * self.q) + 1):
             if not self[k].is_zero():
                 yield Fraction(k, self.q), self[k]

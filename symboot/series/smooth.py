@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import sympy as sp
-from flint import fmpq_mpoly
+from flint import fmpq, fmpq_mpoly
 
 from symboot.arithmetic.field import Element, Field
 from symboot.closed_form.identities import vanishes
@@ -114,7 +114,7 @@ class SmoothSeries(SeriesEngine):
             return self.field(self.family.mean_power(power_of_mu, substitute(rho, self.fixed)))
         slope = self.family.variance_function.coeffs() if power_of_mu else []
         terms = [(power_of_mu * c, power_of_z - 1, power_of_mu - 1 + j) for j, c in enumerate(slope) if c]
-        terms += [(power_of_z - 1, power_of_z - 2, power_of_mu)] * (power_of_z > 1)
+        terms += [(fmpq(power_of_z - 1), power_of_z - 2, power_of_mu)] * (power_of_z > 1)
         total = self.field.dot(
             (self.field.one.scaled(c) for c, _, _ in terms), (self._gaussian_mean(*t[1:]) for t in terms)
         )
@@ -125,7 +125,7 @@ class SmoothSeries(SeriesEngine):
     ) -> Substitution:
         """Takes the mean over z, and fills in the weights' moments and the series of the unknowns."""
         known: dict[int, Callable[[], Element]] = {
-            INDEX[f"P{k}_{fit}"]: functools.cache(lambda law=law, k=k: self.field(law.moment(k)))  # type: ignore[misc]
+            INDEX[f"P{k}_{fit}"]: functools.cache(lambda law=law, k=k: self.field(law.moment(k)))
             for fit, law in laws.items()
             for k in range(1, local.MOST_MOMENTS + 1)
         }

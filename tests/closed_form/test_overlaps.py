@@ -24,7 +24,8 @@ PRINTED = {
     "/(alpha*rho^2 - m_ss*m(ss(1/3)))",
     "135 q12": "q12_pb == m_pb^2*(alpha*rho + rho + Delta - 2*m_pb)/(alpha*rho^2 - m_pb^2)",
     "141 m": "m_rb_paper == q_fr*(1 - lam*v_fr)",
-    "141 q": "q_rb_paper == m_rb_paper^2*(alpha*q_fr + q_fr + train_error - 2*m_rb_paper)/(alpha*q_fr^2 - m_rb_paper^2)",
+    "141 q": "q_rb_paper == m_rb_paper^2*(alpha*q_fr + q_fr + train_error - 2*m_rb_paper)"
+    "/(alpha*q_fr^2 - m_rb_paper^2)",
     "141 q12": "q12_rb_paper == m_rb_paper^2*(alpha*q_fr + q_fr - 2*m_rb_paper)/(alpha*q_fr^2 - m_rb_paper^2)",
     "141 noise": "train_error == (rho + Delta - 2*m_fr + q_fr)/(1 + v_fr)^2",
     "143": "q12_fr_pb == m_fr*m_pb*(alpha*rho + rho + Delta - m_fr - m_pb)/(alpha*rho^2 - m_fr*m_pb)",

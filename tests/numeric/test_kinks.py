@@ -6,7 +6,10 @@ from scipy import optimize, special
 
 import symboot as sb
 
-TEXTS = "var_true bias2_true var_cond bias2_cond var_ss bias2_ss var_pb bias2_pb var_jk var(bayesian) test_error train_error var_bayes".split()
+TEXTS = (
+    "var_true bias2_true var_cond bias2_cond var_ss bias2_ss var_pb bias2_pb"
+    " var_jk var(bayesian) test_error train_error var_bayes"
+).split()
 KINKED = [
     sb.Huber(threshold=0.8, outliers=0.1),
     sb.Hinge(noise=0.1),
