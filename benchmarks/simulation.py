@@ -17,8 +17,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_limits
 
 import symboot as sb
+from symboot.evaluation import grid_for
 from symboot.problem.atoms import atoms_in
-from symboot.quantity import grid_for
 from symboot.simulation.data import Setting, draw_data
 from symboot.simulation.fits import Refitter, fit
 from symboot.simulation.leave_one_out import jackknife_shifts

@@ -15,7 +15,8 @@ _EXPORTS = {
     "problem.schemes": "BayesianBootstrap FreshData FreshLabels Jackknife MOutOfN PairBootstrap PoissonMix"
     " ResidualBootstrap Subsampling Weights",
     "model": "ElasticNet Hinge Huber Lasso Logistic Model Poisson Ridge Sign",
-    "quantity": "Quantity evaluate",
+    "quantity": "Quantity",
+    "evaluation": "evaluate",
     "report.rate_table": "table",
     "claims.checker": "check",
     "claims.files": "check_file",

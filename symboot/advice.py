@@ -9,11 +9,12 @@ from scipy.special import ndtr, ndtri, stdtr
 
 from symboot import display, settings
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
+from symboot.evaluation import grid_for
 from symboot.model import Model
 from symboot.problem.names import SCHEMES
 from symboot.problem.parameters import exact, resample_count
 from symboot.problem.problem import PROBLEMS
-from symboot.quantity import Quantity, grid_for
+from symboot.quantity import Quantity
 
 METHODS = {"pb": "pair bootstrap", "ss": "subsampling", "jk": "jackknife", "rb": "residual bootstrap"}
 LEVEL, FINITE_B_ERROR, SUBSAMPLING_RATE = 0.95, 0.05, "4/5"

@@ -1,5 +1,6 @@
 """One way to show results: as text in a terminal, and as typeset mathematics in Jupyter."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sympy as sp
@@ -47,6 +48,20 @@ def latex(expr: sp.Basic, slashes: bool = False) -> str:
     printer = LatexPrinter({"fold_short_frac": slashes})
     printer._as_ordered_terms = lambda expr, order=None: _positive_first(expr)
     return str(printer.doprint(expr))
+
+
+def aligned(rows: Iterable[Sequence[str]], left: int | None = None) -> list[str]:
+    """Rows as lines of even columns. Only the first `left` columns are flush left; by default all."""
+    table = list(rows)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    template = "  ".join(
+        f"{{:{'<' if left is None or i < left else '>'}{width}}}" for i, width in enumerate(widths)
+    )
+    return [template.format(*row).rstrip() for row in table]
+
+
+def markdown_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *rows])
 
 
 def signed_sum(terms: list[str]) -> str:

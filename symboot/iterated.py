@@ -11,15 +11,17 @@ import sympy as sp
 
 from symboot import display
 from symboot.errors import InputError, UnsupportedError
-from symboot.model import Model, Sign, loss_from
+from symboot.evaluation import grid_for
+from symboot.language.parts import loss_from
+from symboot.model import Model, Sign
 from symboot.numeric import iterated
+from symboot.numeric.ladder import Ladder, ladders
 from symboot.numeric.minimise import argmin
-from symboot.numeric.precision import Ladder, explained, ladders
 from symboot.problem.grid import Grid
 from symboot.problem.losses import check_convex
 from symboot.problem.parameters import FRACTION, Parameter, exact
 from symboot.problem.refit import Refit, Rule
-from symboot.quantity import Quantity, grid_for
+from symboot.quantity import Quantity
 from symboot.record import Record
 
 LEAST_INITIAL = 1e-3  # as a share of the budget: where the search for the best `initial` starts
@@ -44,7 +46,7 @@ class _Iterated(display.Displayable):
     def _solve(self, grid: Grid, at: Callable[[Ladder], Mapping[str, float]]) -> Record:
         rows = []
         for ladder in ladders(self.model.problem, grid):
-            with explained(ladder):
+            with ladder.solving():
                 rows.append({name: float(value) for name, value in at(ladder).items()})
         return Record.of_rows(rows, grid.shape)
 

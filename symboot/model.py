@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import sympy as sp
 
 from symboot import display, settings
 from symboot.errors import InputError, suggestion
-from symboot.language.parser import FUNCTIONS, LOSS_FUNCTIONS, parse, vocabulary
+from symboot.language.parser import parse, vocabulary
+from symboot.language.parts import choose, loss_from
 from symboot.problem import atoms
-from symboot.problem.labels import LABELS, y, z
-from symboot.problem.losses import LOSSES, Loss, u, user_loss
+from symboot.problem.labels import LABELS
 from symboot.problem.names import QUANTITIES
 from symboot.problem.parameters import Parameter, Point
 from symboot.problem.penalties import PENALTIES
 from symboot.problem.problem import PROBLEMS, Problem
 from symboot.problem.schemes import FRESH_DATA, Scheme, pair_of
 from symboot.quantity import Quantity
-
-T = TypeVar("T")
 
 
 class Model(display.Displayable):
@@ -42,11 +39,11 @@ class Model(display.Displayable):
         penalty: str | None = None,
         **fixed: Any,
     ) -> None:
-        base = _choose("model", name, PROBLEMS)
+        base = choose("model", name, PROBLEMS)
         self.problem = Problem(
-            base.labels if labels is None else _choose("labels", labels, LABELS),
+            base.labels if labels is None else choose("labels", labels, LABELS),
             base.loss if loss is None else loss_from(loss),
-            base.penalty if penalty is None else _choose("penalty", penalty, PENALTIES),
+            base.penalty if penalty is None else choose("penalty", penalty, PENALTIES),
         )
         self.fixed: Point = settings.fixed_with({}, fixed, self.problem.domains)
 
@@ -118,23 +115,6 @@ for _name in QUANTITIES:
 @functools.lru_cache(maxsize=4096)
 def _quantity(model: Model, expression: str) -> Quantity:
     return Quantity(model, parse(expression, vocabulary(model.problem)))
-
-
-def _choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
-    key = str(name).strip().lower().replace("_", "-")
-    if key not in choices:
-        raise InputError(
-            f"unknown {kind} '{name}'{suggestion(key, choices) or '; choose from ' + ', '.join(choices)}"
-        )
-    return choices[key]
-
-
-def loss_from(loss: str | sp.Expr, second_stage: bool = False) -> Loss:
-    if isinstance(loss, sp.Expr):
-        return user_loss(loss, second_stage)
-    if str(loss).strip().isalpha() and loss not in ("z", *FUNCTIONS):
-        return _choose("loss", loss, LOSSES)
-    return user_loss(parse(loss, {"y": y, "z": z, "u": u}, LOSS_FUNCTIONS), second_stage)
 
 
 def _scheme(scheme: Any) -> Scheme:

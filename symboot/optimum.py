@@ -9,11 +9,12 @@ import sympy as sp
 
 from symboot import settings
 from symboot.errors import InputError, NoAnswerError
+from symboot.evaluation import grid_for
 from symboot.numeric.minimise import argmin
 from symboot.problem.grid import Grid
 from symboot.problem.parameters import Domain, Point, exact
 from symboot.progress import track
-from symboot.quantity import Quantity, grid_for
+from symboot.quantity import Quantity
 from symboot.record import Record
 
 FIRST_RANGE = (1e-2, 1e2)

@@ -14,10 +14,11 @@ import sympy as sp
 
 from symboot import display, settings
 from symboot.errors import InputError
+from symboot.evaluation import evaluate, grid_for
 from symboot.files import write_whole
 from symboot.language.tokens import canonical_name
 from symboot.problem.parameters import Parameter, alpha
-from symboot.quantity import Quantity, evaluate, grid_for
+from symboot.quantity import Quantity
 
 # Okabe and Ito's colours. Each comes with a line style and a marker, so that colour is never the only cue.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -161,7 +162,7 @@ def draw(
 ) -> Any:
     """`plot`, for values that are already computed."""
     grid = grid_for(quantities, {**parameters, axis.name: axis.values})
-    held = {name: x for name, x in grid.floats.items() if isinstance(x, float) and name.isidentifier()}
+    held = {name: x for name, x in grid.floats.items() if isinstance(x, float)}
     truncated = [] if series is None else [_truncated(q, series, held, grid.floats) for q in quantities]
     ax = _axes(ax)
     for index, (quantity, curve) in enumerate(zip(quantities, curves, strict=True)):

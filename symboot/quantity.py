@@ -19,7 +19,6 @@ from symboot.problem.parameters import (
     POSITIVE,
     REAL,
     Domain,
-    Point,
     alpha,
     exact,
     r,
@@ -30,11 +29,9 @@ from symboot.problem.weights import WeightLaw
 
 if TYPE_CHECKING:
     from symboot.model import Model
-    from symboot.problem.grid import Grid
     from symboot.series.expansion import Expansion
     from symboot.series.results import Rate, Series
 
-MAX_DIGITS = 1000
 RESAMPLES = Domain(1, includes_low=True, typical=(2, 200))
 
 
@@ -136,6 +133,18 @@ class Quantity(display.Displayable):
         }
         return self.model.problem.domains | brought | self.model.problem.domains
 
+    @functools.cached_property
+    def constraints(self) -> list[tuple[str, sp.Expr, Domain]]:
+        """Expressions in the parameters that must lie in a domain, each with what it is."""
+        requirements = (requirement for law in self._laws for requirement in law.requirements())
+        composite = [
+            (f"{what} ({x})", x, d) for what, x, d in requirements if x.free_symbols and not x.is_Symbol
+        ]
+        rescaled = (atom for atom in self._finite if atom.scheme.dropped is not None)
+        return composite + [
+            (f"1 - r in {a} (the jackknife has no B)", a.scheme.dropped, POSITIVE) for a in rescaled
+        ]
+
     def fix(self, *, resamples: Any = None, **parameters: Any) -> Quantity:
         """The same quantity with more parameters fixed."""
         return self.fixing(parameters).with_resamples(resamples)
@@ -203,6 +212,8 @@ class Quantity(display.Displayable):
 
     def evaluate(self, *, digits: int | None = None, resamples: Any = None, **parameters: Any) -> Any:
         """A float, or an array if parameters are arrays. With `digits`, mpmath numbers."""
+        from symboot.evaluation import evaluate
+
         return evaluate([self], digits=digits, resamples=resamples, **parameters)[0]
 
     def simulate(self, **options: Any) -> Any:
@@ -247,8 +258,12 @@ def _assumed(symbol: sp.Symbol) -> Domain:
 
 
 def shared_model(quantities: Sequence[Quantity]) -> Model:
-    if not quantities:
-        raise InputError("give at least one quantity")
+    if (
+        not isinstance(quantities, Sequence)
+        or not quantities
+        or not all(isinstance(q, Quantity) for q in quantities)
+    ):
+        raise InputError(f'expected a list of quantities, such as [sb.Ridge()["var_pb"]], not {quantities!r}')
     model = quantities[0].model
     for other in quantities[1:]:
         if other.model != model:
@@ -256,47 +271,3 @@ def shared_model(quantities: Sequence[Quantity]) -> Model:
                 f"cannot mix two models, ({model}) and ({other.model}); evaluate each on its own"
             )
     return model
-
-
-def grid_for(quantities: Sequence[Quantity], parameters: Mapping[str, Any]) -> Grid:
-    """The points that `parameters` describe, with the model's fixed values and the defaults filled in."""
-    from symboot.problem.grid import Grid
-
-    fixed = shared_model(quantities).fixed
-    symbols = {symbol: domain for q in quantities for symbol, domain in q.domains.items()}
-    domains = {symbol.name: domain for symbol, domain in symbols.items()}
-    given = settings.named(parameters, domains, fixed)
-    values = {**fixed, **{name: settings.numeric(name, value, symbols) for name, value in given.items()}}
-    for law in (law for q in quantities for law in q._laws if law.symbols):
-        for meaning, arg, domain in law.requirements():
-            if arg.free_symbols and not arg.is_Symbol:
-                values[f"{meaning} ({arg})"], domains[f"{meaning} ({arg})"] = arg, domain
-    for atom in (atom for q in quantities for atom in q._finite if atom.scheme.dropped is not None):
-        meaning = f"1 - r in {atom} (the jackknife has no B)"
-        values[meaning], domains[meaning] = atom.scheme.dropped, POSITIVE
-    derived: Point = {name: x for name, x in values.items() if isinstance(x, sp.Expr) and x.free_symbols}
-    needed = [symbol for q in quantities for symbol in q.parameters]
-    if derived:
-        values |= settings.untangled(derived)
-        needed += [symbol for value in derived.values() for symbol in value.free_symbols]
-    unset = {s.name: domains.get(s.name, REAL).default for s in needed if s.name not in values}
-    if missing := [name for name, default in unset.items() if default is None]:
-        raise InputError(f"a number needs a value for {' and '.join(missing)}, as in {missing[0]}=0.5")
-    return Grid(values | unset, domains)
-
-
-def evaluate(
-    quantities: Sequence[Quantity], *, digits: int | None = None, resamples: Any = None, **parameters: Any
-) -> list[Any]:
-    """The values of several quantities of one model, which share their solves."""
-    quantities = [quantity.with_resamples(resamples) for quantity in quantities]
-    grid = grid_for(quantities, parameters)
-    columns = values_on(quantities, grid, digits)
-    return [column.reshape(grid.shape) if grid.shape else column.item() for column in columns]
-
-
-def values_on(quantities: Sequence[Quantity], grid: Grid, digits: int | None = None) -> list[Any]:
-    whole = isinstance(digits, numbers.Integral) and not isinstance(digits, bool)
-    if digits is not None and not (whole and 1 <= digits <= MAX_DIGITS):
-        raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits}")
-    return engines.numbers(quantities[0].model.problem, [q.formula for q in quantities], grid, digits)

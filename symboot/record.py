@@ -47,5 +47,8 @@ class Record(display.Displayable, Mapping[str, Any]):
         return "\n".join(f"{name} = {value}" for name, value in self._shown().items())
 
     def latex(self) -> str:
-        rows = (rf"\texttt{{{name}}} & \text{{{value}}}" for name, value in self._shown().items())
+        rows = (
+            rf"\mathtt{{{display.escape_latex(name)}}} & \text{{{value}}}"
+            for name, value in self._shown().items()
+        )
         return r"\begin{array}{ll}" + r" \\ ".join(rows) + r"\end{array}"

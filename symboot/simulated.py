@@ -11,13 +11,15 @@ import numpy as np
 
 from symboot import display
 from symboot.errors import InputError, SymbootError
+from symboot.evaluation import grid_for, values_on
 from symboot.problem.atoms import atoms_in
 from symboot.problem.grid import Grid
 from symboot.problem.parameters import substitute
-from symboot.quantity import Quantity, grid_for, values_on
+from symboot.quantity import Quantity
 from symboot.simulation.data import Setting
 from symboot.simulation.estimate import estimate
 from symboot.simulation.parallel import check_run, run_trials
+from symboot.simulation.support import measurable
 from symboot.simulation.trial import check_atoms, measure, trial_bytes
 
 TRIALS = 40
@@ -124,7 +126,8 @@ def simulate_on(
     workers: int | None,
 ) -> list[Simulated]:
     """`simulate` on a grid that `grid_for` has checked."""
-    atoms = atoms_in(*(quantity.formula for quantity in quantities))
+    measured = {quantity: measurable(quantity.formula) for quantity in quantities}
+    atoms = atoms_in(*measured.values())
     if not atoms:
         raise InputError(
             f"{quantities[0]} holds no bias, variance or overlap to simulate; evaluate it instead"
@@ -149,7 +152,7 @@ def simulate_on(
 
     results = []
     for quantity, theory in zip(quantities, theories, strict=True):
-        formulas = (substitute(quantity.formula, point) for point in points)
+        formulas = (substitute(measured[quantity], point) for point in points)
         means, errors = np.transpose([estimate(f, atoms, samples[:, i]) for i, f in enumerate(formulas)])
         limit = None if np.isnan(theory).all() else shaped(theory)
         results.append(

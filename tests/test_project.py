@@ -23,6 +23,7 @@ LAYERS = [
     "numeric simulation",
     "engines settings record",
     "quantity",
+    "evaluation",
     "model simulated optimum capabilities",
     "plotting",
     "iterated advice claims report",

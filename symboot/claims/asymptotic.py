@@ -13,10 +13,11 @@ from symboot.claims import regions
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict
 from symboot.errors import NoAnswerError, SymbootError
+from symboot.evaluation import evaluate
 from symboot.model import Model
 from symboot.problem.moments import J, known_sign
 from symboot.problem.parameters import Domain, alpha, rho
-from symboot.quantity import Quantity, evaluate
+from symboot.quantity import Quantity
 from symboot.series.expansion import Expansion
 from symboot.series.results import term
 
@@ -99,10 +100,26 @@ class Asymptotics:
         return Verdict(PROVED, reason + max(notes, default=""))
 
     def _vanishing_case(self, coefficient: sp.Expr) -> tuple[regions.Signs, regions.Witness] | None:
+        """An open set on which a coefficient with abs in it is zero; None only if there is no such set."""
         for signs, plain in regions.cases(coefficient):
-            if plain == 0 and (point := regions.witness(signs, self.bounds)) is not None:
+            if plain == 0:
+                point = regions.witness(signs, self.bounds)
+                if point is None:
+                    region = regions.describe(signs, self.bounds)
+                    raise NoAnswerError(f"a leading term vanishes if {region}; exclude that with `over`")
                 return signs, point
         return None
+
+    def require_real(self) -> None:
+        """A series is formal, and does not mind a negative number under a root or a log."""
+        for node in (node for side in self.statement.sides for node in side.atoms(sp.Pow, sp.log)):
+            if not (node.is_Pow and node.exp.is_Integer):
+                first = self.leading(node.args[0])
+                if first and sign(first[1], self.bounds) != 1:
+                    region = regions.describe({first[1]: -1}, self.bounds)
+                    raise NoAnswerError(
+                        f"{display.text(node)} is not real if {region}; exclude that with `over`"
+                    )
 
     def _exact_order(self, difference: sp.Expr, power: Fraction) -> Verdict:
         first = self.leading(difference, power)

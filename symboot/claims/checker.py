@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 
 from symboot import display, engines
+from symboot.arithmetic.field import is_rational
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.box import narrowed
 from symboot.claims.pointwise import Pointwise
@@ -13,9 +14,10 @@ from symboot.claims.statement import Statement, parse_statement
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, VERDICTS, Verdict
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
 from symboot.model import Model
-from symboot.problem.parameters import Domain
+from symboot.problem.parameters import Domain, alpha
 from symboot.quantity import Quantity
 
+AND = " and "
 Over = Mapping[sp.Symbol, Domain]
 
 
@@ -60,7 +62,10 @@ def check(
 def _decide(statement: Statement, model: Model, over: Over) -> Verdict:
     try:
         if statement.is_asymptotic:
-            verdict = Asymptotics(statement, model, over).decide()
+            series = Asymptotics(statement, model, over)
+            verdict = series.decide()
+            if verdict.holds:
+                series.require_real()
         else:
             verdict = Pointwise(statement, model, over).decide()
     except (NoAnswerError, UnsupportedError) as error:
@@ -83,7 +88,9 @@ def _with_series(verdict: Verdict, statement: Statement, model: Model, over: Ove
         return verdict
     if verdict.verdict == REFUTED:
         return verdict.but(first_difference=refuted.first_difference, correction=refuted.correction)
-    return verdict if any(symbol.name == "alpha" for symbol in over) else refuted
+    # What differs at large α differs on every range of α, unless it is pieced together.
+    pieced = model.fixed.get("lam") == 0 or any(not is_rational(side) for side in statement.sides)
+    return verdict if pieced and alpha in over else refuted
 
 
 def _exceptions(statement: Statement, model: Model, over: Over) -> tuple[str, ...]:
@@ -92,20 +99,15 @@ def _exceptions(statement: Statement, model: Model, over: Over) -> tuple[str, ..
         doubtful = Asymptotics(statement, model, over).doubtful_values()
     except SymbootError:  # an identity need not have a series
         return ()
-    found: list[str] = []
+    places: list[frozenset[str]] = []  # each is a set of equations that hold together
     for equation in doubtful:
-        there = _on(equation, statement, model, over)
-        place = display.text(equation)
-        proved = there is not None and there.verdict == PROVED
-        found += (
-            [" and ".join(sorted([place, *more.split(" and ")])) for more in there.exceptions]
-            if there is not None and proved
-            else [place]
-        )
-    alone = {place for place in found if " and " not in place}
-    return tuple(
-        place for place in dict.fromkeys(found) if place in alone or alone.isdisjoint(place.split(" and "))
-    )
+        there, place = _on(equation, statement, model, over), frozenset([display.text(equation)])
+        if there is not None and there.verdict == PROVED:
+            places += [place.union(further.split(AND)) for further in there.exceptions]
+        else:
+            places.append(place)
+    widest = (place for place in dict.fromkeys(places) if not any(other < place for other in places))
+    return tuple(AND.join(sorted(place)) for place in widest)
 
 
 def _on(equation: sp.Eq, statement: Statement, model: Model, over: Over) -> Verdict | None:

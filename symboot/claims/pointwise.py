@@ -1,5 +1,6 @@
 """Identities and inequalities, which must hold at every point of a box and not only at large α."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,10 +15,11 @@ from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdic
 from symboot.closed_form.identities import regimes, vanishes
 from symboot.closed_form.root import Root, fix, roots_in
 from symboot.errors import NoAnswerError
+from symboot.evaluation import evaluate
 from symboot.model import Model
 from symboot.problem.atoms import resolve
 from symboot.problem.parameters import Domain, alpha, substitute
-from symboot.quantity import Quantity, evaluate
+from symboot.quantity import Quantity
 
 ROUNDS = 8
 _OPPOSITE = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -38,6 +40,9 @@ class Pointwise:
         self.is_ridge = self.model.problem == engines.RIDGE
         self.count, self.resolution = (640, 1e-10) if self.is_ridge else (48, 1e-5)
         self.failure: str | None = None
+        self._zeros_left = (
+            40 if self.is_ridge and self.statement.relation != "==" else 4 if self.is_ridge else 1
+        )
 
     def decide(self) -> Verdict:
         relation = self.statement.relation
@@ -56,8 +61,8 @@ class Pointwise:
             return self._refuted(points, values, worst, excess)
         if self.failure is not None:
             return Verdict(UNDECIDED, f"part of the box has no value: {self.failure}")
-        if open_ties:
-            return Verdict(UNDECIDED, "the sides are too close to tell apart, so a strict inequality is open")
+        if open_ties or (relation != "==" and not self.is_ridge and not np.any(gaps > 0)):
+            return Verdict(UNDECIDED, "the sides are too close to tell apart")
         tried = f"{len(points)} points of {self.box}, with its corners" if self.box.ranges else "this point"
         exceptions = tuple(self._place(points[i]) + " (the sides are equal)" for i in strict_ties[:1])
         agree = "no proof was found, but the sides agree" if relation == "==" else "it holds"
@@ -113,9 +118,13 @@ class Pointwise:
                 values[:, 0]
             )
         values[close, 2] = 0
-        if self.is_ridge:  # its precision rises unasked, but a true zero takes long to reach the ceiling
-            for row in np.flatnonzero(close)[: 4 if self.statement.relation == "==" else None]:
+        # The engines resolve a difference unasked, but a true zero costs them their utmost, so few are tried.
+        for row in np.flatnonzero(close):
+            if self._zeros_left <= 0:
+                break
+            with contextlib.suppress(NoAnswerError):
                 fill(np.array([row]), slice(2, 3))
+            self._zeros_left -= values[row, 2] == 0
         return values
 
     def _gaps(self, values: np.ndarray) -> np.ndarray:

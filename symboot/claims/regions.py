@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 import sympy as sp
 
 from symboot import display
+from symboot.arithmetic.field import is_rational
 from symboot.arithmetic.signs import Bounds, sign, zeros
 from symboot.problem.parameters import Domain
 
@@ -36,6 +37,12 @@ def _draw(domain: Domain, rng: random.Random, reach: float) -> sp.Expr:
 def _candidates(signs: Signs, bounds: Bounds) -> Iterator[Witness]:
     rng = random.Random(0)
     borders = [eq for inside in signs for eq in zeros(inside, bounds) if eq.lhs.is_Symbol]
+    for inside in signs:
+        if len(inside.free_symbols) == 1 and inside.is_polynomial() and is_rational(inside):
+            (symbol,) = inside.free_symbols
+            borders += [
+                sp.Eq(symbol, x.evalf(15), evaluate=False) for x in sp.Poly(inside, symbol).real_roots()
+            ]
     for attempt in range(ATTEMPTS):
         point = {symbol: _draw(domain, rng, 4 ** max(attempt - 10, 0)) for symbol, domain in bounds}
         yield point

@@ -1,6 +1,7 @@
 """The outcome of checking a claim."""
 
 import dataclasses
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,9 +76,11 @@ class Verdict(display.Displayable):
     def latex(self) -> str:
         return rf"{self.formula or ''}\qquad\text{{({self.verdict})}}"
 
-    def _repr_latex_(self) -> str:
-        lines = [self.latex(), *(rf"\texttt{{{line}}}" for line in self.details())]
-        return r"$\begin{array}{l}" + r" \\ ".join(lines) + r"\end{array}$"
+    def _repr_markdown_(self) -> str:
+        details = textwrap.indent(
+            "\n".join(self.details()), "    "
+        )  # as code, so that nothing in it is markup
+        return f"{self._repr_latex_()}\n\n{details}"
 
 
 def _shortened(text: str) -> str:

@@ -22,10 +22,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     learning, parameters = ActiveLearning(options.model(arguments)), options.parameters(arguments)
+    grid = learning.grid({"initial": "budget"} | parameters)  # checks the names, before they are keywords
     axis = options.plot_axis(arguments, parameters)
     solve = learning.evaluate if "initial" in parameters else learning.best_initial
     results = solve(baselines=not arguments.no_baselines, **parameters)
-    columns = output.parameter_columns(learning.grid({"initial": "budget"} | parameters))
+    columns = output.parameter_columns(grid)
     columns |= {name: np.ravel(values).tolist() for name, values in results.items()}
     if axis:
         plotting.save(plotting.draw_active(plotting.new_figure().subplots(), axis, results), arguments.plot)

@@ -17,5 +17,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     given = {name: getattr(arguments, name) for name in ("n", "d", "resamples", "sklearn")}
-    advice = advise(options.model(arguments), **given, **options.settings(arguments))
+    advice = advise(options.fixed_model(arguments), **given)
     output.emit(arguments, output.as_json(advice.record()) if arguments.format == "json" else str(advice))

@@ -20,10 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from symboot.quantity import grid_for, values_on
+    from symboot.evaluation import grid_for, values_on
 
-    model = options.model(arguments)
-    quantities = [model[text].with_resamples(arguments.resamples) for text in arguments.expressions]
+    typed = options.quantities(arguments)
+    quantities = list(typed.values())
     parameters = options.parameters(arguments)
     grid, axis = grid_for(quantities, parameters), options.plot_axis(arguments, parameters)
     curves = values_on(quantities, grid, arguments.digits)
@@ -35,8 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
         plotting.draw(ax, quantities, axis, floats, parameters, arguments.plot_series, simulated)
         plotting.save(ax, arguments.plot)
     columns = output.parameter_columns(grid)
-    for text, values in zip(arguments.expressions, curves, strict=True):
-        columns[text.removeprefix(" ")] = _shown(values.tolist(), arguments.digits)
+    for text, values in zip(typed, curves, strict=True):
+        columns[text] = _shown(values.tolist(), arguments.digits)
     output.emit(arguments, output.tabulate(columns, arguments.format))
 
 

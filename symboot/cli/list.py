@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterable, Sequence
 
-from symboot import capabilities
+from symboot import capabilities, display
 from symboot.cli import options, output
 from symboot.problem.labels import LABELS
 from symboot.problem.losses import LOSSES
@@ -17,13 +17,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _aligned(rows: Iterable[Sequence[str]]) -> str:
-    table = [[*row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+    return "\n".join(f"  {line}" for line in display.aligned(rows))
 
 
 def run(arguments: argparse.Namespace) -> None:
-    problem = options.model(arguments, **options.settings(arguments)).problem
+    problem = options.fixed_model(arguments).problem
     if arguments.format == "json":
         records = [
             {"name": name, "meaning": e.meaning, "definition": e.formula, "equation": e.equations}

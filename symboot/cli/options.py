@@ -10,6 +10,7 @@ from symboot.errors import InputError
 if TYPE_CHECKING:
     from symboot.model import Model
     from symboot.plotting import Axis
+    from symboot.quantity import Quantity
 
 MAX_SWEEP = 1_000_000
 
@@ -61,12 +62,10 @@ def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis
     return plotting.Axis.among(parameters, points=0)
 
 
-def model(arguments: argparse.Namespace, /, **fixed: str) -> Model:
+def model(arguments: argparse.Namespace) -> Model:
     from symboot.model import Model
 
-    return Model(
-        arguments.model, labels=arguments.labels, loss=arguments.loss, penalty=arguments.penalty, **fixed
-    )
+    return Model(arguments.model, labels=arguments.labels, loss=arguments.loss, penalty=arguments.penalty)
 
 
 def assignments(words: list[str], option: str, example: str) -> dict[str, str]:
@@ -85,11 +84,21 @@ def assignments(words: list[str], option: str, example: str) -> dict[str, str]:
 
 
 def settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    values = assignments(arguments.set, "--set", "lam=3/4")
-    # These become Python keywords, where they must not pass for another option.
-    for name in values.keys() & {*vars(arguments), "self", "quantities"} - {"format"}:
-        raise InputError(f"{name} is not a parameter; try --{name}")
-    return values
+    return assignments(arguments.set, "--set", "lam=3/4")
+
+
+def fixed_model(arguments: argparse.Namespace) -> Model:
+    """The model with --set fixed in it."""
+    return model(arguments).variance().fixing(settings(arguments)).model
+
+
+def quantities(arguments: argparse.Namespace) -> dict[str, Quantity]:
+    """By their text as typed."""
+    chosen = model(arguments)
+    return {
+        text.removeprefix(" "): chosen[text].with_resamples(arguments.resamples)
+        for text in arguments.expressions
+    }
 
 
 def parameters(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from symboot import display
 from symboot.files import write_whole
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def parameter_columns(grid: Grid) -> dict[str, list[Any]]:
     def plain(x: float) -> float:
         return int(x) if x.is_integer() and abs(x) < 1e15 else x
 
-    names = sorted(filter(str.isidentifier, grid.floats), key=lambda name: name != "alpha")
+    names = sorted(grid.floats, key=lambda name: name != "alpha")
     values = (grid.floats[name] for name in names)
     columns = (
         [plain(x)] * grid.size if isinstance(x, float) else list(map(plain, x.tolist())) for x in values
@@ -65,9 +66,8 @@ def tabulate(columns: Columns, form: str, digits: int = TEXT_DIGITS) -> str:
         headings = [f" {name}" if name.startswith(("+", "-")) else name for name in columns]
         csv.writer(sheet, lineterminator="\n").writerows([headings, *rows])
         return sheet.getvalue()
-    cells = [[name, *(_cell(x, digits) for x in column)] for name, column in columns.items()]
-    template = "  ".join(f"{{:>{max(map(len, column))}}}" for column in cells)
-    return "\n".join(template.format(*row) for row in zip(*cells, strict=True))
+    cells = ([_cell(x, digits) for x in row] for row in rows)
+    return "\n".join(display.aligned([list(columns), *cells], left=0))
 
 
 def _cell(value: Any, digits: int) -> str:

@@ -15,6 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     quantity = options.model(arguments)[arguments.expression]
-    series = quantity.series(arguments.order, resamples=arguments.resamples, **options.settings(arguments))
+    series = quantity.fixing(options.settings(arguments)).series(
+        arguments.order, resamples=arguments.resamples
+    )
     forms = {"text": series.__str__, "latex": series.latex, "json": lambda: output.as_json(series.records())}
     output.emit(arguments, forms[arguments.format]())

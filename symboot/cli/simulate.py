@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from symboot.cli import options, output
-from symboot.quantity import grid_for
+from symboot.evaluation import grid_for
 from symboot.simulated import TRIALS, Simulated, rounded, simulate_on
 from symboot.simulation.data import COVARIATES
 
@@ -31,15 +31,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    model = options.model(arguments)
-    quantities = [model[text].with_resamples(arguments.resamples) for text in arguments.expressions]
+    typed = options.quantities(arguments)
+    quantities = list(typed.values())
     parameters = options.parameters(arguments)
     grid, axis = grid_for(quantities, parameters), options.plot_axis(arguments, parameters)
     sizes = {name: getattr(arguments, name) for name in ("d", "trials", "seed", "covariates", "workers")}
     results = simulate_on(quantities, grid, **sizes)
     columns = output.parameter_columns(grid)
-    for text, result in zip(arguments.expressions, results, strict=True):
-        columns |= _columns(text.removeprefix(" "), result, arguments.format)
+    for text, result in zip(typed, results, strict=True):
+        columns |= _columns(text, result, arguments.format)
     if axis and results[0].trials > 1:
         from symboot import plotting
 

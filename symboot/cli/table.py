@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     form = arguments.format or ("latex" if latex_only or str(arguments.output).endswith(".tex") else "text")
     if latex_only and form != "latex":
         raise InputError(f"--standalone and --caption are for LaTeX, not for --format {form}")
-    model = options.model(arguments, **options.settings(arguments))
+    model = options.fixed_model(arguments)
     rates = table(model, coefficients=arguments.coefficients, resamples=arguments.resamples)
     forms = {
         "text": rates.__str__,

@@ -31,7 +31,7 @@ TOLERANCE = 1e-12
 FLOAT_BITS = 56
 CHUNK = 16384  # keeps the tape's arrays in the cache
 FLOAT_FLOORS = (2.0**-200, 2.0**-300)
-FLOAT_SCALES = 2.0**48  # how far from 1 the inputs may be for those floors to lie far below them
+FLOAT_SCALES = 2.0**190  # how far from 1 a power of an input may be, for those floors to lie far below it
 
 
 class _Program:
@@ -42,7 +42,9 @@ class _Program:
         self.roots = {root: _RootProgram(root, closed) for root in roots_in(closed)}
         self.constants = [leaf for leaf in self.tape.leaves if leaf.is_number]
         self._float_constants = {leaf: Bounded.rounded(float(leaf)) for leaf in self.constants}
-        self._modest = all(_is_modest(c.value) for c in self._float_constants.values())
+        self.degree = max([4, *(abs(int(node.exp)) for node in closed.atoms(sp.Pow) if node.exp.is_Rational)])
+        self._scale = FLOAT_SCALES ** (1 / self.degree)
+        self._modest = all(self._is_modest(c.value) for c in self._float_constants.values())
         self.law_parameters = {
             s.name for root in self.roots if not isinstance(root.law, Bernoulli) for s in root.law.symbols
         }
@@ -61,8 +63,11 @@ class _Program:
         settled = nearer.within(TOLERANCE) & (abs(ratio - 1) < TOLERANCE)
         runs_off = near.within(0.1) & nearer.within(0.1) & ((ratio < 2**-10) | (ratio > 2**10))
         value = np.where(settled, nearer.value, np.where(ratio < 1, 0.0, np.sign(nearer.value) * np.inf))
-        modest = functools.reduce(np.logical_and, map(_is_modest, point.values()), self._modest)
+        modest = functools.reduce(np.logical_and, map(self._is_modest, point.values()), self._modest)
         return value, (settled | runs_off) & modest
+
+    def _is_modest(self, x: Any) -> Any:
+        return (x == 0) | ((abs(x) < self._scale) & (abs(x) > 1 / self._scale))
 
     def _bounded(self, point: dict[str, Any], floor: float) -> Bounded:
         if floor and "lam" in point:
@@ -116,10 +121,6 @@ def _any(condition: Any) -> bool:
     return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
 
 
-def _is_modest(x: Any) -> Any:
-    return (x == 0) | ((abs(x) < FLOAT_SCALES) & (abs(x) > 1 / FLOAT_SCALES))
-
-
 def values_on(closed: sp.Expr, grid: Grid, digits: int | None) -> Any:
     """One value for each point of the grid: floats, or with `digits` mpmath numbers."""
     values = np.zeros(grid.size, dtype=float if digits is None else object)
@@ -152,7 +153,7 @@ def value_at(closed: sp.Expr, point: Point, digits: int | None) -> Any:
     bits = FLOAT_BITS if digits is None else int(digits * BITS_PER_DIGIT) + 8
     size = max(map(_size_in_bits, [*point.values(), *program.constants]))
     if program.needs_limit(dict(point)):
-        depth = 2 * bits + 8 * size + 64
+        depth = 2 * bits + 2 * program.degree * size + 64
         floors = (sp.Rational(1, 2**k) for k in (depth, 2 * depth))
         near, nearer = (
             _refined(functools.partial(program.ball, point, f), bits + 2, 2 * depth) for f in floors

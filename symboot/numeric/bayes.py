@@ -21,7 +21,7 @@ def posterior_variance(setting: Setting, level: Level, start: Any = None) -> Any
     if setting.values.get("density", 1) != 1:
         raise UnsupportedError("var_bayes is available for a Gaussian teacher only; set density = 1")
     arithmetic, alpha, rho = level.arithmetic, setting.alpha, setting.rho
-    if setting.values.get("Delta") == 0:
+    if setting.problem.labels.additive and setting.has_noiseless_labels:
         return rho * max(1 - alpha, 0)
     kinds = {LogisticLabels: _logistic, SignLabels: _sign, PoissonLabels: _poisson}
     information = kinds.get(type(setting.problem.labels), _additive)

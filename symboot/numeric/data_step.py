@@ -27,7 +27,7 @@ class Hats(NamedTuple):
 
 
 def shape_of(setting: Setting, weights: Weights, state: State) -> Shape:
-    loss, bends = setting.problem.loss, None
+    loss, bends = setting.loss, None
     if loss.corners and (not loss.smooth or setting.problem.labels.name == "sign" or state.a > 30 * state.s):
         arithmetic = setting.arithmetic
         labels = arithmetic.array([[1.0], [-1.0]] if setting.problem.labels.binary else [[0.0]])
@@ -38,7 +38,7 @@ def shape_of(setting: Setting, weights: Weights, state: State) -> Shape:
 
 def rule_for(setting: Setting, level: Level, s: Any) -> Trapezoids:
     # Under an exponential link the integrand grows like e^(2sξ), until the proximal step tames it.
-    loss, s = setting.problem.loss, max(float(s), 1e-300)
+    loss, s = setting.loss, max(float(s), 1e-300)
     return trapezoids(level, loss.strip / s, 0.0 if loss.mean.is_Symbol else min(2 * s, 1.0))
 
 
@@ -79,7 +79,7 @@ class DataStep:
 
     def respond(self, state: State, tolerance: float = 0.0, sites: Sites | None = None) -> None:
         """Bring `samples` and `response` to this state, on given sites if it is to meet another fit."""
-        setting, level, loss = self.setting, self.level, self.setting.problem.loss
+        setting, level, loss = self.setting, self.level, self.setting.loss
         sites = sites or sites_for(setting, level, [shape_of(setting, self.weights, state)])
         rule = rule_for(setting, level, state.s) if loss.smooth else None
         near = (

@@ -23,7 +23,7 @@ def threshold(setting: Setting) -> float:
     from scipy.optimize import minimize_scalar
 
     floats = {name: float(value) for name, value in setting.values.items()}
-    setting, loss = Setting(setting.problem, FLOATS, floats, dict), setting.problem.loss
+    setting, loss = Setting(setting.problem, FLOATS, floats, setting.exact), setting.loss
     sd = setting.rho**0.5
 
     def cost(t: float) -> float:
@@ -41,9 +41,9 @@ def threshold(setting: Setting) -> float:
         upward = (1 + x * x) * FLOATS.normal_tail(-x) + x * FLOATS.normal_density(x)  # E (x − Z)₊²
         return float(sites.weights @ (~(up <= 1e-100) * upward + ~(down >= -1e-100) * (1 + x * x - upward)))
 
-    if not setting.problem.labels.binary and setting.problem.labels.symmetric:
+    if setting.problem.labels.additive:
         return 1.0
-    if floats.get("noise") == 0 and cost(50.0) < cost(10.0):
+    if setting.has_noiseless_labels and cost(50.0) < cost(10.0):
         return math.inf
     best = minimize_scalar(lambda angle: cost(math.tan(angle)), bounds=(-1.57, 1.57), options={"xatol": 1e-9})
     return 1 / float(best.fun)

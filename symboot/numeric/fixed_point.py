@@ -16,17 +16,14 @@ DAMPINGS = (0, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100)
 
 def first_guess(setting: Setting, weights: Weights) -> State:
     """The fit under a quadratic loss of the same typical curvature."""
-    h = setting.problem.loss.curvature * weights.mean / weights.kept
+    h = setting.loss.curvature * weights.mean / weights.kept
     samples, lam = float(setting.alpha) * weights.kept, float(setting.l2 + setting.l1) / h + 1e-9
     b = samples + lam - 1
     root = math.sqrt(b * b + 4 * lam)
     give = 2 / (b + root) if b > 0 else (root - b) / (2 * lam)
     a = samples * give / (1 + give)
     leverage = min(a * a / samples, 0.85)
-    noise = (
-        float(setting.values.get("Delta", 1 / setting.problem.loss.curvature))
-        + float(setting.rho) * (1 - a) ** 2
-    )
+    noise = float(setting.values.get("Delta", 1 / setting.loss.curvature)) + float(setting.rho) * (1 - a) ** 2
     return State(
         a,
         math.sqrt(leverage * (noise + 1e-9) / (1 - leverage)),

@@ -8,11 +8,12 @@ from scipy.special import ndtri
 
 from symboot.errors import NoAnswerError
 from symboot.numeric import prediction
-from symboot.numeric.precision import FLOAT_LEVELS, Ladder
+from symboot.numeric.ladder import Ladder
+from symboot.numeric.precision import FLOAT_LEVELS
 from symboot.numeric.quadrature import Level
 from symboot.numeric.setting import State
 from symboot.numeric.solution import Solution
-from symboot.numeric.two_stage import TwoStage, overlaps
+from symboot.numeric.two_stage import SecondStageSolver, overlaps
 from symboot.problem import atoms
 from symboot.problem.parameters import exact
 from symboot.problem.refit import Refit
@@ -39,7 +40,7 @@ def _test_error(ladder: Ladder, a: float, s: float) -> float:
 def second_fit(ladder: Ladder, initial: float, rule: Callable[[State], Refit]) -> Results:
     """`rule` gives the second stage, once the first fit's state is known."""
     setting, first = _solution(ladder).setting, _solution(ladder).fit(_share(initial)).state
-    solver, previous = TwoStage(rule(first)), None
+    solver, previous = SecondStageSolver(rule(first)), None
     for level in LEVELS:
         second = solver.solve(setting, level, first)
         results = overlaps(setting, first, second) | {"chi": second.chi}

@@ -33,7 +33,7 @@ def squared_bias(fit: FixedPoint) -> Any:
     a_dot, s_dot, v_dot = (x * rate for x, rate in zip(fit.state, fit.growth(), strict=True))
     c1 = s * s_dot + var_jk / 2
     g, h, xi = response.g, response.h, response.rule.nodes
-    (third,) = derivatives(setting.problem.loss, setting.arithmetic, slice(2, 3))(
+    (third,) = derivatives(setting.loss, setting.arithmetic, slice(2, 3))(
         samples.y[:, None], response.u, None
     )
     dh_domega = third * (1 - v * h) ** 3

@@ -17,11 +17,7 @@ def summed(problem: Problem, formula: sp.Expr, point: Point, tolerance: float) -
     """The value, if there is a series and its terms have fallen below `tolerance`."""
     if not problem.is_likelihood or not point.get("alpha", 0) >= LEAST_ALPHA:
         return None
-    alpha, fixed = (
-        float(point["alpha"]),
-        {name: value for name, value in point.items() if name.isidentifier()},
-    )
-    del fixed["alpha"]
+    alpha, fixed = float(point["alpha"]), {name: value for name, value in point.items() if name != "alpha"}
     try:
         expansion = Expansion(SmoothSeries, problem, formula, fixed, ())
         first = expansion.leading()

@@ -30,7 +30,7 @@ def _misclassified(setting: Setting, level: Level, a: Any, s: Any, boundaries: A
 def test_error(setting: Setting, level: Level, a: Any, s: Any) -> Any:
     if setting.problem.labels.binary:
         return _misclassified(setting, level, a, s, level.arithmetic.array([0.0, 0.0]))
-    if not setting.problem.loss.mean.is_Symbol:  # counts under the exponential link: log-normal moments
+    if not setting.loss.mean.is_Symbol:  # counts under the exponential link: log-normal moments
         rho, exp = setting.rho, level.arithmetic.exp
         label_square, product = exp(rho / 2) + exp(2 * rho), exp((rho * (1 + a) ** 2 + s * s) / 2)
         return label_square - 2 * product + exp(2 * (rho * a * a + s * s))
@@ -40,7 +40,7 @@ def test_error(setting: Setting, level: Level, a: Any, s: Any) -> Any:
 
 def train_error(fit: FixedPoint) -> Any:
     setting, level, (a, s, v) = fit.setting, fit.level, fit.state
-    loss = setting.problem.loss
+    loss = setting.loss
     if setting.problem.labels.binary:  # u = 0 where ω = v·ℓ′(y, 0)
         labels = level.arithmetic.array([1.0, -1.0])
         if loss.smooth:

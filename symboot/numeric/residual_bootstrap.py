@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from symboot.numeric.pairs import Half, smallest_root
 from symboot.numeric.quadrature import Level
-from symboot.numeric.two_stage import TwoStage, overlaps
+from symboot.numeric.two_stage import SecondStageSolver, overlaps
 from symboot.problem.refit import Refit
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ DEPTH_SHARE = 0.62  # four nested sums make each digit dear, and six are promise
 def residual_bootstrap(solution: "Solution") -> dict[str, float]:
     """Each atom of the residual bootstrap, by its head."""
     setting, first, level = solution.setting, solution.fit().state, Level(DEPTH_SHARE * solution.level.depth)
-    solver, _ = solution.starts.get("rb") or (TwoStage(REDRAW), 0.0)
+    solver, _ = solution.starts.get("rb") or (SecondStageSolver(REDRAW), 0.0)
     second = solver.solve(setting, level, first)
     solution.starts["rb"] = (solver, 0.0)
 

@@ -52,9 +52,11 @@ class Setting:
         self, problem: Problem, arithmetic: Floats, values: Mapping[str, Any], exact: Callable[[], Point]
     ) -> None:
         self.problem, self.arithmetic, self.values = problem, arithmetic, values
-        self._exact = exact
+        self.exact = exact
         self.alpha: Any = values.get("alpha")
         self.rho: Any = values.get("rho")
+        self.loss = problem.loss.at(exact()) if problem.loss.domains and problem.loss.smooth else problem.loss
+        self.has_noiseless_labels = values.get(problem.labels.noise_level or "") == 0
         self.folded = problem.labels.symmetric and problem.loss.is_even
         """Whether means may be taken over z > 0 alone."""
 
@@ -69,10 +71,10 @@ class Setting:
     def number(self, expr: sp.Expr) -> Any:
         if expr.is_Symbol:
             return self.values[expr.name]
-        return self.arithmetic.number(substitute(expr, self._exact()) if not expr.is_Rational else expr)
+        return self.arithmetic.number(substitute(expr, self.exact()) if not expr.is_Rational else expr)
 
     def changed(self, **values: Any) -> "Setting":
-        return Setting(self.problem, self.arithmetic, {**self.values, **values}, self._exact)
+        return Setting(self.problem, self.arithmetic, {**self.values, **values}, self.exact)
 
     def unfolded(self) -> "Setting":
         setting = copy.copy(self)
@@ -82,11 +84,11 @@ class Setting:
     def weights(self, law: WeightLaw, level: Level) -> Weights:
         if isinstance(law, Bernoulli) and type(self.arithmetic) is Floats:
             return _float_subsample(self.number(law.args[0]))
-        return _law_weights(law.at(self._exact()) if law.symbols else law, level)
+        return _law_weights(law.at(self.exact()) if law.symbols else law, level)
 
     def corners(self, labels: Any) -> list[tuple[Any, Any]]:
         """The loss's corners (z, ℓ′) at these labels."""
-        loss = self.problem.loss
+        loss = self.loss
         function = self.arithmetic.compile((y, *loss.domains), sum(loss.corners, ()))
         flat = [x + 0 * labels for x in function(labels, *(self.values[s.name] for s in loss.domains))]
         return list(zip(flat[::2], flat[1::2], strict=True))

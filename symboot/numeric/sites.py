@@ -69,8 +69,8 @@ def _line(nodes: Any, weights: Any, sd: Any, folded: bool) -> tuple[Any, Any]:
 def sites_for(setting: Setting, level: Level, shapes: Sequence[Shape], by_z: bool = False) -> Sites:
     """`by_z` asks that the sites can be averaged over the label at each z."""
     labels, sd = setting.problem.labels, float(setting.rho) ** 0.5
-    if not labels.binary and not isinstance(labels, PoissonLabels):
-        by_residual = setting.problem.loss.is_of_residual and not by_z
+    if labels.additive:
+        by_residual = setting.loss.is_of_residual and not by_z
         return (_residual_sites if by_residual else _gaussian_sites)(setting, level, shapes)
     strip = min(level.blurred(x.strip, BLUR * x.s) / max(abs(x.a), 1e-300) for x in shapes)
     if isinstance(labels, PoissonLabels):
@@ -169,7 +169,7 @@ def noisy_outcomes(level: Level, z: Any, sd: Any, strip: float) -> Outcomes:
 
 
 def _gaussian_sites(setting: Setting, level: Level, shapes: Sequence[Shape]) -> Sites:
-    mixture, of_residual = setting.noise_mixture(), setting.problem.loss.is_of_residual
+    mixture, of_residual = setting.noise_mixture(), setting.loss.is_of_residual
     if of_residual:  # then z matters only through (1 − a)z, and the noise blurs it too
         least = min(float(sd) for _, sd in mixture)
         z_strip = min(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import Any
 
 from symboot.errors import NoAnswerError
@@ -13,20 +14,23 @@ from symboot.numeric.setting import Setting
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom
 from symboot.problem.problem import Problem
-from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
+from symboot.problem.schemes import FRESH_DATA, FULL, Fit, Pair, Scheme, Shared, Source
 
 Starts = dict[Any, tuple[Any, float]]
 """What earlier solves found, by what was solved for, each with how far off it may now be."""
 
 
+ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two levels reveal
+_OF_ANY_FIT = (atoms.V, atoms.M, atoms.Variance, atoms.Bias2)
+_OF_DATA_FITS = (atoms.Shrinkage, atoms.S2, atoms.C, atoms.TestError, atoms.TrainError, atoms.BayesVariance)
+
+
 def supports(problem: Problem, atom: Atom) -> bool:
     sources = {fit.source for fit in atom.fits}
     if sources <= {Source.TEACHER}:
-        return not isinstance(atom, atoms.Q | atoms.Q12)
+        return isinstance(atom, (*_OF_ANY_FIT, *_OF_DATA_FITS))
     return (
-        problem.is_likelihood
-        and len(sources) == 1
-        and not isinstance(atom, atoms.Shrinkage | atoms.S2 | atoms.C)
+        problem.is_likelihood and len(sources) == 1 and isinstance(atom, (*_OF_ANY_FIT, atoms.Q, atoms.Q12))
     )
 
 
@@ -42,7 +46,7 @@ class Solution:
             if fit.source is Source.PLUG_IN:
                 a, s, _ = self.fit().state
                 setting = setting.changed(rho=setting.rho * a * a + s * s)
-                if "Delta" in setting.values:
+                if setting.problem.labels.additive:
                     setting = setting.changed(Delta=self.value(atoms.TrainError()))
             self._fits[fit] = self._solve(fit, setting)
             self.starts[fit] = (self._fits[fit].state, 0.0)
@@ -66,11 +70,7 @@ class Solution:
     def _correlation(self, pair: Pair) -> Any:
         if pair not in self._correlations:
             fits = [self.fit(fit) for fit in dict.fromkeys((pair.first, pair.second))]
-            values = fits[0].setting.values
-            noiseless = 0 in (
-                values.get("noise"),
-                values.get("Delta"),
-            )  # then fresh labels are the same labels
+            noiseless = fits[0].setting.has_noiseless_labels  # then fresh labels are the same labels
             same_data = pair.shared is Shared.DATA or (pair.shared is Shared.COVARIATES and noiseless)
             same = same_data and all(map(self._is_whole, (pair.first, pair.second)))
             self._correlations[pair] = 1 if same else pairs.correlation(fits, pair.shared)
@@ -89,6 +89,46 @@ class Solution:
         from symboot.numeric.residual_bootstrap import residual_bootstrap
 
         return residual_bootstrap(self)
+
+    def estimate(self, atom: Atom) -> tuple[Any, float]:
+        """The value, and a bound on its rounding error, which counts the differences taken inside it."""
+        if self._is_zero_by_symmetry(atom):
+            return 0.0, 0.0
+        value, eps = self.value(atom), ROUNDINGS * self.level.arithmetic.eps
+        size = abs(float(value))
+        if isinstance(atom, atoms.Shrinkage):
+            size += 1
+        elif isinstance(atom, atoms.OfScheme) and math.isfinite(size):
+            a, s, _ = map(
+                float, self.fit(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL).state
+            )
+            dropped = float(self._dropped(atom.scheme)) or 1.0
+            if isinstance(atom, atoms.Bias2):  # the square of a difference between fits of this norm
+                norm = math.hypot(a * float(self.setting.rho) ** 0.5, s) / dropped
+                size += norm * (2 * size**0.5 + eps * norm)
+            else:
+                size += s * s / dropped
+        return value, eps * size
+
+    def _is_zero_by_symmetry(self, atom: Atom) -> bool:
+        if not isinstance(atom, atoms.Shrinkage | atoms.OfScheme):
+            return False
+        setting, loss, fit = self.setting, self.setting.loss, atom.fits[0]
+        scheme = atom.scheme if isinstance(atom, atoms.OfScheme) else FRESH_DATA
+        if fit.source is not Source.TEACHER or (setting.l2 != 0 and scheme.shared is Shared.NOTHING):
+            return False
+        self.fit(fit)  # it must exist
+        if scheme.shared is Shared.DATA and self._dropped(scheme) != 0 and self._is_whole(fit):
+            return True
+        if isinstance(atom, atoms.Variance):
+            return scheme.shared is Shared.COVARIATES and setting.has_noiseless_labels
+        # Without a penalty, an even loss of the residual is unbiased, and a quadratic one is in every resample.
+        unbiased = setting.l2 == setting.l1 == 0 and setting.problem.labels.additive and loss.is_of_residual
+        return (
+            unbiased
+            and loss.is_even
+            and (not scheme.is_estimate or (loss.smooth and loss.derivatives[2] == 0))
+        )
 
     def value(self, atom: Atom) -> Any:
         if any(fit.source is Source.PARENT_FIT for fit in atom.fits):
@@ -135,6 +175,4 @@ class Solution:
             solved = self.fit(scheme.fit)
             a, s, _ = solved.state
             return solved.setting.rho * (1 - a) ** 2 + s * s * max(self._correlation(scheme.pair), 0)
-        if self._is_whole(scheme.fit):
-            return 0.0
         return pairs.squared_bias(self.fit(), self.fit(scheme.fit)) / self._dropped(scheme) ** 2

@@ -64,7 +64,7 @@ def _cases(
     setting: Setting, level: Level, first: State, refit: Refit, near: Second, sites: Sites, seen: bool
 ) -> Cases:
     a0, s0, v0 = first
-    loss = setting.problem.loss
+    loss = setting.loss
     strip = (
         min(loss.strip, level.blurred((refit.loss or loss).strip, 0.7 * near.s) / max(abs(near.b), 1e-9)) / s0
     )
@@ -94,8 +94,8 @@ class SecondStage:
     def __init__(self, setting: Setting, level: Level, first: State, refit: Refit, near: Second) -> None:
         self.setting = setting = setting if refit.symmetric else setting.unfolded()
         self.level, self.first = level, first
-        loss = refit.loss or setting.problem.loss
-        strip = setting.problem.loss.strip if refit.breaks is None else 0.0
+        loss = refit.loss or setting.loss
+        strip = setting.loss.strip if refit.breaks is None else 0.0
         bends = (
             np.array([0.0, first.v, -first.v, *(refit.breaks or ())])
             if setting.problem.labels.binary
@@ -151,11 +151,12 @@ class SecondStage:
         return Second(a, v * (k + kappa), v * k * v0, v * math.sqrt(max(e11 - self.shared_force, 0)), v)
 
 
-class TwoStage:
+class SecondStageSolver:
     """Solves on one level after another, each starting from the last."""
 
-    def __init__(self, refit: Refit, start: Second | None = None) -> None:
-        self.refit, self.second, self._anderson = refit, start, Anderson()
+    def __init__(self, refit: Refit) -> None:
+        self.refit, self._anderson = refit, Anderson()
+        self.second: Second | None = None
 
     def solve(self, setting: Setting, level: Level, first: State) -> Second:
         if self.second is None:

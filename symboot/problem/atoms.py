@@ -51,19 +51,23 @@ class Atom:
         return f"{self.head}({self.subject})"
 
 
+_SERIALS: dict[Atom, int] = {}  # SymPy compares symbols by plain data, and two atoms may share a name
+
+
 class Placeholder(sp.Symbol):
     """Stands for an atom inside a SymPy expression."""
 
-    __slots__ = ("atom",)
+    __slots__ = ("_serial", "atom")
     atom: Atom
+    _serial: int
 
     def __new__(cls, atom: Atom) -> Placeholder:
         symbol: Placeholder = sp.Symbol.__xnew__(cls, str(atom), real=True)
-        symbol.atom = atom
+        symbol.atom, symbol._serial = atom, _SERIALS.setdefault(atom, len(_SERIALS))
         return symbol
 
     def _hashable_content(self) -> tuple[Any, ...]:
-        return (self.name, hash(self.atom))
+        return (self.name, self._serial)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return Placeholder, (self.atom,)
@@ -239,12 +243,17 @@ def atoms_in(*formulas: sp.Expr) -> list[Atom]:
     return [symbol.atom for symbol in sorted(found, key=str)]
 
 
-def resolve(formula: sp.Expr, supports: Callable[[Atom], bool], engine: str) -> sp.Expr:
-    """`formula` in atoms that an engine supports. `engine` names it in a refusal: "the series of ridge"."""
+def resolve(
+    formula: sp.Expr, supports: Callable[[Atom], bool], engine: str, finite_too: bool = False
+) -> sp.Expr:
+    """`formula` in atoms that an engine supports. `engine` names it in a refusal: "the series of ridge".
+
+    A finite number of resamples is always put in terms of the limit, unless `finite_too`.
+    """
 
     def resolved(atom: Atom, asked: Atom) -> sp.Expr:
         finite = isinstance(atom, OfScheme) and atom.resamples is not None
-        if not finite and supports(atom):
+        if (finite_too or not finite) and supports(atom):
             return atom.symbol
         definition = atom.definition()
         if definition is None:

@@ -51,10 +51,21 @@ class Grid:
         point = {name: exact(x[index] if isinstance(x, np.ndarray) else x, name) for name, x in given}
         return point | {name: substitute(value, point) for name, value in self._derived.items()}
 
+    def require(self, meaning: str, expr: sp.Expr, domain: Domain) -> None:
+        self._check(meaning, self._derive(meaning, expr), domain)
+
     def _derive(self, name: str, value: sp.Expr) -> Any:
+        def exactly(index: int) -> float:
+            return _to_float(name, exact(substitute(value, self.exact_point(index)), name))
+
         symbols = list(value.free_symbols)
         if all(isinstance(self.floats[symbol.name], float) for symbol in symbols):
-            return _to_float(name, exact(self.exact_point(0)[name], name))
+            return exactly(0)
+        # Floats serve only where nothing can cancel.
+        if value.atoms(sp.Function) or not all(
+            term.is_nonnegative for s in value.atoms(sp.Add) for term in s.args
+        ):
+            return np.array(list(map(exactly, range(self.size))))
         with np.errstate(all="ignore"):
             return sp.lambdify(symbols, value, "numpy", dummify=True)(*(self.floats[s.name] for s in symbols))
 

@@ -19,6 +19,10 @@ class Labels:
     domains: ClassVar[dict[sp.Symbol, Domain]] = {}
     binary: ClassVar[bool] = False
     """Whether y is ±1."""
+    additive: ClassVar[bool] = False
+    """Whether y is z plus a mixture of centred Gaussians."""
+    noise_level: ClassVar[str | None] = None
+    """The parameter, if any, that at zero makes y a function of z."""
     symmetric: ClassVar[bool] = True
     """Whether −y at −z is as likely as y at z."""
     examples: ClassVar[tuple[float, ...]] = (-5, -1, 0, 0.5, 2, 10)
@@ -29,6 +33,8 @@ class GaussianLabels(Labels):
     """y = z + N(0, Δ)."""
 
     name = "gaussian"
+    additive = True
+    noise_level = "Delta"
     domains: ClassVar = {Delta: Domain(0, includes_low=True, default=1)}
 
 
@@ -36,6 +42,8 @@ class ContaminatedLabels(Labels):
     """y = z + N(0, Δ), but a fraction `outliers` has `outlier_scale` times that standard deviation."""
 
     name = "contaminated"
+    additive = True
+    noise_level = "Delta"
     domains: ClassVar = GaussianLabels.domains | {
         outliers: Domain(0, 1, includes_low=True, includes_high=True, default=0, typical=(0.01, 0.3)),
         outlier_scale: Domain(0, default=10, typical=(2, 20)),
@@ -54,6 +62,7 @@ class SignLabels(Labels):
     """y = sign(z + N(0, noise)): `noise` is a variance, like Δ."""
 
     name = "sign"
+    noise_level = "noise"
     binary = True
     examples = (-1, 1)
     domains: ClassVar = {noise: Domain(0, includes_low=True, default=0, typical=(0.01, 2))}

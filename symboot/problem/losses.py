@@ -1,5 +1,6 @@
 """Losses ℓ(y, z), each a SymPy expression that is convex in z. A new loss is one entry here."""
 
+import dataclasses
 import functools
 import math
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ import sympy as sp
 
 from symboot.errors import InputError
 from symboot.problem.labels import y, z
-from symboot.problem.parameters import POSITIVE, Domain, Parameter
+from symboot.problem.parameters import POSITIVE, Domain, Parameter, Point, substitute
 
 threshold = Parameter("threshold", positive=True)
 u = sp.Symbol("u", real=True)
@@ -35,6 +36,11 @@ class Loss:
 
     def __hash__(self) -> int:
         return hash(self.name)
+
+    def at(self, point: Point) -> "Loss":
+        """A smooth loss with its own parameters set."""
+        expr, *stable = (substitute(e, point) for e in (self.expr, *self.stable_derivatives))
+        return dataclasses.replace(self, expr=expr, stable_derivatives=tuple(stable), domains={})
 
     @property
     def smooth(self) -> bool:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from symboot import plotting
+from symboot.evaluation import evaluate
 from symboot.model import Model
-from symboot.quantity import evaluate
 from symboot.simulated import simulate
 
 PENALTIES, RATE, DIMENSION = (0.01, 1), 0.8, 200

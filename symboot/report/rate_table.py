@@ -130,22 +130,20 @@ class Table(display.Displayable):
         return render(template, table=self.layout(Latex()), caption=caption)
 
     def markdown(self) -> str:
-        layout, lines = self.layout(Markdown()), []
-        for title, rows in layout.panels.items():
-            header = [[title, *layout.headings[1:]], ["---"] * len(layout.headings)]
-            lines += [*(f"| {' | '.join(row)} |" for row in header + rows), ""]
-        return "\n".join([*lines, "\n\n".join(layout.notes)]).strip()
+        layout = self.layout(Markdown())
+        tables = [
+            display.markdown_table([title, *layout.headings[1:]], rows)
+            for title, rows in layout.panels.items()
+        ]
+        return "\n\n".join(tables + layout.notes)
 
     def __str__(self) -> str:
-        layout, lines = self.layout(Plain()), []
-        blocks = [[[title, *layout.headings[1:]], *rows] for title, rows in layout.panels.items()]
-        widths = [
-            max(map(len, column)) for column in zip(*(row for rows in blocks for row in rows), strict=True)
-        ]
-        for header, *rows in blocks:
-            ruled = [header, ["-" * width for width in widths], *rows]
-            lines += [*("  ".join(map(str.ljust, row, widths)).rstrip() for row in ruled), ""]
-        return "\n".join(lines + layout.notes).strip()
+        layout = self.layout(Plain())
+        blank, rows = [""] * len(layout.headings), []
+        for title, panel in layout.panels.items():
+            heading = [title, *layout.headings[1:]]
+            rows += [heading, ["-" * len(word) for word in heading], *panel, blank]
+        return "\n".join(display.aligned(rows) + layout.notes).strip()
 
     def _repr_latex_(self) -> str:
         # MathJax has no tabular: this is an array, in which the words are set off and not the mathematics.

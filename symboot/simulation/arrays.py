@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symboot.errors import InputError, suggestion
+from symboot.errors import InputError
+from symboot.language.parts import loss_from
 from symboot.problem import losses
 from symboot.problem.parameters import NONNEGATIVE, POSITIVE, Domain, exact
 from symboot.simulation.losses import Array, Objective, array_loss
@@ -32,7 +33,7 @@ def _finite(name: str, values: Any) -> Array:
 def checked_problem(
     X: Any, y: Any, loss: str | sp.Expr, lam: Any, l1: Any = 0, threshold: Any = None
 ) -> tuple[Array, Array, Objective]:
-    X, y, chosen = _finite("X", X), _finite("y", y), _loss(loss)
+    X, y, chosen = _finite("X", X), _finite("y", y), loss_from(loss)
     if X.ndim != 2 or X.size == 0 or y.shape != X.shape[:1]:
         raise InputError(f"X must have shape (n, d) and y shape (n,), not {X.shape} and {y.shape}")
     if chosen in (losses.LOGISTIC, losses.HINGE) and (abs(y) != 1).any():
@@ -53,14 +54,3 @@ def checked_weights(weights: Any, n: int) -> Array:
     if (weights < 0).any():
         raise InputError("weights must not be negative")
     return weights
-
-
-def _loss(loss: str | sp.Expr) -> losses.Loss:
-    if isinstance(loss, sp.Expr):
-        return losses.user_loss(loss)
-    if not isinstance(loss, str) or loss not in losses.LOSSES:
-        raise InputError(
-            f"a loss is one of {', '.join(losses.LOSSES)} or a SymPy expression in y and z,"
-            f" not {loss!r}{suggestion(str(loss), losses.LOSSES)}"
-        )
-    return losses.LOSSES[loss]

@@ -1,5 +1,7 @@
 """Which atoms can be simulated for which problems, and why the others cannot."""
 
+import sympy as sp
+
 from symboot.problem import atoms, losses
 from symboot.problem.labels import GaussianLabels, LogisticLabels
 from symboot.problem.penalties import GAUSSIAN_TEACHER
@@ -11,6 +13,13 @@ _MEASURED = (
     *(atoms.V, atoms.Shrinkage, atoms.S2, atoms.C, atoms.M, atoms.Q, atoms.Q12),
     *(atoms.Variance, atoms.Bias2, atoms.TestError, atoms.TrainError, atoms.BayesVariance),
 )
+
+
+def measurable(formula: sp.Expr) -> sp.Expr:
+    """`formula` in atoms that have a finite-size procedure of their own."""
+    return atoms.resolve(
+        formula, lambda atom: isinstance(atom, _MEASURED), "what can be simulated", finite_too=True
+    )
 
 
 def supports(problem: Problem, atom: atoms.Atom) -> bool:

@@ -90,7 +90,7 @@ class Trial:
     def __init__(self, setting: Setting, key: int) -> None:
         self.setting, self._key = setting, key
         self.data = draw_data(setting, self._stream("data"))
-        self._draws: dict[str, Draws] = {}
+        self._draws: dict[tuple[Fit, str], Draws] = {}
 
     @functools.cached_property
     def full(self) -> Refitter:
@@ -157,9 +157,9 @@ class Trial:
             shared = Shared.COVARIATES
         count = count or (FRESH_DATA_DRAWS if shared is Shared.NOTHING else DRAWS)
         name = f"{of.weights.name}{of.weights.args} {of.source.name} {shared.name} {count}"
-        if name not in self._draws:
-            self._draws[name] = self._draw(of, shared, count, self._stream(name))
-        return self._draws[name]
+        if (of, name) not in self._draws:
+            self._draws[of, name] = self._draw(of, shared, count, self._stream(name))
+        return self._draws[of, name]
 
     def _draw(self, of: Fit, shared: Shared, count: int, rng: Rng) -> Draws:
         setting, full, n = self.setting, self.full, self.setting.n

@@ -119,7 +119,7 @@ def test_a_plot_is_written(cli, tmp_path, line):
         ("table -o /nowhere/table.tex", "cannot write"),
         ("series 9^9^9", "limit"),
         ("series var_pb --order -1", "from 0 to 60"),
-        ("series var_pb --set order=3", "try --order"),
+        ("series var_pb --set order=3", "unknown parameter 'order'"),
         ("eval var_pb --set lam=1 --set alpha=-2", "greater than 0"),
         ("eval var_pb --set lam=nan --set alpha=2", "finite"),
         ("eval var_pb --set lam --set alpha=2", "as in --set"),

@@ -7,10 +7,12 @@ import sympy as sp
 from scipy import integrate, special
 
 import symboot as sb
+from symboot.evaluation import grid_for
 from symboot.numeric import precision
+from symboot.numeric.formula import Formula
+from symboot.numeric.ladder import ladders
 from symboot.numeric.quadrature import Level
 from symboot.problem.names import QUANTITIES
-from symboot.quantity import grid_for
 
 SINGLE_STAGE = [name for name in QUANTITIES if not name.endswith("_rb")]
 
@@ -102,14 +104,12 @@ def test_random_points_agree_with_a_much_finer_quadrature(model, seed, count):
     for _ in range(count):
         at = random_point(rng, model)
         values = sb.evaluate(quantities, **at)
-        (ladder,) = precision.ladders(quantities[0].model.problem, grid_for(quantities, at))
+        (ladder,) = ladders(quantities[0].model.problem, grid_for(quantities, at))
         for quantity, value in zip(quantities, values, strict=True):
             is_bias = str(quantity).startswith("bias2")
             assert value >= 0
             with np.errstate(all="ignore"):
-                finer, _ = precision.Formula(ladder.problem, quantity.formula).estimate(
-                    ladder.solution(Level(50)), ladder.exact
-                )
+                finer, _ = Formula(ladder.problem, quantity.formula).estimate(ladder.solution(Level(50)))
             # At large α a float's squared bias is itself too rough to judge by; the series tests cover it.
             if not is_bias or (at["alpha"] < 1e3 and at["lam"] < 100):
                 assert value == pytest.approx(finer, rel=1e-7 if is_bias else 1e-9, abs=0), (quantity, at)
@@ -184,3 +184,20 @@ def test_a_users_loss_gives_what_the_built_in_one_does():
 def test_a_difference_without_digits_is_refused():
     with pytest.raises(sb.NoAnswerError, match="could not be resolved"):
         sb.Logistic()["var_jk - var(ss(r))"].evaluate(alpha=2, lam=1, r=1)
+
+
+@pytest.mark.parametrize(("alpha", "lam"), [(1e6, 1e-4), (1e14, 1), (2e3, 1e3)])
+@pytest.mark.parametrize("name", ["bias2_true", "bias2_cond", "bias2_ss", "bias2_jk", "bias2_pb"])
+def test_a_tiny_squared_bias_is_right_or_refused(name, alpha, lam):
+    try:
+        value = sb.Ridge(loss="(y - z)^2/2")[name].evaluate(alpha=alpha, lam=lam, r=0.9)
+    except sb.NoAnswerError:
+        assert alpha > 1e6
+    else:
+        assert value == pytest.approx(sb.Ridge()[name].evaluate(alpha=alpha, lam=lam, r=0.9), rel=1e-7, abs=0)
+
+
+def test_an_unpenalised_symmetric_fit_has_no_bias():
+    assert sb.Huber(threshold=1).bias2_true.evaluate(alpha=3, lam=0) == 0
+    assert sb.Lasso().bias2_pb.evaluate(alpha=3, lam=0) == 0
+    assert sb.Huber(threshold=1).bias2_pb.evaluate(alpha=3, lam=0) > 1e-4

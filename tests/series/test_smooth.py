@@ -3,8 +3,8 @@ import pytest
 import sympy as sp
 
 import symboot as sb
+from symboot.evaluation import grid_for
 from symboot.numeric import precision
-from symboot.quantity import grid_for
 from symboot.series.expansion import Expansion
 from symboot.series.smooth import SmoothSeries
 

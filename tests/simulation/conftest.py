@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import symboot as sb
-from symboot.quantity import grid_for
+from symboot.evaluation import grid_for
 from symboot.simulation.data import Setting, draw_data
 
 

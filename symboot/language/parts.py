@@ -1,0 +1,33 @@
+"""The parts of a model, from the names or expressions that users give."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import sympy as sp
+
+from symboot.errors import InputError, suggestion
+from symboot.language.parser import LOSS_FUNCTIONS, parse
+from symboot.problem.labels import y, z
+from symboot.problem.losses import LOSSES, Loss, u, user_loss
+
+T = TypeVar("T")
+
+
+def _key(name: Any) -> str:
+    return str(name).strip().lower().replace("_", "-")
+
+
+def choose(kind: str, name: Any, choices: Mapping[str, T]) -> T:
+    if _key(name) not in choices:
+        hint = suggestion(_key(name), choices) or f"; choose from {', '.join(choices)}"
+        raise InputError(f"unknown {kind} '{name}'{hint}")
+    return choices[_key(name)]
+
+
+def loss_from(loss: str | sp.Expr, second_stage: bool = False) -> Loss:
+    """A loss by its name, or from an expression in y and z; in a second stage, u too."""
+    if isinstance(loss, sp.Expr):
+        return user_loss(loss, second_stage)
+    if not isinstance(loss, str) or _key(loss) in LOSSES or (loss.strip().isalpha() and len(loss) > 1):
+        return choose("loss", loss, LOSSES)
+    return user_loss(parse(loss, {"y": y, "z": z, "u": u}, LOSS_FUNCTIONS), second_stage)
