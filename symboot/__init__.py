@@ -21,7 +21,7 @@ _EXPORTS = {
     "claims.checker": "check",
     "claims.files": "check_file",
     "report.document": "write_report",
-    "advice": "advise",
+    "advice.methods": "advise",
     "iterated": "ActiveLearning TwoStage",
     "plotting": "plot",
     "simulated": "simulate",

@@ -16,6 +16,9 @@ class Displayable:
     def __repr__(self) -> str:
         return str(self)
 
+    def _latex(self, printer: Any) -> str:  # for sympy.latex
+        return self.latex()
+
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {self.latex()}$"
 

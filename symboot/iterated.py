@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symboot import display
+from symboot import display, settings
 from symboot.errors import InputError, UnsupportedError
 from symboot.evaluation import grid_for
 from symboot.language.parts import loss_from
-from symboot.model import Model, Sign
+from symboot.model import Model, as_model
 from symboot.numeric import iterated
 from symboot.numeric.ladder import Ladder, ladders
 from symboot.numeric.minimise import argmin
@@ -30,9 +30,8 @@ LEAST_INITIAL = 1e-3  # as a share of the budget: where the search for the best 
 class _Iterated(display.Displayable):
     own_parameters: tuple[str, ...] = ()
 
-    def __init__(self, model: Model) -> None:
-        if not isinstance(model, Model):
-            raise InputError(f"expected a model, such as sb.Logistic(), not {model!r}")
+    def __init__(self, model: Model | str) -> None:
+        model = as_model(model)
         if not model.problem.loss.smooth or model.problem.penalty.l1 != 0:
             raise UnsupportedError(
                 f"two-stage fits need a smooth loss and the l2 penalty, which {model} lacks"
@@ -72,25 +71,26 @@ class TwoStage(_Iterated):
 
     def __init__(
         self,
-        model: Model,
+        model: Model | str,
         *,
         weight: Rule | None = None,
         label: Rule | None = None,
         loss: str | sp.Expr | None = None,
         breaks: Sequence[float] = (0,),
-        initial: float = 1,
+        initial: float | str = 1,
         unseen_weight: Rule | None = None,
         held_out: bool = False,
     ) -> None:
         super().__init__(model)
-        FRACTION.check("initial", exact(initial, "initial"))
+        share = settings.symbolic("initial", initial, ())
+        FRACTION.check("initial", share)
         second_loss = None if loss is None else loss_from(loss, second_stage=True)
         if second_loss is not None and not second_loss.smooth:
             raise UnsupportedError(f"two-stage fits need a smooth loss, which {second_loss.name} is not")
         if second_loss is not None:
-            check_convex(second_loss, model.problem.labels.examples)
+            check_convex(second_loss, self.model.problem.labels.examples)
         points = tuple(float(exact(point, "a break")) for point in np.ravel(breaks).tolist())
-        self.refit = Refit(weight, label, second_loss, points, float(initial), unseen_weight, held_out)
+        self.refit = Refit(weight, label, second_loss, points, float(share), unseen_weight, held_out)
 
     def evaluate(self, **parameters: Any) -> Record:
         """The second fit's `test_error`, `m`, `q` and `v`, its overlap `q01` with the first, and `chi`."""
@@ -116,8 +116,8 @@ class ActiveLearning(_Iterated):
 
     own_parameters = ("budget", "initial")
 
-    def __init__(self, model: Model | None = None) -> None:
-        super().__init__(model or Sign())
+    def __init__(self, model: Model | str = "sign") -> None:
+        super().__init__(model)
         if not self.model.problem.labels.binary:
             raise UnsupportedError(
                 f"a margin needs labels ±1, which {self.model} lacks; try sign or logistic"

@@ -117,6 +117,10 @@ def _quantity(model: Model, expression: str) -> Quantity:
     return Quantity(model, parse(expression, vocabulary(model.problem)))
 
 
+def as_model(model: Model | str) -> Model:
+    return model if isinstance(model, Model) else Model(model)
+
+
 def _scheme(scheme: Any) -> Scheme:
     if not isinstance(scheme, Scheme):
         raise InputError(f"expected a scheme, such as sb.PairBootstrap(), not {scheme!r}")

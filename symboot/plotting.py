@@ -26,6 +26,7 @@ LINES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
 MARKERS = "os^Dv<>"
 CURVE_POINTS, SIMULATED_POINTS = 120, 7
 LARGEST_SIMULATED_ALPHA = 20
+LEGEND = {"edgecolor": "none", "framealpha": 0.9}
 FORMATS = ("pdf", "png", "svg")
 
 
@@ -72,22 +73,26 @@ def style(index: int) -> dict[str, Any]:
 
 
 def draw_points(ax: Any, index: int, x: Any, mean: Any, stderr: Any, **extra: Any) -> None:
+    """On a logarithmic axis, a mean within two standard errors of zero has no place, and is left out."""
+    shown = (mean > 2 * stderr) | (ax.get_yscale() != "log")
     marker = {"marker": MARKERS[index % len(MARKERS)], "markersize": 3.5, "capsize": 2, "elinewidth": 0.9}
-    ax.errorbar(x, mean, yerr=stderr, color=style(index)["color"], linestyle="none", **marker | extra)
+    ax.errorbar(
+        x[shown], mean[shown], stderr[shown], color=style(index)["color"], linestyle="none", **marker | extra
+    )
 
 
-def _spans_decades(values: np.ndarray) -> bool:
-    finite = values[np.isfinite(values)]
-    return bool(finite.size and finite.min() > 0 and finite.max() > 20 * finite.min())
-
-
-def _finish(ax: Any, axis: Axis, curves: Sequence[Any]) -> Any:
+def _scale(ax: Any, axis: Axis, curves: Sequence[Any]) -> None:
+    """Logarithmic where the values span decades, on both sides of zero if they must be."""
+    values = np.concatenate(curves)
+    values = values[np.isfinite(values)]
+    sizes = abs(values[values != 0])
+    if sizes.size and values.min() > 0 and sizes.max() > 20 * sizes.min():
+        ax.set_yscale("log")
+    elif sizes.size and values.min() < 0 and sizes.max() > 1000 * np.quantile(sizes, 0.05):
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(np.quantile(sizes, 0.02))))
     ax.set_xscale("log" if axis.is_logarithmic else "linear")
-    ax.set_yscale("log" if _spans_decades(np.concatenate(curves)) else "linear")
     ax.set_xlabel(axis.label())
     ax.grid(alpha=0.25)
-    ax.legend(edgecolor="none", framealpha=0.9)
-    return ax
 
 
 def _axes(ax: Any) -> Any:
@@ -165,22 +170,21 @@ def draw(
     held = {name: x for name, x in grid.floats.items() if isinstance(x, float)}
     truncated = [] if series is None else [_truncated(q, series, held, grid.floats) for q in quantities]
     ax = _axes(ax)
+    _scale(ax, axis, list(map(np.ravel, curves)))
     for index, (quantity, curve) in enumerate(zip(quantities, curves, strict=True)):
         ax.plot(axis.values, np.ravel(curve), label=_mathtext(quantity), **style(index))
-        if simulated is not None:
-            result = simulated[1][index]
-            label = f"simulated, $d = {result.d}$" if index == len(quantities) - 1 else None
-            draw_points(
-                ax, index, np.ravel(simulated[0]), np.ravel(result.mean), np.ravel(result.stderr), label=label
-            )
-    _finish(ax, axis, list(map(np.ravel, curves)))
+    for index, result in enumerate(simulated[1] if simulated else ()):
+        label = f"simulated, $d = {result.d}$" if index == 0 else None
+        draw_points(
+            ax, index, *map(np.ravel, (simulated and simulated[0], result.mean, result.stderr)), label=label
+        )
     ax.set_ylim(ax.get_ylim())  # a series runs off at small α, and must not take the axes with it
     for index, values in enumerate(truncated):
         label = rf"series through $\alpha^{{-{series}}}$" if index == 0 else None
         ax.plot(axis.values, values, color=style(index)["color"], linestyle=":", label=label)
     conditions = ", ".join(f"${display.latex(Parameter(name))} = {x:g}$" for name, x in held.items())
     ax.set_title(", ".join(filter(None, [str(quantities[0].model.problem), conditions])), fontsize="medium")
-    ax.legend(edgecolor="none", framealpha=0.9)
+    ax.legend(**LEGEND)
     return ax
 
 
@@ -220,10 +224,12 @@ def draw_active(ax: Any, axis: Axis, results: Mapping[str, Any]) -> Any:
         "test_error_held_out": "first fit on held-out data",
     }
     ax, curves = _axes(ax), {label: np.ravel(results[key]) for key, label in names.items() if key in results}
+    _scale(ax, axis, list(curves.values()))
     for index, (label, curve) in enumerate(curves.items()):
         ax.plot(axis.values, curve, label=label, **style(index))
     ax.set_ylabel("test error")
-    return _finish(ax, axis, list(curves.values()))
+    ax.legend(**LEGEND)
+    return ax
 
 
 def new_figure(width: float = 6.0, height: float = 4.0) -> Any:
@@ -243,11 +249,11 @@ def file_format(path: str | Path) -> str:
 
 
 def figure_bytes(figure: Any, form: str) -> bytes:
-    """The same figure gives the same bytes."""
+    """The same figure gives the same bytes. Fonts are TrueType, since journals refuse Type 3."""
     import matplotlib
 
     undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(form)
-    with io.BytesIO() as stream, matplotlib.rc_context({"svg.hashsalt": "symboot"}):
+    with io.BytesIO() as stream, matplotlib.rc_context({"svg.hashsalt": "symboot", "pdf.fonttype": 42}):
         figure.savefig(stream, format=form, dpi=160, metadata=undated)
         return stream.getvalue()
 

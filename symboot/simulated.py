@@ -4,7 +4,7 @@ import functools
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, overload
 
 import numpy as np
@@ -41,6 +41,8 @@ class Simulated(display.Displayable):
     trials: int
     """The trials done: fewer than were asked for if `interrupted`."""
     interrupted: bool
+    swept: dict[str, Any] = field(default_factory=dict)
+    """The parameters that vary, each with its value at every point."""
 
     def points(self) -> list[tuple[float, ...]]:
         """The mean, the standard error and the theory at each point, with nan for what is missing."""
@@ -55,6 +57,10 @@ class Simulated(display.Displayable):
         ]
         return rows + ["..."] * (len(values) > SHOWN_POINTS)
 
+    def _places(self) -> list[str]:
+        shown = range(min(np.size(self.mean), SHOWN_POINTS))
+        return [", ".join(f"{name} = {x[i]:g}" for name, x in self.swept.items()) for i in shown] + [""]
+
     def _context(self) -> str:
         done = f"{'interrupted after ' * self.interrupted}{self.trials} trials"
         return f"{self.quantity.model}, d = {self.d}, {done}"
@@ -63,11 +69,15 @@ class Simulated(display.Displayable):
         rows = self._rows(" ± ", "  (theory %s)")
         if np.ndim(self.mean) == 0:
             return f"{self.quantity} = {rows[0]}  [{self._context()}]"
-        return "\n  ".join([f"{self.quantity}  [{self._context()}]", *rows])
+        labelled = (
+            f"{place}: {row}" if place else row for place, row in zip(self._places(), rows, strict=False)
+        )
+        return "\n  ".join([f"{self.quantity}  [{self._context()}]", *labelled])
 
     def latex(self) -> str:
         rows = [_powers_of_ten(row) for row in self._rows(r" \pm ", r" \quad (\text{theory } %s)")]
-        body = r" \\ ".join(rows)
+        places = (rf" & \text{{{display.escape_latex(place)}}}" if place else "" for place in self._places())
+        body = r" \\ ".join(row + place for row, place in zip(rows, places, strict=False))
         body = body if np.ndim(self.mean) == 0 else rf"\begin{{cases}} {body} \end{{cases}}"
         return rf"{self.quantity.latex()} = {body} \qquad [\text{{{display.escape_latex(self._context())}}}]"
 
@@ -150,13 +160,13 @@ def simulate_on(
     def shaped(values: Any) -> Any:
         return np.reshape(values, grid.shape) if grid.shape else float(values[0])
 
-    results = []
+    results, swept = [], {name: x for name, x in grid.floats.items() if isinstance(x, np.ndarray)}
     for quantity, theory in zip(quantities, theories, strict=True):
         formulas = (substitute(measured[quantity], point) for point in points)
         means, errors = np.transpose([estimate(f, atoms, samples[:, i]) for i, f in enumerate(formulas)])
         limit = None if np.isnan(theory).all() else shaped(theory)
         results.append(
-            Simulated(quantity, shaped(means), shaped(errors), limit, d, len(samples), run.interrupted)
+            Simulated(quantity, shaped(means), shaped(errors), limit, d, len(samples), run.interrupted, swept)
         )
     return results
 

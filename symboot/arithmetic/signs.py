@@ -62,7 +62,7 @@ def is_zero(expr: sp.Expr) -> bool:
     terms = [term.evalf(PROBE_DIGITS, subs=probe) for term in sp.Add.make_args(expr)]
     if abs(sum(terms)) > max(map(abs, terms)) * 10 ** (10 - PROBE_DIGITS):
         return False
-    if sp.simplify(expr) == 0:
+    if sp.expand(sp.numer(sp.together(sp.radsimp(expr)))) == 0:
         return True
     raise NoAnswerError(f"cannot decide whether the coefficient {expr} is zero; try writing it more simply")
 

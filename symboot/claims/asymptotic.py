@@ -15,6 +15,7 @@ from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdic
 from symboot.errors import NoAnswerError, SymbootError
 from symboot.evaluation import evaluate
 from symboot.model import Model
+from symboot.problem.atoms import atoms_in
 from symboot.problem.moments import J, known_sign
 from symboot.problem.parameters import Domain, alpha, rho
 from symboot.quantity import Quantity
@@ -186,7 +187,7 @@ class Asymptotics:
 
     def _refuted(self, reason: str, point: regions.Witness) -> Verdict:
         try:
-            correction = str(self._correction())
+            correction = str(self._correction()) if atoms_in(*self.statement.sides) else None
         except NoAnswerError:
             correction = None
         return Verdict(REFUTED, reason, correction=correction, counterexample=self._counterexample(point))

@@ -14,6 +14,7 @@ from symboot.errors import InputError
 from symboot.problem.parameters import Domain
 from symboot.quantity import Quantity
 
+WIDEST = 1e100
 DECADES = 1e6  # how far sampling follows a range that runs to 0 or to infinity
 
 
@@ -30,6 +31,10 @@ def narrowed(over: Mapping[str, Any], whole: Quantity) -> dict[sp.Symbol, Domain
         domain = whole.domains[symbols[name]]
         if not domain.low <= low < high <= domain.high:
             raise InputError(f"the range of {name} must run upwards and be {domain}, not [{low:g}, {high:g}]")
+        if any(0 < abs(end) < 1 / WIDEST or WIDEST < abs(end) < math.inf for end in (low, high)):
+            raise InputError(
+                f"the range of {name} is past the limit of {1 / WIDEST:g} to {WIDEST:g}; use 0 or inf"
+            )
         top = high if high < math.inf else max(low, 1) * DECADES
         bottom = low if domain.holds(low) else min(top, 1) / DECADES
         ends_included = {"includes_low": bool(domain.holds(low)), "includes_high": bool(domain.holds(high))}
@@ -54,20 +59,37 @@ class Box:
     def scattered(self, count: int) -> np.ndarray:
         """A Latin hypercube, so that every stretch of every range is visited."""
         slots = self.rng.permuted(np.tile(np.arange(count)[:, None], (1, len(self.ranges))), axis=0)
-        return (slots + self.rng.random(slots.shape)) / count
+        points = (slots + self.rng.random(slots.shape)) / count
+        for name, column in self.values(points).items():  # to values that are short enough to retype
+            low, high = self.ranges[name]
+            digits = 4 + max(0, int(math.log10(max(abs(low), abs(high)) / (high - low))))
+            points = self.moved(points, name, [float(f"{x:.{digits}g}") for x in column])
+        return points
+
+    def _log_start(self, name: str) -> float:
+        """Where log-spacing starts; not positive for a range that is spaced evenly."""
+        low, high = self.ranges[name]
+        return low or min(high, 1) / DECADES
+
+    def moved(self, points: np.ndarray, name: str, values: list[float]) -> np.ndarray:
+        """The points with one parameter at these values, or as near as its range allows."""
+        start, high, result = self._log_start(name), self.ranges[name][1], points.copy()
+        x = np.clip(values, start, high)
+        u = np.log(x / start) / math.log(high / start) if start > 0 else (x - start) / (high - start)
+        result[:, list(self.ranges).index(name)] = u
+        return result
 
     def around(self, centre: np.ndarray, radius: float, count: int) -> np.ndarray:
         return np.clip(centre + radius * self.rng.uniform(-1, 1, (count, len(centre))), 0, 1)
 
     def values(self, points: np.ndarray) -> dict[str, np.ndarray]:
-        """The parameters at the points: log-spaced along each range, and short enough to retype."""
+        """The parameters at the points."""
         columns = {}
         for (name, (low, high)), u in zip(self.ranges.items(), points.T, strict=True):
-            start = low or min(high, 1) / DECADES
+            start = self._log_start(name)
             spread = start * (high / start) ** u if start > 0 else low + (high - low) * u
-            digits = 5 + max(0, int(math.log10(max(abs(low), abs(high)) / (high - low))))
-            short = np.clip([float(f"{x:.{digits}g}") for x in spread], low, high)
-            columns[name] = np.where(u == 0, low, np.where(u == 1, high, short))
+            inside = np.clip([float(f"{x:.13g}") for x in spread], low, high)
+            columns[name] = np.where(u == 0, low, np.where(u == 1, high, inside))
         return columns
 
     def __str__(self) -> str:

@@ -1,5 +1,6 @@
 """Checking one claim: read it, hand it to the right judge, and list the exceptions to a proof."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,13 +8,14 @@ import sympy as sp
 
 from symboot import display, engines
 from symboot.arithmetic.field import is_rational
+from symboot.arithmetic.signs import sign
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.box import narrowed
 from symboot.claims.pointwise import Pointwise
 from symboot.claims.statement import Statement, parse_statement
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, VERDICTS, Verdict
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
-from symboot.model import Model
+from symboot.model import Model, as_model
 from symboot.problem.parameters import Domain, alpha
 from symboot.quantity import Quantity
 
@@ -29,7 +31,7 @@ def check(
     over: Mapping[str, Any] | None = None,
     expect: str | None = None,
     resamples: Any = None,
-    simulate: Mapping[str, Any] | None = None,
+    simulate: Mapping[str, Any] | int | None = None,
     **parameters: Any,
 ) -> Verdict:
     """Check a statement such as "var_jk - var_true ~ Delta/alpha^2"; the result works in an `assert`.
@@ -40,7 +42,7 @@ def check(
     if expect is not None and expect not in VERDICTS:
         hint = suggestion(str(expect), VERDICTS) or f"; choose from {', '.join(VERDICTS)}"
         raise InputError(f"expect = '{expect}' is not a verdict{hint}")
-    model = model if isinstance(model, Model) else Model(model)
+    model = as_model(model)
     statement = parse_statement(claim, model)
     whole = statement.whole(model)
     model = whole.fixing(set or {}).fixing(parameters).model
@@ -49,14 +51,44 @@ def check(
     )
     statement = Statement(statement.relation, left, right, statement.gauge)
     box = narrowed(over or {}, statement.whole(model))
+    _require_sense(statement, model, box)
     verdict = _decide(statement, model, box)
     if simulate is not None:
         from symboot.claims.by_simulation import confronted
 
-        verdict = confronted(verdict, statement, model, box, simulate)
-    conditions = ", ".join(map(display.latex, model.settings()))
-    formula = statement.latex() + (rf"\quad ({conditions})" if conditions else "")
-    return verdict.but(label=claim, claim=claim, expect=expect, formula=formula)
+        verdict = confronted(
+            verdict, statement, model, box, simulate if isinstance(simulate, Mapping) else {"d": simulate}
+        )
+    ranges = [(symbol, f"[{domain.low:g}, {domain.high:g}]") for symbol, domain in box.items()]
+    in_words = [*map(display.text, model.settings()), *(f"{symbol} in {ends}" for symbol, ends in ranges)]
+    typeset = [*map(display.latex, model.settings()), *(_range_latex(*bound) for bound in box.items())]
+    formula = statement.latex() + (rf"\quad ({', '.join(typeset)})" if typeset else "")
+    return verdict.but(
+        label=claim, claim=claim, conditions=", ".join(in_words), expect=expect, formula=formula
+    )
+
+
+def _range_latex(symbol: sp.Symbol, domain: Domain) -> str:
+    low, high = (sp.latex(sp.Float(end, 12)).removesuffix(".0") for end in (domain.low, domain.high))
+    return (
+        rf"{display.latex(symbol)} \in {'(['[domain.includes_low]}{low}, {high}{')]'[domain.includes_high]}"
+    )
+
+
+def _require_sense(statement: Statement, model: Model, over: Over) -> None:
+    if statement.is_asymptotic and alpha in over and over[alpha].high < math.inf:
+        raise InputError("this claim is about alpha -> infinity, so alpha cannot have a bounded range")
+    domains = statement.whole(model).domains
+    bounds = tuple((domains | dict(over)).items())
+    for symbol, domain in domains.items():
+        value = model.fixed.get(symbol.name)
+        if (
+            value is not None
+            and value.free_symbols
+            and domain.low == 0
+            and sign(sp.factor(value), bounds) == -1
+        ):
+            raise InputError(f"{symbol} = {value} is negative over these ranges, but must be {domain}")
 
 
 def _decide(statement: Statement, model: Model, over: Over) -> Verdict:

@@ -11,7 +11,7 @@ from symboot.errors import InputError
 def summary(verdicts: Sequence[Verdict]) -> str:
     lines = []
     for verdict in verdicts:
-        place = f"  ({verdict.file}:{verdict.line})" if verdict.file and not verdict.ok else ""
+        place = f"  ({verdict.file}:{verdict.line})" if verdict.line and not verdict.ok else ""
         lines.append(f"{'ok  ' if verdict.ok else 'FAIL'} {verdict.headline()}{place}")
         routine = (
             verdict.ok and verdict.verdict == "proved" and ";" not in verdict.reason and len(verdicts) > 1
@@ -40,10 +40,12 @@ def macros(verdicts: Sequence[Verdict]) -> str:
     claims: dict[str, Verdict] = {}
     for verdict in verdicts:
         label = " ".join(verdict.label.split())
-        # A manuscript may type a label with its specials escaped or, where TeX allows it, raw.
-        spellings = {escape_latex(label)} | (
-            set() if set(label) & set("%#{}\\") or "^^" in label else {label}
-        )
+        # A manuscript may type _ and & with or without a backslash.
+        escaped = escape_latex(label)
+        spellings = {
+            text for raw in (escaped, escaped.replace(r"\_", "_")) for text in (raw, raw.replace(r"\&", "&"))
+        }
+        spellings |= set() if set(label) & set("%#{}\\") or "^^" in label else {label}
         for spelling in sorted(spellings) if verdict.holds else ():
             if claims.setdefault(spelling, verdict) is not verdict:
                 raise InputError(f"two claims are labelled '{verdict.label}', and a macro can name only one")

@@ -27,6 +27,8 @@ class Verdict(display.Displayable):
     """The parameters `at` which the two sides have the values `left` and `right`."""
     label: str = ""
     claim: str = ""
+    conditions: str = ""
+    """The values and ranges under which it was checked."""
     caption: str | None = None
     expect: str | None = None
     formula: str | None = None
@@ -68,6 +70,7 @@ class Verdict(display.Displayable):
     def headline(self) -> str:
         expected = "" if self.expect is None else " as expected" if self.ok else f", expected {self.expect}"
         named = self.claim if self.label in ("", self.claim) else f"{self.label}: {self.claim}"
+        named += f" ({self.conditions})" if self.conditions else ""
         return " ".join(f"{self.verdict}{expected}: {named}".removesuffix(": ").split())
 
     def __str__(self) -> str:

@@ -5,6 +5,7 @@ Only the chosen module is imported, so that `symboot --help` waits for no librar
 
 import argparse
 import importlib
+import io
 import os
 import re
 import sys
@@ -61,6 +62,8 @@ def _run(argv: Sequence[str]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()

@@ -28,6 +28,6 @@ def run(arguments: argparse.Namespace) -> None:
     results = solve(baselines=not arguments.no_baselines, **parameters)
     columns = output.parameter_columns(grid)
     columns |= {name: np.ravel(values).tolist() for name, values in results.items()}
+    output.emit(arguments, output.tabulate(columns, arguments.format, digits=6))
     if axis:
         plotting.save(plotting.draw_active(plotting.new_figure().subplots(), axis, results), arguments.plot)
-    output.emit(arguments, output.tabulate(columns, arguments.format, digits=6))

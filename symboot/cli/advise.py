@@ -2,7 +2,7 @@
 
 import argparse
 
-from symboot.advice import advise
+from symboot.advice.methods import advise
 from symboot.cli import options, output
 
 

@@ -58,6 +58,9 @@ def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    for target in filter(None, (arguments.macros, arguments.output)):
+        if target.endswith(".toml") or target in arguments.sources:
+            raise InputError(f"{target} would be overwritten, and looks like a claims file; name another")
     verdicts: list[Verdict] = []
     for source in arguments.sources:
         try:

@@ -27,6 +27,10 @@ def run(arguments: argparse.Namespace) -> None:
     parameters = options.parameters(arguments)
     grid, axis = grid_for(quantities, parameters), options.plot_axis(arguments, parameters)
     curves = values_on(quantities, grid, arguments.digits)
+    columns = output.parameter_columns(grid)
+    for text, values in zip(typed, curves, strict=True):
+        columns[text] = _shown(values.tolist(), arguments.digits)
+    output.emit(arguments, output.tabulate(columns, arguments.format))
     if axis:
         from symboot import plotting
 
@@ -34,10 +38,6 @@ def run(arguments: argparse.Namespace) -> None:
         ax, floats = plotting.new_figure().subplots(), [curve.astype(float) for curve in curves]
         plotting.draw(ax, quantities, axis, floats, parameters, arguments.plot_series, simulated)
         plotting.save(ax, arguments.plot)
-    columns = output.parameter_columns(grid)
-    for text, values in zip(typed, curves, strict=True):
-        columns[text] = _shown(values.tolist(), arguments.digits)
-    output.emit(arguments, output.tabulate(columns, arguments.format))
 
 
 def _shown(values: list[Any], digits: int | None) -> list[Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from symboot.errors import InputError
@@ -59,6 +60,8 @@ def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis
     from symboot import plotting
 
     plotting.file_format(arguments.plot)
+    if not Path(arguments.plot).parent.is_dir():
+        raise InputError(f"cannot write {arguments.plot}: its folder does not exist")
     return plotting.Axis.among(parameters, points=0)
 
 

@@ -3,6 +3,7 @@
 import argparse
 
 from symboot.report.document import write_report
+from symboot.report.render import copy_templates
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -10,9 +11,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pdf", action="store_true", help="also compile it with pdflatex")
     parser.add_argument("--no-simulation", action="store_true", help="leave the simulated points out")
     parser.add_argument("--templates", metavar="DIR", help="templates here replace the packaged ones by name")
+    parser.add_argument(
+        "--copy-templates", action="store_true", help="write the packaged templates instead, to edit"
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the simulations (default: 0)")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.copy_templates:
+        print(*copy_templates(arguments.output), sep="\n")
+        return
     options = {"pdf": arguments.pdf, "templates": arguments.templates, "seed": arguments.seed}
     print(*write_report(arguments.output, simulation=not arguments.no_simulation, **options), sep="\n")

@@ -40,6 +40,8 @@ def run(arguments: argparse.Namespace) -> int:
     columns = output.parameter_columns(grid)
     for text, result in zip(typed, results, strict=True):
         columns |= _columns(text, result, arguments.format)
+    if results[0].trials:
+        output.emit(arguments, output.tabulate(columns, arguments.format, digits=6))
     if axis and results[0].trials > 1:
         from symboot import plotting
 
@@ -49,8 +51,6 @@ def run(arguments: argparse.Namespace) -> int:
             ax, quantities, dense, curves, parameters, arguments.plot_series, (axis.values, results)
         )
         plotting.save(ax, arguments.plot)
-    if results[0].trials:
-        output.emit(arguments, output.tabulate(columns, arguments.format, digits=6))
     if results[0].interrupted:
         print(f"symboot: interrupted after {results[0].trials} of {arguments.trials} trials", file=sys.stderr)
         return INTERRUPTED

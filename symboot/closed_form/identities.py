@@ -19,21 +19,26 @@ from symboot.errors import NoAnswerError
 @functools.lru_cache(maxsize=4096)
 def vanishes(closed: sp.Expr, interpolating: frozenset[Root] = frozenset()) -> bool:
     """Whether `closed` is zero for every α; at λ = 0, every α at which just these roots interpolate."""
-    equations = {}
+    equations: dict[sp.Symbol, sp.Expr] = {}
+    unknowns: dict[object, sp.Symbol] = {}  # two spellings of one law share their root
     for root in roots_in(closed):
         if root in interpolating:
             closed = closed.xreplace(root.interpolating_parts())
             continue
-        v = sp.Dummy("v", positive=True)
+        v = unknowns.setdefault(
+            (root.penalty, frozenset(root.law.support or [root.law])), sp.Dummy("v", positive=True)
+        )
         closed = closed.xreplace(root.parts(v, sp.Dummy("T", positive=True)))
         if root.law.support is not None:
             equations[v] = root.equation(v).lhs - 1
     if closed.has(sp.oo, -sp.oo, sp.zoo, sp.nan):
         return False
     # Nearly every expression is not zero, which shows at once with numbers for all but the roots.
-    others = sorted(
-        set().union(*(e.free_symbols for e in (closed, *equations.values()))) - set(equations), key=str
+    irrational = (
+        node for node in closed.atoms(sp.Pow, sp.Function) if not (node.is_Pow and node.exp.is_Integer)
     )
+    kept = set(equations).union(*(node.free_symbols for node in irrational))
+    others = sorted(set().union(*(e.free_symbols for e in (closed, *equations.values()))) - kept, key=str)
     probe = {symbol: sp.Rational(211 + 52 * i, 997) for i, symbol in enumerate(others)}
     at_probe = {v: equation.xreplace(probe) for v, equation in equations.items()}
     return _reduces_to_zero(sp.S(closed.xreplace(probe)), at_probe) and _reduces_to_zero(closed, equations)

@@ -29,6 +29,7 @@ from symboot.progress import track
 
 TOLERANCE = 1e-12
 FLOAT_BITS = 56
+ZERO_BITS, UNDEFINED_BITS = 4096, 256  # beyond what the inputs need: when to call a value zero, or undefined
 CHUNK = 16384  # keeps the tape's arrays in the cache
 FLOAT_FLOORS = (2.0**-200, 2.0**-300)
 FLOAT_SCALES = 2.0**190  # how far from 1 a power of an input may be, for those floors to lie far below it
@@ -178,13 +179,15 @@ def _size_in_bits(number: sp.Expr) -> int:
 
 def _refined(compute: Callable[[], arb], bits: int, size: int) -> arb | None:
     """Double the precision until `bits` are right. What still straddles zero at the ceiling is zero."""
-    precision, ceiling = 64 * math.ceil((bits + 70) / 64), 4096 + 2 * bits + 8 * size
+    precision, ceiling = 64 * math.ceil((bits + 70) / 64), ZERO_BITS + 2 * bits + 8 * size
     while True:
         with ctx.workprec(precision):
             ball = compute()
         if ball.is_finite() and ball.rel_accuracy_bits() >= bits:
             return ball
-        if precision >= ceiling:
+        if precision >= ceiling or (
+            not ball.is_finite() and precision >= ceiling - ZERO_BITS + UNDEFINED_BITS
+        ):
             return arb(0) if ball.is_finite() and ball.contains(0) and ball.rad() < arb((1, -1100)) else None
         precision *= 2
 

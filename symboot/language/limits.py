@@ -9,6 +9,7 @@ from symboot.errors import InputError
 
 MAX_EXPONENT = 100
 MAX_DIGITS_TYPED = 1200
+MAX_TERMS = 10_000
 
 
 def number(text: str) -> sp.Expr:
@@ -25,6 +26,8 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     digits = (math.log10(max(abs(n.p), n.q)) for n in base.atoms(sp.Rational))
     if max(digits, default=0) * size > MAX_DIGITS_TYPED:
         raise InputError(f"a power is past the limit of {MAX_DIGITS_TYPED} digits")
+    if base.is_Add and math.comb(int(size) + len(base.args) - 1, int(size)) > MAX_TERMS:
+        raise InputError(f"a power of a sum would expand past the limit of {MAX_TERMS:,} terms")
     if exponent.is_Rational and exponent.q > 1000:
         raise InputError("an exponent has more than three decimals; write it as a fraction, such as 1/3")
     return base**exponent

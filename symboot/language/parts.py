@@ -19,7 +19,7 @@ def _key(name: Any) -> str:
 
 def choose(kind: str, name: Any, choices: Mapping[str, T]) -> T:
     if _key(name) not in choices:
-        hint = suggestion(_key(name), choices) or f"; choose from {', '.join(choices)}"
+        hint = f"; choose from {', '.join(choices)}" + suggestion(_key(name), choices, cutoff=0.7)
         raise InputError(f"unknown {kind} '{name}'{hint}")
     return choices[_key(name)]
 

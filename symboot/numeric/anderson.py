@@ -4,9 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symboot.errors import NoAnswerError
-
-MAX_STEPS = 300
 MEMORY = 6
 
 
@@ -17,15 +14,21 @@ class Anderson:
         self._secants: list[tuple[np.ndarray, np.ndarray]] = []
 
     def solve(
-        self, image_of: Callable[[np.ndarray], np.ndarray], x: np.ndarray, scale: np.ndarray, tolerance: float
-    ) -> np.ndarray:
-        """x with image_of(x) = x, to `tolerance` in units of `scale`."""
+        self,
+        image_of: Callable[[np.ndarray], np.ndarray],
+        x: np.ndarray,
+        scale: np.ndarray,
+        tolerance: float,
+        steps: int,
+    ) -> tuple[np.ndarray, bool]:
+        """x with image_of(x) = x, and whether that was reached, to `tolerance` in units of `scale`."""
         previous, best = None, np.inf
-        for _ in range(MAX_STEPS):
+        for _ in range(steps):
             residual = image_of(x) - x
             size = np.abs(residual / scale).max()
             if not np.isfinite(size):
-                break
+                self._secants = []
+                return x if previous is None else previous[0], False
             if previous is not None:
                 self._secants = [*self._secants[1 - MEMORY :], (x - previous[0], residual - previous[1])]
             if size > 3 * best:  # the extrapolation misled: forget it
@@ -35,11 +38,9 @@ class Anderson:
             length = np.abs(step / scale).max()
             x = x + (step if length <= max(0.5, size) else step * max(0.5, size) / length)
             if max(size, length) < tolerance:
-                return x
+                return x, True
             scale = np.maximum(scale, np.abs(x) / 2)
-        raise NoAnswerError(
-            "the second fit's fixed point did not converge; it may not exist, so try a larger lam"
-        )
+        return x, False
 
     def _step(self, residual: np.ndarray, scale: np.ndarray) -> np.ndarray:
         if not self._secants:

@@ -39,6 +39,7 @@ class Floats:
 
     exp: Any = staticmethod(math.exp)
     log: Any = staticmethod(math.log)
+    erf: Any = staticmethod(math.erf)
 
     def normal_tail(self, x: Any) -> Any:
         """P(N(0, 1) > x)."""
@@ -108,6 +109,7 @@ class Multiprecision(Floats):
 
     exp = staticmethod(arb.exp)
     log = staticmethod(arb.log)
+    erf = staticmethod(arb.erf)
 
     def normal_tail(self, x: Any) -> Any:
         return _each(arb.erfc)(x / arb(2).sqrt()) / 2

@@ -104,7 +104,8 @@ class DataStep:
         a, s, v = state
         alpha, rho = self.setting.alpha, self.setting.rho
         g, h, g2, gh, g2h = (self.samples.z_powers @ self.response.moments()).tolist()  # each [power of z][k]
-        pull, stiffness, force = g[1][0] / rho + a * h[0][0], h[0][0], g2[0][0]
+        stiffness = h[0][0] + 1e-250  # it underflows where every sample is on a straight part of the loss
+        pull, force = g[1][0] / rho + a * stiffness, g2[0][0]
         d_stiffness = (a * h[1][1] / s, h[0][2], v * gh[0][1] / s)
         d_pull = (
             a * (stiffness + d_stiffness[0] - h[2][0] / rho),

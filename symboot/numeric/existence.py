@@ -20,8 +20,6 @@ FAR = 300.0
 
 def threshold(setting: Setting) -> float:
     """The least number of samples per feature, counting those of non-zero weight."""
-    from scipy.optimize import minimize_scalar
-
     floats = {name: float(value) for name, value in setting.values.items()}
     setting, loss = Setting(setting.problem, FLOATS, floats, setting.exact), setting.loss
     sd = setting.rho**0.5
@@ -45,18 +43,21 @@ def threshold(setting: Setting) -> float:
         return 1.0
     if setting.has_noiseless_labels and cost(50.0) < cost(10.0):
         return math.inf
+    from scipy.optimize import minimize_scalar
+
     best = minimize_scalar(lambda angle: cost(math.tan(angle)), bounds=(-1.57, 1.57), options={"xatol": 1e-9})
     return 1 / float(best.fun)
 
 
 def require_fit(setting: Setting, kept: float) -> None:
     least = threshold(setting) / kept
-    if least == math.inf:
-        raise NoAnswerError(
-            "at lam = 0 this fit exists for no alpha, as the labels are separable; set lam > 0"
-        )
-    if float(setting.alpha) <= least:
-        raise NoAnswerError(
-            f"at lam = 0 this fit exists only for alpha > {least:.6g}, not at alpha = {float(setting.alpha):g};"
-            " set lam > 0"
-        )
+    if float(setting.alpha) > least:
+        return
+    where = (
+        "for no alpha, as the labels are separable" if least == math.inf else f"only for alpha > {least:.6g}"
+    )
+    if setting.loss.name in ("logistic", "poisson"):
+        raise NoAnswerError(f"at lam = 0 this fit exists {where}; set lam > 0")
+    raise NoAnswerError(
+        f"at lam = 0 a single best fit exists {where}; for the limit, set a small lam such as 1e-8"
+    )

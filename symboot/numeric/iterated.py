@@ -54,7 +54,7 @@ def second_fit(ladder: Ladder, initial: float, rule: Callable[[State], Refit]) -
             return {"test_error": _test_error(ladder, second.a, second.noise(first))} | results
         previous = results
     raise NoAnswerError(
-        "the second fit did not reach six digits; list where the rule jumps or bends in `breaks`"
+        "the second fit did not reach six digits; list the u at which the rule jumps or bends in `breaks`, or smooth it"
     )
 
 

@@ -25,7 +25,7 @@ def summed(problem: Problem, formula: sp.Expr, point: Point, tolerance: float) -
             return 0.0 if expansion.is_exactly_zero else None
         lazy, terms = expansion.lazy, []
         with ctx.workprec(BITS):
-            for k in range(lazy.low, expansion.max_order * lazy.q + 1, 1):
+            for k in range(lazy.low, expansion.reach * lazy.q + 1):
                 if not lazy[k].numerator:
                     continue
                 terms.append(float(lazy[k].ball()) * alpha ** (-k / lazy.q))
@@ -35,7 +35,7 @@ def summed(problem: Problem, formula: sp.Expr, point: Point, tolerance: float) -
                 ratio = abs(terms[-2] / terms[0]) ** (1 / (len(terms) - 2))
                 if abs(terms[-1]) + ratio * abs(terms[-2]) < tolerance * abs(sum(terms)):
                     return sum(terms)
-                if ratio ** (expansion.max_order - first[0]) > 100 * tolerance:
+                if ratio ** (expansion.reach - first[0]) > 100 * tolerance:
                     return None
     except SymbootError:
         return None

@@ -55,7 +55,9 @@ class Half:
         """Take more terms if those left out, which fall like τᵏ, could matter."""
         if neglected <= allowed or self.terms >= self.limit:
             if neglected > allowed and self.terms >= MAX_TERMS:
-                raise NoAnswerError("the two fits are too nearly alike for the expansion; try a smaller r")
+                raise NoAnswerError(
+                    "two resamples give too nearly the same fit; try a larger lam, or weights that vary more"
+                )
             return False
         enough = self.terms + np.log(neglected / allowed) / max(1 - tau, 1e-9)
         self.terms = int(min(self.limit, max(1.5 * self.terms, min(enough, 6 * self.terms))))

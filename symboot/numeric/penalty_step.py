@@ -33,7 +33,7 @@ def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Any]:
         return density * nonzero + (1 - density) * zero
 
     active, aligned = mixed(on, off), rho * (hats.m * on) ** 2
-    across = mixed(on_square, off_square) - aligned
+    across = mixed(on * on * hats.q + _curved_square(setting, signal + hats.q, on, on_square), off_square)
     log_a = (1 + 2 * signal * d_on / on, hats.q * d_on / on)
     half_square = (density * signal * d_on_square, hats.q * mixed(d_on_square, d_off_square) / 2)
     log_s = [(total - aligned * along) / across for total, along in zip(half_square, log_a, strict=True)]
@@ -54,6 +54,15 @@ def _thresholded(setting: Setting, variance: Any) -> tuple[Any, Any, Any, Any]:
     if t > DEEPEST - 1e-9:
         return beyond, 0 * edge, variance * square, square
     return beyond, edge / (2 * variance), variance * square, beyond
+
+
+def _curved_square(setting: Setting, variance: Any, beyond: Any, square: Any) -> Any:
+    """What is left of `square` once the part linear in b is removed. For a light cut, that of the clipped b."""
+    t, arithmetic = _cut(setting, variance) / variance**0.5, setting.arithmetic
+    if t > 1:
+        return square - variance * beyond * beyond
+    inside = arithmetic.erf(t / arithmetic.number(2.0) ** 0.5)
+    return variance * (inside * beyond - 2 * t * arithmetic.normal_density(t) + t * t * beyond)
 
 
 class Coefficients:

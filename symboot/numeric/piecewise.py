@@ -80,6 +80,7 @@ class ThreePieces:
         near = np.flatnonzero(
             abs(arithmetic.floats(knots)) < 1.4 * self._level.reach + abs(arithmetic.floats(knots)).min()
         )
+        self._level.afford(terms * len(near) / 20)
         runs, firsts = np.unique(np.searchsorted(2 * starts, near, side="right") - 1, return_index=True)
         for k, values in enumerate(
             hermite_sequence(knots[near], jumps.ravel()[near], terms - 2, arithmetic), start=2

@@ -4,7 +4,9 @@ If rounding spoils a difference first, the large-α series takes over where it h
 elsewhere. What none of them reaches is refused.
 """
 
+import contextlib
 import functools
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -25,7 +27,8 @@ from symboot.problem.problem import Problem
 
 FLOAT_LEVELS = tuple(Level(depth) for depth in (27, 34, 44, 58, 80, 120, 200))
 KINKED_LEVELS = (Level(21), *FLOAT_LEVELS)  # seven digits are promised there, not nine
-STALLED = 1e-5  # a change below this that a finer level does not halve is rounding
+STALLED = 1e-5  # a change below this that a finer level does not lessen is rounding
+BEFORE_SERIES = 2  # further refinements, which are cheaper than a series of high order
 RESCUE_DIGITS = (24, 34)
 SPARE_DIGITS = (0, 10, 25)
 MAX_DIGITS = 100
@@ -56,7 +59,7 @@ def _in_floats(ladder: Ladder, formula: Formula) -> Iterator[float | None]:
         ladder, formula, KINKED_LEVELS if formula.kinked else FLOAT_LEVELS
     ):
         yield value if change + rounding <= formula.tolerance else None
-        stalled = least < STALLED and change > least / 2 and not formula.two_stage
+        stalled = least < STALLED and change > least and not formula.two_stage
         if rounding > formula.tolerance or stalled:
             return
         least = min(least, change)
@@ -77,23 +80,30 @@ def _in_arb(ladder: Ladder, formula: Formula, digits: int, tolerance: float, lev
         return next((value for value, change, rounding in steps if change + rounding <= tolerance), None)
 
 
+def _first(values: Iterable[Any]) -> Any:
+    """The first that is not None; running out of nodes on the way is as good as finding none."""
+    with contextlib.suppress(TooManyNodesError):
+        return next((value for value in values if value is not None), None)
+    return None
+
+
 def float_value(ladder: Ladder, formula: Formula, use_series: bool) -> float:
     refinements = _in_floats(ladder, formula)
     value = next(refinements)
+    if value is None:
+        value = _first(itertools.islice(refinements, BEFORE_SERIES))
     if value is None and use_series:
         value = _by_series(ladder, formula)
-    try:
-        if value is None:
-            value = next((settled for settled in refinements if settled is not None), None)
-        for digits in () if formula.two_stage else RESCUE_DIGITS:
-            if value is None:
-                value = _in_arb(ladder, formula, digits, formula.tolerance, levels=2)
-    except TooManyNodesError:
-        value = None
+    if value is None:
+        value = _first(refinements)
+    if value is None and not formula.two_stage:
+        value = _first(
+            _in_arb(ladder, formula, digits, formula.tolerance, levels=2) for digits in RESCUE_DIGITS
+        )
     if value is None:
         raise NoAnswerError(
             f"{formula.asked} could not be resolved to a relative {formula.tolerance:.0e} here: it is zero,"
-            " or a difference that cancels. Evaluate its terms separately, or try `series`"
+            " a difference that cancels, or too sharp for the quadrature. Try its terms alone, or `simulate`"
         )
     return float(value)
 

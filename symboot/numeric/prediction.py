@@ -4,13 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from symboot.numeric.fixed_point import FixedPoint
 from symboot.numeric.prox import derivatives
-from symboot.numeric.quadrature import Level
+from symboot.numeric.quadrature import Level, trapezoids
 from symboot.numeric.response import SmoothResponse
 from symboot.numeric.setting import Setting
 from symboot.numeric.sites import Shape, binary_line, label_outcomes, sites_for
+from symboot.problem.labels import PoissonLabels, y, z
 
 FARTHEST = 37.0  # standard deviations; a rare error can come from anywhere that a float can weigh
 
@@ -21,21 +23,31 @@ def _misclassified(setting: Setting, level: Level, a: Any, s: Any, boundaries: A
     shape = Shape(float(a), float(s), 0.0, np.append(arithmetic.floats(boundaries), 0.0))
     # Graded towards the labels' step as well, where a far tail of Φ falls much faster than 1/s.
     steep = shape._replace(s=shape.s / (1 + abs(shape.bends).max() / shape.s), bends=np.zeros(1))
-    z, weights = binary_line(setting, level, [shape, steep], FARTHEST)
-    parent, y, probabilities = label_outcomes(setting, level, z)
-    margins = y * (a * z[parent] - np.tile(boundaries, len(z))) / s
+    teacher, weights = binary_line(setting, level, [shape, steep], FARTHEST)
+    parent, labels, probabilities = label_outcomes(setting, level, teacher)
+    margins = labels * (a * teacher[parent] - np.tile(boundaries, len(teacher))) / s
     return (weights[parent] * probabilities) @ arithmetic.normal_tail(margins)
 
 
 def test_error(setting: Setting, level: Level, a: Any, s: Any) -> Any:
     if setting.problem.labels.binary:
         return _misclassified(setting, level, a, s, level.arithmetic.array([0.0, 0.0]))
-    if not setting.loss.mean.is_Symbol:  # counts under the exponential link: log-normal moments
+    mean = setting.loss.mean
+    if mean == sp.exp(z) and isinstance(setting.problem.labels, PoissonLabels):  # log-normal moments
         rho, exp = setting.rho, level.arithmetic.exp
         label_square, product = exp(rho / 2) + exp(2 * rho), exp((rho * (1 + a) ** 2 + s * s) / 2)
         return label_square - 2 * product + exp(2 * (rho * a * a + s * s))
-    sites = sites_for(setting, level, [Shape(float(a), float(s), math.inf)])
-    return sites.weights @ (sites.y - a * sites.z) ** 2 + s * s
+    strip = math.inf if mean == z else setting.loss.strip
+    sites, rule = (
+        sites_for(setting, level, [Shape(float(a), float(s), strip)]),
+        trapezoids(level, strip / float(s)),
+    )
+    residuals = sites.y[:, None] - _predicted_label(setting, a * sites.z[:, None] + s * rule.nodes)
+    return sites.weights @ (residuals * residuals) @ rule.weights
+
+
+def _predicted_label(setting: Setting, prediction: Any) -> Any:
+    return setting.arithmetic.compile((z,), (setting.loss.mean,))(prediction)[0]
 
 
 def train_error(fit: FixedPoint) -> Any:
@@ -55,7 +67,8 @@ def train_error(fit: FixedPoint) -> Any:
     if not isinstance(response, SmoothResponse):
         return samples.weights @ response.mean_square_residual()
     # Under a canonical link the residual is g itself, which has its digits even when it is tiny.
-    residuals = response.g if loss.name in ("square", "poisson") else samples.y[:, None] - response.u
+    is_canonical = loss.derivatives[0] == loss.mean - y
+    residuals = response.g if is_canonical else samples.y[:, None] - _predicted_label(setting, response.u)
     return samples.weights @ (residuals * residuals) @ response.rule.weights
 
 

@@ -66,6 +66,8 @@ class Prox:
             moved, stiffness = u - omega, 1 + c * curvature
             step = (moved + c * slope) / stiffness
             size = abs(arithmetic.floats(step))
+            if attempt > 2:  # a large u cannot meet an absolute tolerance
+                size = size - 8 * arithmetic.eps * abs(arithmetic.floats(u))
             if size.max() <= tolerance:
                 # This form of g includes the last step, and damps the rounding of a large ℓ′.
                 return u - step, (curvature * moved - slope) / stiffness, curvature / stiffness

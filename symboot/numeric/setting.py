@@ -34,8 +34,8 @@ class Weights:
 
 
 @functools.lru_cache(maxsize=256)
-def _law_weights(law: WeightLaw, level: Level) -> Weights:
-    rule = zip(*law.rule(int(level.depth / 2.3) + 1), strict=True)
+def _law_weights(law: WeightLaw, level: Level, digits: int) -> Weights:
+    rule = zip(*law.rule(digits), strict=True)
     table = level.arithmetic.array(
         [list(map(level.arithmetic.number, pair)) for pair in rule if pair[0] != 0]
     )
@@ -84,7 +84,9 @@ class Setting:
     def weights(self, law: WeightLaw, level: Level) -> Weights:
         if isinstance(law, Bernoulli) and type(self.arithmetic) is Floats:
             return _float_subsample(self.number(law.args[0]))
-        return _law_weights(law.at(self.exact()) if law.symbols else law, level)
+        # A kink moves with the weight, so a law with a density needs finer steps for it.
+        digits = (int(level.depth / 2.3) + 1) * (1 if self.loss.smooth else 3)
+        return _law_weights(law.at(self.exact()) if law.symbols else law, level, digits)
 
     def corners(self, labels: Any) -> list[tuple[Any, Any]]:
         """The loss's corners (z, ℓ′) at these labels."""

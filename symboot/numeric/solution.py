@@ -8,6 +8,7 @@ from typing import Any
 
 from symboot.errors import NoAnswerError
 from symboot.numeric import jackknife, pairs
+from symboot.numeric.existence import require_fit
 from symboot.numeric.fixed_point import FixedPoint, first_guess
 from symboot.numeric.quadrature import Level, TooManyNodesError
 from symboot.numeric.setting import Setting
@@ -56,8 +57,6 @@ class Solution:
         weights, level = setting.weights(fit.weights, self.level), self.level
         start, distance = self.starts.get(fit, (None, 1.0))
         if distance > 0 and setting.l2 == 0 and setting.l1 == 0:
-            from symboot.numeric.existence import require_fit
-
             require_fit(setting, weights.kept)
         if start is not None:
             try:
@@ -92,7 +91,7 @@ class Solution:
 
     def estimate(self, atom: Atom) -> tuple[Any, float]:
         """The value, and a bound on its rounding error, which counts the differences taken inside it."""
-        if self._is_zero_by_symmetry(atom):
+        if self._is_recovered_exactly(atom) or self._is_zero_by_symmetry(atom):
             return 0.0, 0.0
         value, eps = self.value(atom), ROUNDINGS * self.level.arithmetic.eps
         size = abs(float(value))
@@ -110,6 +109,18 @@ class Solution:
                 size += s * s / dropped
         return value, eps * size
 
+    def _is_recovered_exactly(self, atom: Atom) -> bool:
+        """Without noise or a penalty, every fit that has enough samples is the teacher itself."""
+        setting = self.setting
+        is_error = not isinstance(atom, atoms.V | atoms.M | atoms.Q | atoms.Q12 | atoms.BayesVariance)
+        if not (setting.has_noiseless_labels and setting.problem.labels.additive and is_error):
+            return False
+        if setting.l2 != 0 or setting.l1 != 0 or not (setting.loss.is_of_residual and setting.loss.is_even):
+            return False
+        for fit in atom.fits:
+            require_fit(setting, setting.weights(fit.weights, self.level).kept)
+        return True
+
     def _is_zero_by_symmetry(self, atom: Atom) -> bool:
         if not isinstance(atom, atoms.Shrinkage | atoms.OfScheme):
             return False
@@ -118,8 +129,9 @@ class Solution:
         if fit.source is not Source.TEACHER or (setting.l2 != 0 and scheme.shared is Shared.NOTHING):
             return False
         self.fit(fit)  # it must exist
-        if scheme.shared is Shared.DATA and self._dropped(scheme) != 0 and self._is_whole(fit):
-            return True
+        weights = setting.weights(fit.weights, self.level)
+        if scheme.shared is Shared.DATA and scheme.dropped is None and weights.probabilities[0] == 1:
+            return isinstance(atom, atoms.Variance) or self._is_whole(fit)  # every resample is the same
         if isinstance(atom, atoms.Variance):
             return scheme.shared is Shared.COVARIATES and setting.has_noiseless_labels
         # Without a penalty, an even loss of the residual is unbiased, and a quadratic one is in every resample.

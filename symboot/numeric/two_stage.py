@@ -34,6 +34,7 @@ from symboot.problem.labels import GaussianLabels
 from symboot.problem.refit import Refit
 
 ROUGH = Level(7)
+MOST_RUNS, STEPS_IN_A_RUN = 12, 30
 
 
 class Second(NamedTuple):
@@ -102,6 +103,12 @@ class SecondStage:
             else None
         )
         shapes = [Shape(first.a, first.s, strip, bends), Shape(near.a, near.noise(first), loss.strip)]
+        if refit.breaks is not None:  # between breaks ω₀ is confined, and no longer blurs the second fit
+            shapes.append(
+                Shape(near.a - near.b * first.a, near.s, loss.strip, None if bends is None else np.zeros(1))
+            )
+        if refit.redraws_labels and not loss.mean.is_Symbol:  # the new mean exp(u) grows doubly exponentially
+            shapes.append(Shape(1.0, 0.0, 0.8))
         sites = sites_for(setting, level, shapes)
         branches = [False] if refit.held_out else [True, False] if refit.initial < 1 else [True]
         parts = [_cases(setting, level, first, refit, near, sites, seen) for seen in branches]
@@ -161,9 +168,24 @@ class SecondStageSolver:
     def solve(self, setting: Setting, level: Level, first: State) -> Second:
         if self.second is None:
             self.second = Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v)
-            for _ in range(2):  # the second pass has a quadrature that suits what the first one found
-                self.solve(setting, ROUGH, first)
-        near = self.second
+            self._settle(setting, ROUGH, first)
+        if not self._settle(setting, level, first):
+            raise NoAnswerError(
+                "the second fit's fixed point did not converge; it may not exist, so try a larger lam"
+            )
+        return self.second
+
+    def _settle(self, setting: Setting, level: Level, first: State) -> bool:
+        """Iterate in short runs, each on a quadrature built for where the last one ended."""
+        for _ in range(MOST_RUNS):
+            assert self.second is not None
+            near = self.second
+            self.second, converged = self._run(setting, level, first, near)
+            if converged and abs(self.second.noise(first) / near.noise(first) - 1) < 0.2:
+                return True
+        return False
+
+    def _run(self, setting: Setting, level: Level, first: State, near: Second) -> tuple[Second, bool]:
         self.stage = stage = SecondStage(setting, level, first, self.refit, near)
         norm = math.hypot(near.a * setting.rho**0.5, near.noise(first))
 
@@ -179,10 +201,10 @@ class SecondStageSolver:
             [norm / setting.rho**0.5, noise / first.s, first.v * noise / first.s, 2 * noise**2, 1.0]
         )
         tolerance = max(level.accuracy * (1 if level is ROUGH else 0.1), 3e-14)
-        self.second = unpacked(
-            self._anderson.solve(lambda x: packed(stage.image(unpacked(x))), packed(near), scale, tolerance)
+        x, converged = self._anderson.solve(
+            lambda x: packed(stage.image(unpacked(x))), packed(near), scale, tolerance, STEPS_IN_A_RUN
         )
-        return self.second
+        return unpacked(x), converged
 
 
 def overlaps(setting: Setting, first: State, second: Second) -> dict[str, Any]:

@@ -105,7 +105,14 @@ def user_loss(expr: sp.Expr, second_stage: bool = False) -> Loss:
     kinks = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside, sp.floor)
     if any(node.has(z) for node in expr.atoms(*kinks)):
         raise InputError(f"the loss {expr} is not smooth; the losses with kinks are 'huber' and 'hinge'")
-    return Loss(str(expr), expr)
+    return Loss(str(expr), expr, mean=_best_label(expr))
+
+
+def _best_label(expr: sp.Expr) -> sp.Expr:
+    """The y at which ℓ′ vanishes, if ℓ′ is linear in y; otherwise z itself."""
+    slope = sp.expand(expr.diff(z))
+    rate = slope.diff(y)
+    return z if rate == 0 or rate.has(y) or slope.has(u) else sp.cancel(-slope.subs(y, 0) / rate)
 
 
 @functools.lru_cache(maxsize=64)

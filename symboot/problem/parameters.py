@@ -14,6 +14,8 @@ from symboot.errors import InputError
 Point = Mapping[str, sp.Expr]
 """Exact values of parameters, by name."""
 
+SIMPLE_DENOMINATOR = 1000
+
 _LATEX = {"alpha": r"\alpha", "lam": r"\lambda", "Delta": r"\Delta", "rho": r"\rho"}
 
 
@@ -71,7 +73,7 @@ _BY_NAME = {symbol.name: symbol for symbol in (alpha, lam, Delta, rho, r)}
 
 
 def exact(value: Any, name: str = "a number") -> sp.Expr:
-    """`value` as exact SymPy: 0.1 is 1/10, and a symbol that is merely called `lam` is `lam`."""
+    """`value` as exact SymPy: 0.1 is 1/10, the float 1/3 is a third, and any symbol called `lam` is `lam`."""
     if isinstance(value, sp.Expr):
         floats = {number: exact(float(number), name) for number in value.atoms(sp.Float)}
         value = value.xreplace(floats | {s: _BY_NAME.get(s.name, s) for s in value.free_symbols})
@@ -81,7 +83,11 @@ def exact(value: Any, name: str = "a number") -> sp.Expr:
     if isinstance(value, bool) or not isinstance(value, numbers.Number):
         raise InputError(f"{name} must be a number or a SymPy expression, not {value!r}")
     try:
-        return sp.Rational(*Fraction(str(value)).as_integer_ratio())
+        decimal = Fraction(str(value))
+        simple = decimal.limit_denominator(SIMPLE_DENOMINATOR) if isinstance(value, float) else decimal
+        return sp.Rational(
+            *(simple if simple is decimal or float(simple) == value else decimal).as_integer_ratio()
+        )
     except ValueError:
         raise InputError(f"{name} must be real and finite, not {value}") from None
 

@@ -16,7 +16,7 @@ from symboot.report.rate_table import table
 
 _v = Parameter("v", positive=True)
 OF_FULL_FIT = (
-    "m_fr q12_fr var_true bias2_true var_cond bias2_cond var_jk bias2_jk var_rb bias2_rb"
+    "m_fr q_fr q12_fr var_true bias2_true var_cond bias2_cond var_jk bias2_jk var_rb bias2_rb"
     " test_error train_error"
 )
 

@@ -14,6 +14,7 @@ from symboot.report.content import content
 from symboot.report.render import render
 
 MARK = "% Written by symboot report, which will overwrite this file.\n"
+PDF_MARK = "/Creator (symboot report)"
 NO_TEX = (
     "pdflatex was not found; install TeX Live (on Debian or Ubuntu: apt install texlive-latex-recommended),"
     " MacTeX or MiKTeX, or leave out --pdf"
@@ -43,7 +44,9 @@ def write_report(
     if pdf and shutil.which("pdflatex") is None:
         raise InputError(NO_TEX)
     names = [f"{figure.name}.{ending}" for figure in figures.FIGURES for ending in ("csv", "pdf")]
-    _refuse_to_overwrite(folder, ["report.tex", *names, *["report.pdf"] * pdf])
+    _refuse_to_overwrite(folder, ["report.tex", *names], MARK.rstrip())
+    if pdf:
+        _refuse_to_overwrite(folder, ["report.pdf"], PDF_MARK)
     files: dict[str, bytes] = {"report.tex": report_source(simulation, templates).encode()}
     folder.mkdir(parents=True, exist_ok=True)
     simulated = figures.simulated_rows(seed) if simulation else {}
@@ -58,9 +61,10 @@ def write_report(
     return [folder / name for name in [*files, *["report.pdf"] * pdf]]
 
 
-def _refuse_to_overwrite(folder: Path, names: list[str]) -> None:
-    source = folder / "report.tex"
-    if source.is_file() and source.read_bytes().startswith(MARK.rstrip().encode()):
+def _refuse_to_overwrite(folder: Path, names: list[str], mark: str) -> None:
+    """The mark in the first file vouches for them all."""
+    first = folder / names[0]
+    if first.is_file() and mark.encode() in first.read_bytes():
         return
     if taken := [name for name in names if (folder / name).exists()]:
         raise InputError(f"{folder / taken[0]} was not written by symboot; move it, or choose another folder")
@@ -71,9 +75,10 @@ def _compiled(folder: Path) -> bytes:
     environment = os.environ | {"SOURCE_DATE_EPOCH": "0"}
     with tempfile.TemporaryDirectory() as scratch:
         command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape"]
+        source = rf"\pdfinfo{{{PDF_MARK}}}\input{{report.tex}}"
         for _ in range(2):  # the second pass fills in the references
             run = subprocess.run(
-                [*command, f"-output-directory={scratch}", "report.tex"],
+                [*command, f"-output-directory={scratch}", "-jobname=report", source],
                 cwd=folder,
                 env=environment,
                 capture_output=True,

@@ -15,8 +15,13 @@ from symboot.simulated import simulate
 PENALTIES, RATE, DIMENSION = (0.01, 1), 0.8, 200
 ALPHAS = np.unique(np.round(np.concatenate([np.geomspace(0.1, 1000, 61), np.geomspace(0.7, 2.5, 25)]), 4))
 SIMULATED_ALPHAS = np.array([0.2, 0.5, 0.8, 1.4, 2.5, 5, 10])
-TRIALS = {"ridge": 40, "logistic": 12}
+TRIALS = {"ridge": 60, "logistic": 16}
 _STYLES = {"true": 6, "cond": 6, "pb": 0, "ss": 4, "jk": 2, "bayes": 3, "rb": 1, "rb_paper": 5}
+_LINES = {
+    "true": {"linestyle": "-"},
+    "cond": {"linestyle": "-"},
+    "rb_paper": {"linestyle": ":", "linewidth": 1.5},
+}
 
 Row = dict[str, Any]
 
@@ -105,42 +110,32 @@ def as_csv(rows: list[Row]) -> str:
 def drawn(figure: Figure, rows: list[Row]) -> Any:
     import matplotlib
 
-    def columns(text: str, lam: float, source: str, *names: str) -> list[np.ndarray]:
-        chosen = [row for row in rows if (row["quantity"], row["lam"], row["source"]) == (text, lam, source)]
-        return [np.array([float(row[name]) for row in chosen]) for name in names]
-
-    model = Model(figure.model)
-    with matplotlib.rc_context({"font.size": 8, "mathtext.fontset": "cm", "font.family": "serif"}):
-        canvas = plotting.new_figure(7.0, 5.2)
+    with matplotlib.rc_context({"font.size": 8.5, "mathtext.fontset": "cm", "font.family": "serif"}):
+        canvas = plotting.new_figure(6.8, 5.4)
         grid = canvas.subplots(len(PENALTIES), len(figure.panels), sharex=True)
         for axes, lam in zip(grid, PENALTIES, strict=True):
             for ax, panel in zip(axes, figure.panels, strict=True):
-                for tag, text in panel.items():
-                    index = _STYLES[tag]
-                    look = (
-                        plotting.style(index)
-                        | {"linewidth": 1.1}
-                        | ({"linestyle": "-"} if index == 6 else {})
-                    )
-                    look |= {"linestyle": ":"} if tag == "rb_paper" else {}
-                    ax.loglog(
-                        *columns(text, lam, "theory", "alpha", "value"),
-                        label=f"${model[text].latex()}$",
-                        **look,
-                    )
-                limits = ax.get_ylim()
-                for tag, text in panel.items():
-                    plotting.draw_points(
-                        ax,
-                        _STYLES[tag],
-                        *columns(text, lam, "simulation", "alpha", "value", "stderr"),
-                        markersize=2.5,
-                    )
-                ax.set_ylim(limits)
-                ax.grid(alpha=0.25, linewidth=0.5)
-                if lam == PENALTIES[-1]:
-                    ax.set_xlabel(r"$\alpha = n/d$")
-                    ax.legend(frameon=False, fontsize=7, loc="lower left", labelspacing=0.2)
+                _draw_panel(ax, figure, panel, [row for row in rows if row["lam"] == lam])
             axes[0].set_ylabel(rf"$\lambda = {lam:g}$")
+        for top, bottom in zip(grid[0], grid[-1], strict=True):
+            top.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1)
+            bottom.set_xlabel(r"$\alpha = n/d$")
         canvas.draw_without_rendering()  # fixes the ticks while these fonts are in force
     return canvas
+
+
+def _draw_panel(ax: Any, figure: Figure, panel: dict[str, str], rows: list[Row]) -> None:
+    def columns(text: str, source: str, *names: str) -> list[np.ndarray]:
+        chosen = [row for row in rows if (row["quantity"], row["source"]) == (text, source)]
+        return [np.array([float(row[name]) for row in chosen]) for name in names]
+
+    for tag, text in panel.items():
+        look = plotting.style(_STYLES[tag]) | {"linewidth": 1.1} | _LINES.get(tag, {})
+        label = f"${Model(figure.model)[f'{figure.head}_{tag}'].latex()}$"
+        ax.loglog(*columns(text, "theory", "alpha", "value"), label=label, **look)
+    ax.set_ylim(ax.get_ylim())
+    for tag, text in panel.items():
+        plotting.draw_points(
+            ax, _STYLES[tag], *columns(text, "simulation", "alpha", "value", "stderr"), markersize=2.5
+        )
+    ax.grid(alpha=0.25, linewidth=0.5)

@@ -3,6 +3,8 @@
 import sympy as sp
 
 from symboot import display
+from symboot.arithmetic.field import factored
+from symboot.problem.parameters import lam, rho
 from symboot.series.results import Rate
 
 
@@ -42,6 +44,16 @@ class Markdown(Plain):
         return f"`{source}`"
 
 
+def _collected(expr: sp.Expr) -> sp.Expr:
+    """With each long factor in powers of λ and ρ, whose own coefficients are factored."""
+
+    def collected(factor: sp.Expr) -> sp.Expr:
+        groups = sp.collect(factor, [lam, rho], evaluate=False, exact=False)
+        return sp.Add(*(power * sp.collect(part, rho, factored) for power, part in groups.items()))
+
+    return sp.Mul(*(collected(f) if f.is_Add and len(f.args) > 8 else f for f in sp.Mul.make_args(expr)))
+
+
 def _flat(expr: sp.Expr) -> str:
     return display.latex(expr, slashes=True)
 
@@ -58,7 +70,7 @@ class Latex(Plain):
 
     def long_math(self, name: sp.Expr, expr: sp.Expr) -> str:
         # TeX breaks a line of mathematics only outside \left … \right.
-        source = self._equation(sp.Eq(name, expr, evaluate=False))
+        source = self._equation(sp.Eq(name, _collected(expr), evaluate=False))
         return self.wrap(source.replace(r"\left(", "(").replace(r"\right)", ")"))
 
     def about(self, number: sp.Expr) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 import sympy as sp
 
 from symboot import display, engines
-from symboot.model import Model
+from symboot.model import Model, as_model
 from symboot.problem.moments import J
+from symboot.problem.parameters import lam
 from symboot.report.notation import Latex, Markdown, Plain
 from symboot.report.rates import Cell, Row, rate_panels
 from symboot.series.results import is_irrational_number, json_power
@@ -50,22 +51,22 @@ class Layout:
         return self.notation.math(expr) + value
 
     def _marks(self, cell: Cell) -> str:
-        marks = ""
-        for equation in cell.special_values(on_edge=False):
-            note = self._footnote(cell, equation)
-            if note not in self.footnotes:
-                self.footnotes.append(note)
-            marks += self.notation.mark(string.ascii_lowercase[self.footnotes.index(note)])
-        return marks
+        notes = [self._footnote(cell, equation) for equation in cell.special_values(on_edge=False)]
+        self.footnotes += [note for note in dict.fromkeys(notes) if note not in self.footnotes]
+        letters = sorted({string.ascii_lowercase[self.footnotes.index(note)] for note in notes})
+        return self.notation.mark(",".join(letters)) if letters else ""
 
     def _footnote(self, cell: Cell, equation: sp.Eq) -> str:
         show = self.notation
         if len(display.text(equation)) > 2 * LONGEST_IN_A_CELL:
-            return (
-                f"The rate is faster at the values of {show.math(equation.lhs)} where this vanishes."
-                if equation.lhs.is_Symbol
-                else "The rate is faster where this vanishes."
+            factor = sp.numer(sp.together(equation.lhs - equation.rhs))
+            symbol = min(factor.free_symbols, key=lambda s: (s != lam, s.name))
+            shape = (
+                f"a polynomial of degree {sp.degree(factor, symbol)}"
+                if factor.is_polynomial(symbol)
+                else "a function"
             )
+            return f"The rate is faster at a zero of the coefficient's longest factor, {shape} in {show.math(symbol)}."
         if cell.quantity.model.problem != engines.RIDGE or not equation.lhs.is_Symbol:
             value = show.about(equation.rhs) if is_irrational_number(equation.rhs) else ""
             return f"The rate is faster at {show.math(equation)}{value}."
@@ -168,6 +169,6 @@ class _Notebook(Latex):
         return f" [{letter}]"
 
 
-def table(model: Model | None = None, *, coefficients: bool = False, resamples: int | None = None) -> Table:
-    """Table 1 for `model`, by default ridge. `coefficients` adds the signed leading terms."""
-    return Table(model or Model(), coefficients, resamples)
+def table(model: Model | str = "ridge", *, coefficients: bool = False, resamples: int | None = None) -> Table:
+    """Table 1 for `model`. `coefficients` adds the signed leading terms."""
+    return Table(as_model(model), coefficients, resamples)

@@ -16,6 +16,9 @@ from symboot.series.lazy import LazySeries
 
 class SeriesEngine(ABC):
     max_order: ClassVar[int]
+    """The highest order that users may ask to see."""
+    deepest_order: ClassVar[int]
+    """How far a proof or a sum may go, which need not show the coefficients."""
     search_order: ClassVar[int]
     """How far to look for a leading term before saying "zero through this order"."""
 

@@ -47,6 +47,8 @@ class Expansion:
         if self._set.has(sp.zoo, sp.nan):
             raise NoAnswerError("the expression divides by zero at these parameter values")
         arguments = [arg for atom in atoms_in(formula) for fit in atom.fits for arg in fit.weights.args]
+        if any(arg.has(alpha) for arg in arguments):
+            raise InputError("a scheme depends on alpha, which a series cannot have; use `eval`")
         parts = (part.replace(J, lambda *_: sp.Dummy()) for part in (self._set, *fixed.values(), *arguments))
         key = (kind, problem, tuple(sorted(fixed.items())), self.bounds, not all(map(is_rational, parts)))
         try:
@@ -58,7 +60,7 @@ class Expansion:
             self.lazy = self._expand()
         # A product that starts late, such as var_true^30, is no dearer for it.
         head_start = max(0, self.lazy.start // self.lazy.q - 2)
-        self.search_order, self.reach = kind.search_order + head_start, kind.max_order + head_start
+        self.search_order, self.reach = kind.search_order + head_start, kind.deepest_order + head_start
         self.max_order = kind.max_order
 
     def _expand(self) -> LazySeries:

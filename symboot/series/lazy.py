@@ -14,6 +14,7 @@ from fractions import Fraction
 import sympy as sp
 
 from symboot.arithmetic.field import Element, Field
+from symboot.arithmetic.signs import sign
 from symboot.errors import NoAnswerError
 
 SEARCH_DEPTH = 24
@@ -205,7 +206,13 @@ class LazySeries:
                 " as in log(alpha*var_true)"
             )
         derivative = unit.map(lambda k, c: c.scaled(k)) / unit
-        constant = self.field(sp.expand_log(sp.log(lead.expr())))
+        # The log of each positive factor is a term of its own, so that equal logs are seen to cancel.
+        factors = [factor.as_base_exp() for factor in sp.Mul.make_args(lead.expr())]
+        apart = [(base, power) for base, power in factors if sign(base, self.field.bounds) == 1]
+        rest = sp.Mul(*(base**power for base, power in factors if (base, power) not in apart))
+        constant = self.field(
+            sp.Add(sp.log(rest), *(power * sp.expand_log(sp.log(base)) for base, power in apart))
+        )
         return derivative.map(lambda k, c: c.scaled(1, k) if k else constant)
 
     def __abs__(self) -> LazySeries:

@@ -21,7 +21,7 @@ from symboot.series.lazy import LazySeries
 
 
 class RidgeSeries(SeriesEngine):
-    max_order = 60
+    max_order = deepest_order = 60
     search_order = 24
 
     def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:

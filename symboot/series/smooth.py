@@ -54,8 +54,8 @@ def isolate(series: LazySeries, name: str) -> tuple[LazySeries, LazySeries]:
 
 
 class SmoothSeries(SeriesEngine):
-    max_order = 8
-    search_order = 6
+    max_order = search_order = 6
+    deepest_order = 8
 
     def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
         super().__init__(problem, fixed, field)

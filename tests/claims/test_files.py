@@ -128,3 +128,11 @@ def test_pytest_collects_one_test_for_each_claim(saved, tmp_path):
     run = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True)
     assert "1 failed, 4 passed" in run.stdout
     assert "correct statement: var_true ~ Delta/alpha" in run.stdout
+
+
+def test_macros_keep_the_ranges_and_never_replace_a_claims_file(cli, saved, tmp_path):
+    path = saved(FILE)
+    assert cli("check", "--macros", path, path).status == 2
+    assert path.read_text() == FILE
+    cli("check", path, "--macros", tmp_path / "claims.tex")
+    assert r"(\alpha \in [0.1, 100], \lambda \in [0.01, 10])" in (tmp_path / "claims.tex").read_text()

@@ -33,6 +33,10 @@ VERDICTS = [
         {"model": "logistic", "lam": 1, "rho": 1, "over": {"alpha": [1e7, 1e8]}},
         "refuted",
     ),
+    ("var_pb <= 10^7", {"lam": 0, "over": {"alpha": [1.1, 3]}}, "refuted"),  # only near the threshold
+    ("sqrt(var_pb - var_true) >= 0", {}, "undecided"),
+    ("log(alpha^2*bias2_true) -> log(rho) + 2*log(lam)", {}, "proved"),
+    ("var(ss(1/2)) == 2*var(weights(0: 1/2, 1: 1/2))", {}, "proved"),
     ("var_rb == var_jk/(1 + v_fr)^2", {}, "proved"),
     ("var_true == var_true + alpha^-40", {}, "refuted"),
     ("var_true == var_true*(1 + exp(-alpha))", {}, "refuted"),
@@ -174,6 +178,8 @@ def test_every_mutant_of_a_true_claim_is_refuted(text, mutation, k, leading_only
         ("0 < var_true < 1", {}, "unexpected '<'"),
         ("var_true > 0", {"over": {"alpha": [5, 1]}}, "run upwards"),
         ("var_true > 0", {"over": {"lam": [0, 1]}, "lam": 1}, "already fixed"),
+        ("var_true -> 0", {"over": {"alpha": [1, 2]}}, "bounded range"),
+        ("var_true -> 0", {"lam": "Delta - rho", "over": {"Delta": [0, 1], "rho": [1, 2]}}, "negative"),
         ("var_true > 0", {"expect": "proven"}, "did you mean 'proved'"),
     ],
 )

@@ -93,3 +93,12 @@ def test_a_heavy_l1_penalty_leaves_nothing():
 def test_what_has_no_meaning_or_no_implementation_says_so(quantity, message):
     with pytest.raises(sb.UnsupportedError, match=message):
         quantity.evaluate(alpha=2, lam=1)
+
+
+def test_a_heavily_penalised_hinge_sums_its_samples():
+    assert sb.Hinge().var_true.evaluate(alpha=1, lam=100) == pytest.approx(1e-4, rel=1e-9)
+    assert sb.Hinge().var_ss.evaluate(alpha=0.1, lam=10, r=0.5) == pytest.approx(0.05 / 100, rel=1e-9)
+
+
+def test_without_noise_or_a_penalty_the_teacher_is_recovered():
+    assert sb.Lasso(Delta=0).var_pb.evaluate(alpha=2, lam=0) == 0

@@ -201,3 +201,18 @@ def test_an_unpenalised_symmetric_fit_has_no_bias():
     assert sb.Huber(threshold=1).bias2_true.evaluate(alpha=3, lam=0) == 0
     assert sb.Lasso().bias2_pb.evaluate(alpha=3, lam=0) == 0
     assert sb.Huber(threshold=1).bias2_pb.evaluate(alpha=3, lam=0) > 1e-4
+
+
+def test_a_typed_loss_predicts_its_own_mean():
+    for name in ("test_error", "train_error"):
+        typed, halved = (
+            sb.Poisson(loss=f"(exp(z) - y*z)/{k}", alpha=2, lam=1 / k)[name].evaluate() for k in (1, 2)
+        )
+        assert typed == pytest.approx(halved, rel=1e-9)
+        assert typed == pytest.approx(sb.Poisson()[name].evaluate(alpha=2, lam=1), rel=1e-9)
+
+
+def test_least_squares_on_counts_is_ridge_on_their_best_linear_fit():
+    slope, square = math.exp(0.5), math.exp(0.5) + math.exp(2)
+    expected = sb.Ridge(rho=slope**2, Delta=square - slope**2).var_true.evaluate(alpha=2, lam=1)
+    assert sb.Poisson(loss="square").var_true.evaluate(alpha=2, lam=1) == pytest.approx(expected, rel=1e-9)

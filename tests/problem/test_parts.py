@@ -78,3 +78,8 @@ def test_a_moment_to_forty_digits(k, rho):
 def test_a_quantity_reads_back_from_its_name_and_from_a_pickle(name):
     quantity = sb.Ridge()[name]
     assert sb.Ridge()[str(quantity)] == quantity == pickle.loads(pickle.dumps(quantity))
+
+
+def test_pythons_fractions_are_meant_exactly():
+    assert sb.Weights({0: 1 / 3, 1: 1 / 3, 2: 1 / 3}).fit.weights.moment(1) == 1
+    assert sb.Ridge().var_ss.evaluate(alpha=3, lam=0, r=1 / 3) == math.inf

@@ -90,7 +90,7 @@ def test_a_coefficient_evaluates_to_any_precision():
 @pytest.mark.parametrize(
     ("model", "text", "order", "message"),
     [
-        ("logistic", "var_pb", 9, "from 0 to 8"),
+        ("logistic", "var_pb", 7, "from 0 to 6"),
         ("huber", "var_pb", 2, "try evaluate"),
         ("poisson", "var_bayes", 2, "not among the series"),
     ],

@@ -1,0 +1,92 @@
+"""Each method's variance against the truth, what its intervals cover, and how many resamples it needs."""
+
+import math
+from typing import Any
+
+from scipy.special import ndtr, ndtri, stdtr
+
+from symboot.advice import scikit_learn
+from symboot.advice.result import FINITE_B_ERROR, Advice, Method
+from symboot.errors import InputError, NoAnswerError, UnsupportedError
+from symboot.evaluation import evaluate, grid_for
+from symboot.model import Model, as_model
+from symboot.problem.names import SCHEMES
+from symboot.problem.parameters import exact, resample_count
+from symboot.quantity import Quantity
+
+METHODS = {"pb": "pair bootstrap", "ss": "subsampling", "jk": "jackknife", "rb": "residual bootstrap"}
+LEVEL, SUBSAMPLING_RATE = 0.95, "4/5"
+
+
+def advise(
+    model: Model | str = "ridge",
+    *,
+    n: int,
+    d: int,
+    resamples: int | None = None,
+    sklearn: Any = None,
+    **parameters: Any,
+) -> Advice:
+    """`sklearn` is scikit-learn's `alpha` or `C` on standardised features, given in place of `lam`."""
+    for name, size in (("n", n), ("d", d)):
+        if not (exact(size, name).is_Integer and size >= 1):
+            raise InputError(f"{name} must be a whole number, at least 1, not {size}")
+    if resamples is not None and resample_count(resamples) == 1:
+        raise InputError("one resample gives no variance; resamples must be at least 2")
+    model = _at_size(as_model(model).variance().fixing(parameters).model, n, d, sklearn)
+    point = grid_for([model["var_ss"]], {}).float_point(0)
+    variance, bias2, conditional = evaluate([model[name] for name in ("var_true", "bias2_true", "var_cond")])
+    if not 0 < variance < math.inf:
+        raise NoAnswerError(f"the true variance is {variance:g} here, so no ratio to it exists; change lam")
+    methods = {tag: _method(model, tag, resamples, variance, variance + bias2) for tag in METHODS}
+    shares = bias2 / (variance + bias2), conditional / variance
+    return Advice(
+        model.problem, int(n), int(d), {"alpha": point["alpha"]} | point, resamples, *shares, methods
+    )
+
+
+def _at_size(model: Model, n: int, d: int, sklearn: Any) -> Model:
+    if model.problem.penalty.l1 != 0:
+        raise UnsupportedError(
+            "an l1 fit's errors are not normal, so there is no advice; compare variances with `eval`"
+        )
+    if "alpha" in model.fixed:
+        raise InputError("alpha is n/d here, so it cannot be set; scikit-learn's alpha goes in `sklearn`")
+    values = {"alpha": exact(n) / exact(d)} | ({} if "r" in model.fixed else {"r": SUBSAMPLING_RATE})
+    if sklearn is not None and "lam" in model.fixed:
+        raise InputError("give either lam or scikit-learn's parameter, not both")
+    if sklearn is not None:
+        values["lam"] = scikit_learn.as_lam(model.problem, sklearn, n, d)
+    return model.variance().fixing(values).model
+
+
+def _method(model: Model, tag: str, resamples: int | None, truth: float, squared_error: float) -> Method:
+    scheme, name = SCHEMES[tag], METHODS[tag]
+    has_b = model.variance(scheme, resamples=2) != model.variance(scheme)
+    try:
+        reported = model.variance(scheme, resamples=resamples).evaluate()
+    except (NoAnswerError, UnsupportedError) as error:
+        return Method(name, unavailable=str(error))
+
+    def coverage(variance: float) -> float:
+        # A coefficient's error is normal; from B resamples its variance is a χ² with B − 1 degrees of freedom.
+        x = ndtri((1 + LEVEL) / 2) * math.sqrt(variance / squared_error)
+        return float(2 * (stdtr(resamples - 1, x) if resamples and has_b else ndtr(x)) - 1)
+
+    ratio = reported / truth
+    if not 0 < ratio < math.inf:
+        return Method(name, ratio, None, coverage(reported))
+    for_variance, for_bias2 = (
+        _resamples_needed(q(scheme)) if has_b else None for q in (model.variance, model.bias2)
+    )
+    return Method(name, ratio, ratio**-0.5, coverage(reported), coverage(truth), for_variance, for_bias2)
+
+
+def _resamples_needed(estimate: Quantity) -> int | None:
+    """The error of B resamples is that of one, over B."""
+    try:
+        limit = estimate.evaluate()
+        error = abs(estimate.evaluate(resamples=1) / limit - 1) if limit else math.inf
+    except NoAnswerError:
+        return None
+    return math.floor(error / FINITE_B_ERROR + 1e-9) + 1 if math.isfinite(error) else None
