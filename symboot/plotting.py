@@ -174,11 +174,10 @@ def draw(
     _scale(ax, axis, list(map(np.ravel, curves)))
     for index, (quantity, curve) in enumerate(zip(quantities, curves, strict=True)):
         ax.plot(axis.values, np.ravel(curve), label=_mathtext(quantity), **style(index))
-    for index, result in enumerate(simulated[1] if simulated else ()):
+    places, results = simulated or ((), ())
+    for index, result in enumerate(results):
         label = f"simulated, $d = {result.d}$" if index == 0 else None
-        draw_points(
-            ax, index, *map(np.ravel, (simulated and simulated[0], result.mean, result.stderr)), label=label
-        )
+        draw_points(ax, index, np.ravel(places), np.ravel(result.mean), np.ravel(result.stderr), label=label)
     ax.set_ylim(ax.get_ylim())  # a series runs off at small α, and must not take the axes with it
     for index, values in enumerate(truncated):
         label = rf"series through $\alpha^{{-{series}}}$" if index == 0 else None

@@ -98,7 +98,7 @@ class Sample:
         with np.errstate(invalid="ignore"):
             values[:, 2] = values[:, 0] - values[:, 1]
             apart = abs(values[:, 2]) > self._resolution * abs(values[:, :2]).min(axis=1)
-        for row in np.flatnonzero(~apart & ~np.isnan(values[:, 0])):
+        for row in np.flatnonzero(~apart & ~np.isnan(values[:, 0])).tolist():
             values[row, 2] = 0
             if self._zeros_left > 0:
                 with contextlib.suppress(NoAnswerError):

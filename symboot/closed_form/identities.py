@@ -26,7 +26,7 @@ def vanishes(closed: sp.Expr, interpolating: frozenset[Root] = frozenset()) -> b
             closed = closed.xreplace(root.interpolating_parts())
             continue
         v = unknowns.setdefault(
-            (root.penalty, frozenset(root.law.support or [root.law])), sp.Dummy("v", positive=True)
+            (root.penalty, frozenset(root.law.support or ()) or root.law), sp.Dummy("v", positive=True)
         )
         closed = closed.xreplace(root.parts(v, sp.Dummy("T", positive=True)))
         if root.law.support is not None:

@@ -13,7 +13,7 @@ from symboot.numeric.prox import Prox
 from symboot.numeric.quadrature import Level, Trapezoids
 from symboot.problem.losses import Loss
 
-BLOCK = 12_000  # nodes at a time, which keeps Newton's temporaries in the cache
+BLOCK = 6000  # nodes at a time, which keeps Newton's temporaries in the cache
 
 
 class SmoothResponse:
@@ -77,7 +77,7 @@ class SmoothResponse:
         for rows in self._blocks():
             g, h = self.g[rows], self.h[rows]
             gh = g * h
-            parts.append(np.array([g, h, g * g, gh, gh * g]) @ self.rule.low_orders)
+            parts.append(np.array([f @ self.rule.low_orders for f in (g, h, g * g, gh, gh * g)]))
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def nonlinear_square(self) -> Any:

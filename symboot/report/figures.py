@@ -17,7 +17,7 @@ ALPHAS = np.unique(np.round(np.concatenate([np.geomspace(0.1, 1000, 61), np.geom
 SIMULATED_ALPHAS = np.array([0.2, 0.5, 0.8, 1.4, 2.5, 5, 10])
 TRIALS = {"ridge": 60, "logistic": 16}
 _STYLES = {"true": 6, "cond": 6, "pb": 0, "ss": 4, "jk": 2, "bayes": 3, "rb": 1, "rb_paper": 5}
-_LINES = {
+_LINES: dict[str, dict[str, Any]] = {
     "true": {"linestyle": "-"},
     "cond": {"linestyle": "-"},
     "rb_paper": {"linestyle": ":", "linewidth": 1.5},

@@ -187,7 +187,10 @@ def test_a_difference_without_digits_is_refused():
 
 
 @pytest.mark.parametrize(("alpha", "lam"), [(1e6, 1e-4), (1e14, 1), (2e3, 1e3)])
-@pytest.mark.parametrize("name", ["bias2_true", "bias2_cond", "bias2_ss", "bias2_jk", "bias2_pb"])
+@pytest.mark.parametrize(
+    "name",
+    ["bias2_true", "bias2_cond", "bias2_ss", "bias2_jk", pytest.param("bias2_pb", marks=pytest.mark.slow)],
+)
 def test_a_tiny_squared_bias_is_right_or_refused(name, alpha, lam):
     try:
         value = sb.Ridge(loss="(y - z)^2/2")[name].evaluate(alpha=alpha, lam=lam, r=0.9)

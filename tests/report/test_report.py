@@ -100,5 +100,5 @@ def test_a_template_can_be_replaced_and_is_strict(tmp_path):
     (tmp_path / "differences.tex").write_text("Mine: $<@= differences.pb_error @>$")
     assert r"Mine: $\frac{\Delta \left(3 - 4 \lambda\right)}" in report_source(False, tmp_path)
     (tmp_path / "table.tex").write_text("<@= misspelt @>")
-    with pytest.raises(sb.InputError, match="table.tex, line 1: 'misspelt' is undefined"):
+    with pytest.raises(sb.InputError, match=r"table\.tex, line 1: 'misspelt' is undefined"):
         render("table.tex", tmp_path)
