@@ -1,5 +1,6 @@
 """The value of a parameter, usually λ, that minimises a quantity."""
 
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import sympy as sp
 
 from symboot import settings
+from symboot.engines import RIDGE
 from symboot.errors import InputError, NoAnswerError
 from symboot.evaluation import grid_for
 from symboot.numeric.minimise import argmin
@@ -18,9 +20,10 @@ from symboot.quantity import Quantity
 from symboot.record import Record
 
 FIRST_RANGE = (1e-2, 1e2)
-WIDEST_RANGE = (1e-5, 1e5)
+FARTHEST, FARTHEST_FOR_RIDGE = 1e5, 1e12  # from 1, as a factor
 PER_DECADE = 4
 MOST_DIPS = 3
+WIDEST_TIE = 2  # a minimum that is uncertain by more than this factor is none
 FLAT = 1e-7  # values this close, relative to the curve's size, cannot be ranked
 
 
@@ -58,74 +61,113 @@ def _checked(over: str, between: Any) -> list[float] | None:
 
 
 class _Curve:
-    """The quantity as a function of one parameter."""
+    """The quantity as a function of one parameter, measured from `base` and right relative to `size`.
+
+    A minimum may be a zero, which has no relative accuracy, or a dip far smaller than the value itself.
+    """
 
     def __init__(self, quantity: Quantity, over: str, domain: Domain, point: Point) -> None:
         self.quantity, self.over, self.domain, self.point = quantity, over, domain, point
+        self.base, self.size = 0.0, 0.0
+        self._is_ridge = quantity.model.problem == RIDGE
+        self.values: dict[float, float] = {}
         self._bottoms: set[float] = set()
         self._failure: Exception = NoAnswerError(f"{quantity} is infinite for every {over}")
 
-    def at(self, x: float, size: float = 0.0) -> float:
-        """Right relative to `size` if the value is smaller, as near a zero; infinite if there is no value."""
+    def at(self, x: float, size: float) -> float:
+        """Infinite if there is no value."""
         offset = exact(float(f"{2 * size:.1g}"))
         try:
-            return float((self.quantity + offset).evaluate(**self.point, **{self.over: x}) - float(offset))
+            shifted = self.quantity + (offset - exact(self.base))
+            return float(shifted.evaluate(**self.point, **{self.over: x}) - float(offset))
         except NoAnswerError as error:
             self._failure = error
             return math.inf
 
     def minimum(self, ends: list[float] | None) -> dict[str, float]:
         low, high = ends or (FIRST_RANGE[0], min(FIRST_RANGE[1], self.domain.high))
-        scan = np.geomspace(low, high, max(9, math.ceil(PER_DECADE * math.log10(high / low)) + 1))
-        sizes = [abs(value) for value in map(self.at, scan[[1, len(scan) // 2]]) if math.isfinite(value)]
-        size = max(sizes, default=0.0)
-        curve = {x: self.at(x, size) for x in scan.tolist()}
-        if min(curve.values()) == math.inf:
-            raise self._failure
-        self._refine(curve, size)
-        while ends is None and (further := self._further(curve, size)):
-            curve |= {x: self.at(x, size) for x in further}
-            self._refine(curve, size)
-        best = min(curve, key=curve.__getitem__)
-        if ends is None and (edge := self._edge(curve, size)) is not None and edge != self.domain.high:
-            return self._beyond(edge, curve)
-        value = self.at(best)
-        return {self.over: best, "value": value if value < math.inf else curve[best]}
+        scan = np.geomspace(low, high, max(9, math.ceil(PER_DECADE * math.log10(high / low)) + 1)).tolist()
+        sizes = (abs(self.at(scan[i], 0.0)) for i in (1, len(scan) // 2))
+        self.size = max(filter(math.isfinite, sizes), default=0.0)
+        while scan:
+            self.values |= {x: self.at(x, self.size) for x in scan}
+            if min(self.values.values()) == math.inf:
+                raise self._failure
+            if len(self._lowest()) > 1 and self.base == 0:
+                self._magnify()
+            self._refine()
+            scan = [] if ends else self._further()
+        lowest = self._lowest()
+        if lowest[-1] > WIDEST_TIE * lowest[0]:
+            return self._flat(lowest)
+        best = min(lowest, key=self.values.__getitem__)
+        if ends is None and best in (min(self.values), max(self.values)) and best != self.domain.high:
+            return self._beyond(best)
+        return self._result(best)
 
-    def _refine(self, curve: dict[float, float], size: float) -> None:
+    def _result(self, x: float) -> dict[str, float]:
+        measured = self.base + self.values.get(x, math.inf)
+        self.base = 0.0
+        value = self.at(x, 0.0)
+        return {self.over: x, "value": value if value < math.inf else measured}
+
+    def _lowest(self) -> list[float]:
+        """The points that cannot be told from the lowest."""
+        least = min(self.values.values())
+        return sorted(
+            x for x, value in self.values.items() if value <= least + FLAT * (self.size + abs(least))
+        )
+
+    def _magnify(self) -> None:
+        """Measure from the lowest value, as finely as the engine can at little cost."""
+        self.base = min(self.values.values())
+        self.size = max(abs(self.base), FLAT * self.size) * (1e-25 if self._is_ridge else 3e-5)
+        self.values = {x: self.at(x, self.size) for x in self.values}
+
+    def _refine(self) -> None:
         """Add the bottom of each of the lowest dips, since a sharp one may hide between two points."""
-        scan = np.array(sorted(curve))
-        values = np.array([curve[x] for x in scan.tolist()])
+        scan = np.array(sorted(self.values))
+        values = np.array([self.values[x] for x in scan.tolist()])
         padded = np.concatenate([[math.inf], values, [math.inf]])
         dips = np.flatnonzero((values < padded[:-2]) & (values <= padded[2:]))
         for i in sorted(dips, key=values.__getitem__)[:MOST_DIPS]:
             near = slice(max(i - 1, 0), i + 2)
-            if np.ptp(values[near]) > FLAT * size and scan[i] not in self._bottoms:
-                local = max(float(abs(values[near])[np.isfinite(values[near])].max()), size / 1000)
-                x = argmin(lambda x, local=local: self.at(x, local), scan[near], values[near])  # type: ignore[misc]
-                curve[x] = self.at(x, local)
+            if np.ptp(values[near]) > FLAT * self.size and scan[i] not in self._bottoms:
+                local = max(
+                    abs(values[near])[np.isfinite(values[near])].max(), self.size / (1 if self.base else 1000)
+                )
+                x = argmin(functools.partial(self.at, size=local), scan[near], values[near])
+                if self.base and not self._is_ridge:  # keep only the digits that rounding has left
+                    x = float(
+                        f"{x:.{max(1, int(math.log10(np.ptp(values[near]) / abs(1e-15 * self.base)) / 2))}e}"
+                    )
+                self.values[x] = self.at(x, local)
                 self._bottoms.add(x)
 
-    @staticmethod
-    def _edge(curve: dict[float, float], size: float) -> float | None:
-        """An end of the scan that is as low as anything on it."""
-        lowest = min(curve.values()) + FLAT * size
-        return next((x for x in (min(curve), max(curve)) if curve[x] <= lowest), None)
+    def _further(self) -> list[float]:
+        """One more decade, past an end that is as low as anything."""
+        farthest = FARTHEST_FOR_RIDGE if self._is_ridge else FARTHEST
+        for end, direction in ((min(self.values), -1), (max(self.values), 1)):
+            further = (end * 10.0 ** (direction * np.arange(1, PER_DECADE + 1) / PER_DECADE)).tolist()
+            within = self.domain.holds(further[-1]) and 0.5 / farthest < further[-1] < 2 * farthest
+            if within and end in self._lowest():
+                return further
+        return []
 
-    def _further(self, curve: dict[float, float], size: float) -> list[float]:
-        """One more decade, past an end towards which the curve falls."""
-        edge = self._edge(curve, size)
-        if edge is None:
-            return []
-        steps = np.arange(1, PER_DECADE + 1) / PER_DECADE * (1 if edge == max(curve) else -1)
-        further = (edge * 10.0**steps).tolist()
-        within = self.domain.holds(further[-1]) and WIDEST_RANGE[0] / 2 < further[-1] < 2 * WIDEST_RANGE[1]
-        return further if within else []
-
-    def _beyond(self, edge: float, curve: dict[float, float]) -> dict[str, float]:
-        if edge == min(curve) and self.domain.holds(0) and (value := self.at(0)) <= curve[edge]:
-            return {self.over: 0.0, "value": value}
+    def _flat(self, lowest: list[float]) -> dict[str, float]:
+        if (
+            lowest[0] == min(self.values) and self.domain.holds(0) and self._result(0.0)["value"] == 0
+        ):  # such as a bias without a penalty
+            return {self.over: 0.0, "value": 0.0}
         raise NoAnswerError(
-            f"{self.quantity} keeps falling or levels off, as far as {self.over} = {edge:.0e}; bound the search"
-            f" with between=(FROM, TO), or --over {self.over}=FROM:TO"
+            f"{self.quantity} is lowest for {self.over} from {lowest[0]:.2g} to {lowest[-1]:.2g}, and too flat there"
+            " to have a minimum that can be found"
+        )
+
+    def _beyond(self, end: float) -> dict[str, float]:
+        if end == min(self.values) and self.domain.holds(0) and self.at(0, self.size) <= self.values[end]:
+            return self._result(0.0)
+        raise NoAnswerError(
+            f"{self.quantity} keeps falling as far as {self.over} = {end:.0e}; bound the search with"
+            f" between=(FROM, TO), or --over {self.over}=FROM:TO"
         )

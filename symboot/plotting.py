@@ -61,8 +61,12 @@ class Axis:
 
     @property
     def is_logarithmic(self) -> bool:
-        steps = np.diff(self.values)
+        steps = np.diff(np.sort(self.values))
         return bool(self.values.min() > 0 and steps.size and np.ptp(steps) > 0.01 * abs(steps).max())
+
+    def draw(self, ax: Any, curve: Any, **look: Any) -> None:
+        order = np.argsort(self.values)
+        ax.plot(self.values[order], np.ravel(curve)[order], **look)
 
     def label(self) -> str:
         name = canonical_name(self.name)
@@ -173,7 +177,7 @@ def draw(
     ax = _axes(ax)
     _scale(ax, axis, list(map(np.ravel, curves)))
     for index, (quantity, curve) in enumerate(zip(quantities, curves, strict=True)):
-        ax.plot(axis.values, np.ravel(curve), label=_mathtext(quantity), **style(index))
+        axis.draw(ax, curve, label=_mathtext(quantity), **style(index))
     places, results = simulated or ((), ())
     for index, result in enumerate(results):
         label = f"simulated, $d = {result.d}$" if index == 0 else None
@@ -181,7 +185,7 @@ def draw(
     ax.set_ylim(ax.get_ylim())  # a series runs off at small α, and must not take the axes with it
     for index, values in enumerate(truncated):
         label = rf"series through $\alpha^{{-{series}}}$" if index == 0 else None
-        ax.plot(axis.values, values, color=style(index)["color"], linestyle=":", label=label)
+        axis.draw(ax, values, color=style(index)["color"], linestyle=":", label=label)
     conditions = ", ".join(f"${display.latex(Parameter(name))} = {x:g}$" for name, x in held.items())
     ax.set_title(", ".join(filter(None, [str(quantities[0].model.problem), conditions])), fontsize="medium")
     ax.legend(**LEGEND)
@@ -226,7 +230,7 @@ def draw_active(ax: Any, axis: Axis, results: Mapping[str, Any]) -> Any:
     ax, curves = _axes(ax), {label: np.ravel(results[key]) for key, label in names.items() if key in results}
     _scale(ax, axis, list(curves.values()))
     for index, (label, curve) in enumerate(curves.items()):
-        ax.plot(axis.values, curve, label=label, **style(index))
+        axis.draw(ax, curve, label=label, **style(index))
     ax.set_ylabel("test error")
     ax.legend(**LEGEND)
     return ax

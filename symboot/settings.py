@@ -1,11 +1,13 @@
 """Parameter values as users give them: numbers, text such as "3/4", SymPy expressions or arrays."""
 
 import functools
+import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import sympy as sp
 
+from symboot.arithmetic.signs import sign
 from symboot.errors import InputError, suggestion
 from symboot.language.parser import CONSTANTS, MOMENTS, parse
 from symboot.language.tokens import canonical_name
@@ -17,9 +19,11 @@ Domains = Mapping[sp.Symbol, Domain]
 
 def named(given: Mapping[str, Any], known: Collection[str], fixed: Point) -> dict[str, Any]:
     """`given` under canonical names, each checked to be a parameter that is still free."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"expected names with their values, such as {{'lam': ...}}, not {given!r}")
     values = {}
     for spelling, value in given.items():
-        name = spelling if spelling in known else canonical_name(spelling)
+        name = spelling if type(spelling) is str and spelling in known else canonical_name(str(spelling))
         if name in fixed:
             raise InputError(f"{name} is already fixed at {fixed[name]}; make a new model to change it")
         if name not in known:
@@ -85,9 +89,18 @@ def fixed_with(fixed: Point, given: Mapping[str, Any], domains: Domains) -> dict
     by_name = {symbol.name: domain for symbol, domain in domains.items()}
     new = {name: symbolic(name, value, domains) for name, value in named(given, by_name, fixed).items()}
     values = untangled({**fixed, **new})
-    for name, value in values.items():
-        if name in by_name and not exact(value, name).free_symbols:
-            by_name[name].check(name, value)
-        elif name in by_name and by_name[name].low == 0 and value.is_nonpositive:
-            raise InputError(f"{name} must be {by_name[name]}, not {value}")
+    check_fixed(values, domains)
     return values
+
+
+def check_fixed(values: Point, domains: Domains) -> None:
+    """Refuse a value that lies outside its domain wherever the parameters in it may be."""
+    for symbol, domain in domains.items():
+        value = values.get(symbol.name)
+        if value is not None and not exact(value, symbol.name).free_symbols:
+            domain.check(symbol.name, value)
+        elif value is not None:
+            ends = ((1, domain.low), (-1, domain.high))
+            margins = (sp.factor(side * (value - exact(end))) for side, end in ends if math.isfinite(end))
+            if any(sign(margin, tuple(domains.items())) == -1 for margin in margins):
+                raise InputError(f"{symbol} must be {domain}, which {value} is not")

@@ -43,6 +43,10 @@ def test_a_parameter_may_follow_others():
 
 
 def test_minimize():
+    for alpha, Delta in ((100, 0.001), (3e3, 0.5), (1e6, 0.5)):  # dips of a few parts in 1e12
+        assert ridge.test_error.minimize(sb.lam, alpha=alpha, Delta=Delta).lam == pytest.approx(
+            Delta, rel=1e-6
+        )
     assert ridge.test_error.minimize(alpha=[0.5, 3], Delta=0.3, rho=1.7).lam == pytest.approx(
         0.3 / 1.7, rel=1e-7
     )

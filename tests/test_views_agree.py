@@ -16,6 +16,8 @@ CASES = [
     (sb.Logistic(rho=2), COMMON + REFITS + JACKKNIFE + ["var_bayes", "var(bayesian)"], False),
     (sb.Poisson(rho=0.4), COMMON + REFITS + JACKKNIFE, False),
     (sb.Sign(noise=0.2), COMMON + JACKKNIFE, True),
+    (sb.Sign(loss="-log((1 + erf(y*z))/2)", noise=0.5), COMMON, True),
+    (sb.Poisson(loss="(y + 1)*log(1 + exp(z)) - y*z", rho=0.4), COMMON, True),
     (sb.Logistic(loss="square"), COMMON + JACKKNIFE, True),
     (sb.Ridge(loss="sqrt(1 + (y - z)^2)"), COMMON + JACKKNIFE, True),
     (sb.Huber(threshold=0.8, outliers=0.1), [*COMMON, "var_jk"], False),

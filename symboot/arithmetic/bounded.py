@@ -44,13 +44,6 @@ class Bounded:
         least = abs(least * (least > 0))  # a divisor that may be zero bounds nothing
         return Bounded(value, (self.error + size * other.error) / least + EPS * size + UNDERFLOW)
 
-    def __pow__(self, n: int) -> Bounded:
-        if n == 2:
-            return self * self
-        value = self.value**n
-        slope = n * (abs(self.value) + self.error) ** (n - 1)
-        return Bounded(value, slope * self.error + 2 * EPS * abs(value) + UNDERFLOW)
-
     def __abs__(self) -> Bounded:
         return Bounded(abs(self.value), self.error)
 

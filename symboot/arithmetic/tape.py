@@ -19,7 +19,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 
 
 class Tape:
-    """Values need + − × /, whole powers, abs, and the methods `root(n)`, `exp()` and `log()`.
+    """Values need + × /, abs, and the methods `root(n)`, `exp()` and `log()`.
 
     `leaves` are the numbers, symbols and other subexpressions whose values the caller supplies.
     """
@@ -84,9 +84,15 @@ class Tape:
             )
         if exponent.q > 1:
             base = self._emit(operator.methodcaller("root", int(exponent.q)), base)
-        return (
-            base if exponent.p == 1 else self._emit(operator.methodcaller("__pow__", int(exponent.p)), base)
-        )
+        return self._whole_power(base, int(exponent.p))
+
+    def _whole_power(self, base: int, n: int) -> int:
+        # By products, since Arb's own power of a ball around zero is nan.
+        if n == 1:
+            return base
+        half = self._whole_power(base, n // 2)
+        square = self._emit(operator.mul, half, half)
+        return self._emit(operator.mul, square, base) if n % 2 else square
 
 
 def _is_reciprocal(factor: sp.Expr) -> bool:

@@ -111,16 +111,19 @@ class Asymptotics:
                 return signs, point
         return None
 
-    def require_real(self) -> None:
-        """A series is formal, and does not mind a negative number under a root or a log."""
+    def require_defined(self) -> None:
+        """A series is formal: it minds neither a negative radicand, nor a divisor that an abs makes zero."""
         for node in (node for side in self.statement.sides for node in side.atoms(sp.Pow, sp.log)):
-            if not (node.is_Pow and node.exp.is_Integer):
-                first = self.leading(node.args[0])
-                if first and sign(first[1], self.bounds) != 1:
-                    region = regions.describe({first[1]: -1}, self.bounds)
-                    raise NoAnswerError(
-                        f"{display.text(node)} is not real if {region}; exclude that with `over`"
-                    )
+            is_whole_power = node.is_Pow and node.exp.is_Integer
+            first = None if is_whole_power and not node.has(sp.Abs) else self.leading(node.args[0])
+            if first and not is_whole_power and sign(first[1], self.bounds) != 1:
+                region = regions.describe({first[1]: -1}, self.bounds)
+                raise NoAnswerError(f"{display.text(node)} is not real if {region}; exclude that with `over`")
+            if first and (case := self._vanishing_case(first[1])):
+                region = regions.describe(case[0], self.bounds)
+                raise NoAnswerError(
+                    f"{display.text(node.args[0])} may vanish if {region}; exclude that with `over`"
+                )
 
     def _exact_order(self, difference: sp.Expr, power: Fraction) -> Verdict:
         first = self.leading(difference, power)
@@ -147,6 +150,11 @@ class Asymptotics:
             sign(first[1], self.bounds),
         )
         reason += _on_moments(first[1], sign_matters=True)
+        if case := self._vanishing_case(first[1]):
+            where = regions.describe(case[0], self.bounds)
+            if self._is_bounded_at(case[1]):
+                return self._refuted(reason, case[1]).but(region=where, correction=None)
+            raise NoAnswerError(f"the leading term vanishes if {where}; check that range apart, with `over`")
         if known == wanted:
             return Verdict(PROVED, reason)
         point = regions.witness({first[1]: -wanted}, self.bounds)
@@ -154,6 +162,10 @@ class Asymptotics:
             return Verdict(SUPPORTED, f"{reason}; its sign was right at {regions.ATTEMPTS} sampled points")
         region = None if known else regions.describe({first[1]: -wanted}, self.bounds)
         return self._refuted(reason, point).but(region=region)
+
+    def _is_bounded_at(self, point: regions.Witness) -> bool:
+        model = self.whole.fixing({symbol.name: value for symbol, value in point.items()}).model
+        return Quantity(model, self.left).expansion().leading(-JUST) is None
 
     def _nonzero_somewhere(self, coefficient: sp.Expr, signs: regions.Signs) -> regions.Witness | None:
         def nonzero(point: regions.Witness) -> bool:

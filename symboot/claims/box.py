@@ -11,6 +11,7 @@ import sympy as sp
 
 from symboot import settings
 from symboot.errors import InputError
+from symboot.language.tokens import canonical_name
 from symboot.problem.parameters import Domain
 from symboot.quantity import Quantity
 
@@ -26,7 +27,8 @@ def narrowed(over: Mapping[str, Any], whole: Quantity) -> dict[sp.Symbol, Domain
         if isinstance(ends, str) or not hasattr(ends, "__len__") or len(ends) != 2:
             raise InputError(f"the range of {name} must be two numbers, as in [0.1, 10], not {ends!r}")
         low, high = (
-            math.inf if str(end).strip() == "inf" else float(settings.symbolic(name, end, ())) for end in ends
+            math.inf if canonical_name(str(end)) == "inf" else float(settings.symbolic(name, end, ()))
+            for end in ends
         )
         domain = whole.domains[symbols[name]]
         if not domain.low <= low < high <= domain.high:

@@ -8,7 +8,6 @@ import sympy as sp
 
 from symboot import display, engines
 from symboot.arithmetic.field import is_rational
-from symboot.arithmetic.signs import sign
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.box import narrowed
 from symboot.claims.pointwise import Pointwise
@@ -18,6 +17,7 @@ from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedE
 from symboot.model import Model, as_model
 from symboot.problem.parameters import Domain, alpha
 from symboot.quantity import Quantity
+from symboot.settings import check_fixed
 
 AND = " and "
 Over = Mapping[sp.Symbol, Domain]
@@ -59,8 +59,9 @@ def check(
         verdict = confronted(
             verdict, statement, model, box, simulate if isinstance(simulate, Mapping) else {"d": simulate}
         )
-    ranges = [(symbol, f"[{domain.low:g}, {domain.high:g}]") for symbol, domain in box.items()]
+    ranges = [(symbol, f"[{domain.low:.12g}, {domain.high:.12g}]") for symbol, domain in box.items()]
     in_words = [*map(display.text, model.settings()), *(f"{symbol} in {ends}" for symbol, ends in ranges)]
+    in_words += [] if resamples is None else [f"{resamples} resamples"]
     typeset = [*map(display.latex, model.settings()), *(_range_latex(*bound) for bound in box.items())]
     formula = statement.latex() + (rf"\quad ({', '.join(typeset)})" if typeset else "")
     return verdict.but(
@@ -78,17 +79,7 @@ def _range_latex(symbol: sp.Symbol, domain: Domain) -> str:
 def _require_sense(statement: Statement, model: Model, over: Over) -> None:
     if statement.is_asymptotic and alpha in over and over[alpha].high < math.inf:
         raise InputError("this claim is about alpha -> infinity, so alpha cannot have a bounded range")
-    domains = statement.whole(model).domains
-    bounds = tuple((domains | dict(over)).items())
-    for symbol, domain in domains.items():
-        value = model.fixed.get(symbol.name)
-        if (
-            value is not None
-            and value.free_symbols
-            and domain.low == 0
-            and sign(sp.factor(value), bounds) == -1
-        ):
-            raise InputError(f"{symbol} = {value} is negative over these ranges, but must be {domain}")
+    check_fixed(model.fixed, statement.whole(model).domains | dict(over))
 
 
 def _decide(statement: Statement, model: Model, over: Over) -> Verdict:
@@ -97,7 +88,7 @@ def _decide(statement: Statement, model: Model, over: Over) -> Verdict:
             series = Asymptotics(statement, model, over)
             verdict = series.decide()
             if verdict.holds:
-                series.require_real()
+                series.require_defined()
         else:
             verdict = Pointwise(statement, model, over).decide()
     except (NoAnswerError, UnsupportedError) as error:

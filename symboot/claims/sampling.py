@@ -39,7 +39,13 @@ class Sample:
 
         scattered = box.scattered(count if box.ranges else 1)
         self._add(
-            np.vstack([scattered, box.corners(), self._on_thresholds(scattered[:4])])
+            np.vstack(
+                [
+                    scattered,
+                    box.corners(),
+                    self._on_thresholds(np.vstack([scattered[:3], self._without_penalty(scattered[:1])])),
+                ]
+            )
             if box.ranges
             else scattered
         )
@@ -59,6 +65,9 @@ class Sample:
             relative = difference / (abs(left) + abs(right))
         relative = np.where(np.isfinite(relative) & (relative != 0), relative, np.sign(difference) * 1e-300)
         return -relative if "<" in self._relation else relative
+
+    def _without_penalty(self, points: np.ndarray) -> np.ndarray:
+        return points * [name != "lam" for name in self._box.ranges]
 
     def _on_thresholds(self, points: np.ndarray) -> np.ndarray:
         """The points moved in α to where each fit interpolates, since peaks there can be very narrow."""

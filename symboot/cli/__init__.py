@@ -58,7 +58,10 @@ def _run(argv: Sequence[str]) -> int:
     command.configure(parser)
     # A space keeps argparse from taking an expression such as -var_true for an option.
     rest = [f" {word}" if re.match(r"-(?![-ho\d.]|$)", word) else word for word in rest]
-    return command.run(parser.parse_intermixed_args(rest)) or 0
+    arguments = parser.parse_intermixed_args(rest)
+    if empty := [name for name, value in vars(arguments).items() if value == "" and name != "expression"]:
+        raise InputError(f"--{empty[0]} is empty")  # an unset shell variable, most likely
+    return command.run(arguments) or 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -101,6 +101,7 @@ def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
         result.append(
             Half(level, coefficients.weights, coefficients.hermite, MAX_TERMS, coefficients.nonlinear_share)
         )
+        result[-1].terms += coefficients.least_terms
     return result
 
 
@@ -161,6 +162,14 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Any:
     fit, a half takes δ to Σₖ E[(Aₖ − Bₖ)²/2 + (1 − (1 − δ)ᵏ)AₖBₖ].
     """
     level, chain = full.level, halves([full, resample], Shared.DATA)
+    (a0, s0, _), (a1, s1, _) = full.state, resample.state
+    along = full.setting.rho * (a0 - a1) ** 2
+    if (
+        len(chain) > 1
+    ):  # a threshold can leave the fits nearly orthogonal; then nothing cancels, and δ is near 1
+        across = s0 * s0 + s1 * s1 * correlations(chain, 1, 1)[0] - 2 * s0 * s1 * correlations(chain, 0, 1)[0]
+        if across > (s0 * s0 + s1 * s1) / 10:
+            return along + across
     while True:
         taus = correlations(chain, 1, 1)
         maps = [
@@ -173,9 +182,8 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Any:
         ]
         if not any(extended):
             break
-    (a0, s0, _), (a1, s1, _) = full.state, resample.state
     mean_s1 = s1 * taus[0] ** 0.5
-    return full.setting.rho * (a0 - a1) ** 2 + (s0 - mean_s1) ** 2 + 2 * s0 * mean_s1 * deltas[0]
+    return along + (s0 - mean_s1) ** 2 + 2 * s0 * mean_s1 * deltas[0]
 
 
 def _misalignment(half: Half, entering: Any, leaving: Any) -> tuple[Any, Any]:
@@ -183,7 +191,7 @@ def _misalignment(half: Half, entering: Any, leaving: Any) -> tuple[Any, Any]:
     B = half.coefficients(1) * (np.power(entering**0.5, np.arange(half.terms)) / leaving**0.5)
     # Where B has died out, A alone is left, and Parseval's identity sums it.
     beyond = max(half.nonlinear_share() - half.spectrum(0, 0)[2:].sum(), 0)
-    return ((half.weights @ (A - B) ** 2).sum() + beyond) / 2, half.weights @ (A * B)
+    return ((half.weights @ np.square(A - B)).sum() + beyond) / 2, half.weights @ (A * B)
 
 
 def _smallest_misalignment(level: Level, maps: Sequence[tuple[Any, Any]]) -> list[Any]:

@@ -86,6 +86,11 @@ class Coefficients:
         half = (level.arithmetic.floats(nodes) > 0) & (level.arithmetic.floats(weights) > 0)
         self._theta = np.append(sd * nodes[half], 0 * sd)
         self.weights = np.append(2 * density * weights[half], 1 - density)
+        # A kink t deviations out shows only in the Hermite terms near t², so the expansion must get that far.
+        depth = max(
+            float(cut / ((h.m * sd) ** 2 + h.q) ** 0.5) for cut, (_, h) in zip(cuts, fits, strict=True)
+        )
+        self._horizon, self.least_terms = depth + 1.4 * level.reach, int(depth * (depth + 10))
         self._fits = []
         for cut, (state, hats) in zip(cuts, fits, strict=True):
             centre, noise, gain = hats.m * self._theta, hats.q**0.5, 1 / (setting.l2 + hats.v)
@@ -100,6 +105,6 @@ class Coefficients:
 
     def hermite(self, index: int, terms: int) -> Any:
         state, eta = self._fits[index]
-        coefficients = eta.hermite(terms, self._theta * 0 + 1, np.arange(len(self._theta)))
+        coefficients = eta.hermite(terms, self._theta * 0 + 1, np.arange(len(self._theta)), self._horizon)
         coefficients[:, 0] -= state.a * self._theta
         return coefficients / state.s

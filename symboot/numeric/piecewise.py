@@ -51,7 +51,7 @@ class ThreePieces:
         for (a, b), integrals in zip(lines or self._lines, self._powers, strict=True):
             flat, m = np.ndim(b) == 0 and b == 0, integrals[xi_power:]
             if flat:
-                total = total + (0 if slope_power else a**power * m[0])
+                total = total + (0 if slope_power else (a * a if power == 2 else a if power else 1) * m[0])
                 continue
             part = m[0] if power == 0 else a * m[0] + b * m[1]
             if power == 2:
@@ -64,8 +64,10 @@ class ThreePieces:
         h0, h1 = self.mean(1), self.mean(0, 1)
         return self.mean(2, lines=[(a - h0, b - h1) for a, b in self._lines])
 
-    def hermite(self, terms: int, probabilities: Any, starts: np.ndarray) -> Any:
-        """[run, k], as for a smooth response. From k = 2 on, only the changes of slope contribute."""
+    def hermite(
+        self, terms: int, probabilities: Any, starts: np.ndarray, horizon: float | None = None
+    ) -> Any:
+        """[run, k], as for a smooth response. From k = 2 on only the kinks contribute, up to `horizon` away."""
         arithmetic = self._level.arithmetic
         self._level.afford(terms * len(starts) / 3)
         slopes = [slope for _, slope in self._lines]
@@ -77,9 +79,8 @@ class ThreePieces:
             np.add.reduceat(probabilities * mean, starts) for mean in (self.mean(1), self.mean(0, 1))
         ]
         knots = np.stack(self._knots, axis=1).ravel()
-        near = np.flatnonzero(
-            abs(arithmetic.floats(knots)) < 1.4 * self._level.reach + abs(arithmetic.floats(knots)).min()
-        )
+        distances = abs(arithmetic.floats(knots))
+        near = np.flatnonzero(distances < distances.min() + (horizon or 1.4 * self._level.reach))
         self._level.afford(terms * len(near) / 20)
         runs, firsts = np.unique(np.searchsorted(2 * starts, near, side="right") - 1, return_index=True)
         for k, values in enumerate(

@@ -1,17 +1,20 @@
 """The proximal point u = ω − c·ℓ′(y, u) of a smooth convex loss, for whole arrays at once."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from flint import ctx
 
 from symboot.errors import NoAnswerError
-from symboot.numeric.arithmetic import FLOATS, Floats
+from symboot.numeric.arithmetic import FLOATS, Floats, Multiprecision
 from symboot.problem import losses
 from symboot.problem.labels import y, z
 from symboot.problem.losses import Loss
 
 NEWTON_STEPS = 10
+VARIABLES = (y, z, losses.u)
 
 
 def _log_lambert(x: Any) -> Any:
@@ -40,8 +43,24 @@ STARTS = {losses.LOGISTIC: _logistic_start, losses.POISSON: _poisson_start}
 
 def derivatives(loss: Loss, arithmetic: Floats, orders: slice = slice(0, 2)) -> Callable[..., Any]:
     """A function of (y, z, first fit's prediction) that gives ℓ′ and ℓ″, or other orders."""
-    function: Callable[..., Any] = arithmetic.compile((y, z, losses.u), loss.derivatives[orders])
+    formulas = loss.derivatives[orders]
+    function: Callable[..., Any] = arithmetic.compile(VARIABLES, formulas)
+    if arithmetic is FLOATS and loss.name not in losses.LOSSES:
+        return functools.partial(_without_overflow, function, formulas)
     return function
+
+
+def _without_overflow(function: Callable[..., Any], formulas: tuple[Any, ...], *arguments: Any) -> list[Any]:
+    """A user's formula may pass through inf/inf on its way to a plain value. Arb's exponents have no limit."""
+    values = [np.array(x, dtype=float) for x in np.broadcast_arrays(*function(*arguments), arguments[1])[:-1]]
+    lost = ~np.isfinite(sum(values))
+    if lost.any():
+        wide = Multiprecision(128)
+        with ctx.workprec(wide.bits):
+            there = (x if x is None else wide.array(np.broadcast_to(x, lost.shape)[lost]) for x in arguments)
+            for value, found in zip(values, wide.compile(VARIABLES, formulas)(*there), strict=True):
+                value[lost] = wide.floats(found)
+    return values
 
 
 class Prox:
@@ -66,8 +85,8 @@ class Prox:
             moved, stiffness = u - omega, 1 + c * curvature
             step = (moved + c * slope) / stiffness
             size = abs(arithmetic.floats(step))
-            if attempt > 2:  # a large u cannot meet an absolute tolerance
-                size = size - 8 * arithmetic.eps * abs(arithmetic.floats(u))
+            if attempt > 2:  # large terms cannot meet an absolute tolerance
+                size = size - 8 * arithmetic.eps * arithmetic.floats(abs(u) + abs(c * labels) / stiffness)
             if size.max() <= tolerance:
                 # This form of g includes the last step, and damps the rounding of a large ℓ′.
                 return u - step, (curvature * moved - slope) / stiffness, curvature / stiffness

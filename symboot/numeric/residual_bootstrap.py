@@ -11,12 +11,16 @@ if TYPE_CHECKING:
     from symboot.numeric.solution import Solution
 
 REDRAW = Refit(breaks=None, redraws_labels=True, symmetric=True)
-DEPTH_SHARE = 0.62  # four nested sums make each digit dear, and six are promised
+
+
+def _coarser(level: Level) -> Level:
+    """Four nested sums make each digit dear, and six are promised: depths of 19, 21.5, 25, …"""
+    return Level(9.5 + 0.35 * level.depth)
 
 
 def residual_bootstrap(solution: "Solution") -> dict[str, float]:
     """Each atom of the residual bootstrap, by its head."""
-    setting, first, level = solution.setting, solution.fit().state, Level(DEPTH_SHARE * solution.level.depth)
+    setting, first, level = solution.setting, solution.fit().state, _coarser(solution.level)
     solver, _ = solution.starts.get("rb") or (SecondStageSolver(REDRAW), 0.0)
     second = solver.solve(setting, level, first)
     solution.starts["rb"] = (solver, 0.0)

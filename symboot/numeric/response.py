@@ -83,7 +83,7 @@ class SmoothResponse:
     def nonlinear_square(self) -> Any:
         """E of the square of what the best straight line leaves of g: the sum of Hₖ² from k = 2 on."""
         line = self.g @ self.rule.low_orders[:, :2]
-        return (self.g - line[:, :1] - line[:, 1:] * self.rule.nodes) ** 2 @ self.rule.weights
+        return np.square(self.g - line[:, :1] - line[:, 1:] * self.rule.nodes) @ self.rule.weights
 
     def mean_square_slope(self) -> Any:
         return (self.h * self.h) @ self.rule.weights

@@ -34,6 +34,7 @@ from symboot.problem.labels import GaussianLabels
 from symboot.problem.refit import Refit
 
 ROUGH = Level(7)
+COUNT_STRIP = 1.6  # a Poisson law is bounded in its log-mean only within π/2 of the real axis
 MOST_RUNS, STEPS_IN_A_RUN = 12, 30
 
 
@@ -61,6 +62,11 @@ class Cases(NamedTuple):
     weights: np.ndarray
 
 
+def _importance(y: np.ndarray, first: State) -> np.ndarray:
+    """How much more than its probability a label can count: its force grows with it, until the fit gives way."""
+    return 1 + np.minimum(abs(y), 3 / first.v) ** 2
+
+
 def _cases(
     setting: Setting, level: Level, first: State, refit: Refit, near: Second, sites: Sites, seen: bool
 ) -> Cases:
@@ -69,6 +75,8 @@ def _cases(
     strip = (
         min(loss.strip, level.blurred((refit.loss or loss).strip, 0.7 * near.s) / max(abs(near.b), 1e-9)) / s0
     )
+    if refit.redraws_labels and not loss.mean.is_Symbol:
+        strip = min(strip, COUNT_STRIP / s0)
     if refit.breaks is None:
         rule = trapezoids(level, strip)
         xi0, weights = np.tile(rule.nodes, (len(sites.z), 1)), rule.weights
@@ -81,7 +89,7 @@ def _cases(
         xi0, weights = panels(level, (breaks - a0 * sites.z[:, None]) / s0, widest=widest)
     share = 1.0 if refit.held_out else refit.initial if seen else 1 - refit.initial
     weights = share * sites.weights[:, None] * weights
-    site, node = np.nonzero(weights * (1 + sites.y[:, None] ** 2) > level.accuracy * 1e-3)
+    site, node = np.nonzero(weights * _importance(sites.y[:, None], first) > level.accuracy * 1e-3)
     z, y, xi0 = sites.z[site], sites.y[site], xi0[site, node]
     u, g0 = a0 * z + s0 * xi0, np.zeros_like(z)
     if seen:
@@ -108,7 +116,7 @@ class SecondStage:
                 Shape(near.a - near.b * first.a, near.s, loss.strip, None if bends is None else np.zeros(1))
             )
         if refit.redraws_labels and not loss.mean.is_Symbol:  # the new mean exp(u) grows doubly exponentially
-            shapes.append(Shape(1.0, 0.0, 0.8))
+            shapes.append(Shape(1.0, 0.0, COUNT_STRIP if first.v > 0.5 else COUNT_STRIP / 2))
         sites = sites_for(setting, level, shapes)
         branches = [False] if refit.held_out else [True, False] if refit.initial < 1 else [True]
         parts = [_cases(setting, level, first, refit, near, sites, seen) for seen in branches]
@@ -117,7 +125,7 @@ class SecondStage:
 
         parent, labels, probabilities = self._outcomes(cases, refit)
         weights = cases.weights[parent] * probabilities
-        kept = (cases.p[parent] > 0) & (weights * (1 + labels**2) > level.accuracy * 1e-4)
+        kept = (cases.p[parent] > 0) & (weights * _importance(labels, first) > level.accuracy * 1e-4)
         if not kept.any():
             raise NoAnswerError("the rule gives every sample the weight zero, so there is no second fit")
         parent, self.probabilities, self.weights = parent[kept], probabilities[kept], weights[kept]

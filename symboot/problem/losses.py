@@ -95,6 +95,14 @@ HINGE = Loss(
 LOSSES = {loss.name: loss for loss in (SQUARE, LOGISTIC, POISSON, HUBER, HINGE)}
 
 
+class erfc(sp.erfc):
+    """SymPy's own turns erfc(−x) into 2 − erfc(x), which cancels."""
+
+    @classmethod
+    def eval(cls, argument: sp.Expr) -> None:
+        return None
+
+
 @functools.lru_cache(maxsize=64)
 def user_loss(expr: sp.Expr, second_stage: bool = False) -> Loss:
     """A smooth loss from an expression in symbols named y and z; in a second stage, u too."""
@@ -105,6 +113,11 @@ def user_loss(expr: sp.Expr, second_stage: bool = False) -> Loss:
     kinks = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside, sp.floor)
     if any(node.has(z) for node in expr.atoms(*kinks)):
         raise InputError(f"the loss {expr} is not smooth; the losses with kinks are 'huber' and 'hinge'")
+    # 1 + erf(x) has no digits left in its tail, where erfc(−x) has them all.
+    spellings = (lambda x: erfc(-x) - 1, lambda x: 1 - erfc(x))
+    expr = min(
+        [expr, *(expr.replace(sp.erf, spelling) for spelling in spellings)], key=lambda e: e.count(sp.Add)
+    )
     return Loss(str(expr), expr, mean=_best_label(expr))
 
 

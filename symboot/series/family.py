@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import sympy as sp
 from flint import fmpq, fmpq_poly
 
+from symboot.arithmetic.field import is_rational
 from symboot.errors import UnsupportedError
 from symboot.problem.labels import z
 from symboot.problem.moments import MAX_MOMENT, J
@@ -51,13 +52,18 @@ def _logistic_mean_power(k: int, rho: sp.Expr) -> sp.Expr:
     return sp.S.Zero if k % 2 else sp.Add(*terms) / 2**k
 
 
+def _poisson_constants(rho: sp.Expr) -> list[sp.Expr]:
+    # It is independent of the parameters only if it is transcendental, which at ρ = log 2 it is not.
+    return [sp.exp(rho / 2)] if is_rational(rho) else []
+
+
 FAMILIES = {
     "logistic": Family(
         sp.log(1 + sp.exp(z)) - z / 2,  # with labels ±1/2
         lambda rho: [J(k, rho) for k in range(1, MAX_MOMENT + 1)],
         _logistic_mean_power,
     ),
-    "poisson": Family(sp.exp(z), lambda rho: [sp.exp(rho / 2)], lambda k, rho: sp.exp(k * k * rho / 2)),
+    "poisson": Family(sp.exp(z), _poisson_constants, lambda k, rho: sp.exp(k * k * rho / 2)),
     "gaussian": Family(
         z**2 / 2,
         lambda rho: [],

@@ -157,12 +157,6 @@ class LazySeries:
         quotient = LazySeries(a.field, a.low - shift, coefficient, q=a.q)
         return quotient
 
-    def __pow__(self, n: int) -> LazySeries:
-        if n < 2:
-            return self if n else LazySeries.monomial(self.field.one)
-        half = self ** (n // 2)
-        return half * half * self if n % 2 else half * half
-
     def _normalised(self, role: str) -> tuple[Element, LazySeries]:
         """The leading coefficient, and the series divided by its leading term."""
         lead = self._leading_coefficient(role)

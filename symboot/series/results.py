@@ -53,11 +53,29 @@ class Series(display.Displayable):
         """The non-zero coefficients, factored, keyed by k in α⁻ᵏ."""
         return {_plain(power): coefficient.expr() for power, coefficient in self._terms.items()}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """In SymPy's terms, since FLINT's polynomials do not pickle."""
+        return {
+            "order": self.order,
+            "remainder": self.remainder,
+            "is_zero": self.is_zero,
+            "terms": self.terms,
+            "_terms": {},
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Series) and self.__getstate__() == other.__getstate__()
+
+    def __hash__(self) -> int:
+        return hash((self.order, *self.terms))
+
     def coefficient(self, power: Power) -> sp.Expr:
         """The coefficient of α^−power."""
         if power >= self.remainder and not self.is_zero:
             raise InputError(f"this series stops at order {self.order}; ask for series({power}) instead")
-        return self._terms[Fraction(power)].expr() if power in self._terms else sp.S.Zero
+        if power in self._terms:
+            return self._terms[Fraction(power)].expr()
+        return sp.S.Zero if self._terms else self.terms.get(power, sp.S.Zero)
 
     @property
     def expr(self) -> sp.Expr:
@@ -122,6 +140,12 @@ class Rate(display.Displayable):
 
     def _sympy_(self) -> sp.Expr:
         return self.expr
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rate) and (self.expr, self.zero_through) == (other.expr, other.zero_through)
+
+    def __hash__(self) -> int:
+        return hash(self.expr)
 
     def _zero(self) -> str:
         return "exactly zero" if self.zero_through is None else f"zero through order {self.zero_through}"

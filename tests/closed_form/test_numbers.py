@@ -145,3 +145,7 @@ def test_what_has_no_value_raises():
         ridge["log(var_true - var_jk)"].evaluate(alpha=2, lam=1)
     with pytest.raises(sb.UnsupportedError, match="series only"):
         ridge["var(moments(1, 2))"].evaluate(alpha=2, lam=1)
+
+
+def test_the_square_of_an_exact_zero_is_zero():
+    assert ridge["(bias2_jk - bias2_rb*(1 + v_fr)^2)^2"].evaluate(alpha=2, lam=1) == 0

@@ -70,7 +70,7 @@ def test_the_sum_of_squares_is_the_squared_bias_as_defined(model):
 
 @pytest.mark.parametrize("model", [sb.Hinge(), sb.Lasso(density=0.3)], ids=str)
 def test_floats_have_seven_digits(model):
-    for name in ("var_true", "var_jk"):
+    for name in ("var_true", "var_jk", "bias2(ss(1/2))"):
         assert model[name].evaluate(alpha=2, lam=0.3) == pytest.approx(
             float(model[name].evaluate(alpha=2, lam=0.3, digits=14)), rel=1e-8
         )
@@ -102,3 +102,11 @@ def test_a_heavily_penalised_hinge_sums_its_samples():
 
 def test_without_noise_or_a_penalty_the_teacher_is_recovered():
     assert sb.Lasso(Delta=0).var_pb.evaluate(alpha=2, lam=0) == 0
+
+
+def test_a_lasso_deep_in_its_dead_zone():
+    """The values are from a direct two-dimensional quadrature."""
+    lasso = sb.Lasso(alpha=0.1)
+    values = sb.evaluate([lasso.var_ss, lasso.bias2_ss, lasso.q12_fr_ss], lam=8, r=0.99)
+    assert values == pytest.approx([5.2708e-68, 2.5181e-65, 9.327e-70], rel=1e-4, abs=0)
+    assert lasso.bias2_pb.evaluate(lam=7) == pytest.approx(2.4011266e-37, rel=1e-7, abs=0)

@@ -1,4 +1,5 @@
 import _thread
+import pickle
 import threading
 from fractions import Fraction
 
@@ -142,3 +143,10 @@ def test_an_interrupted_expansion_resumes_correctly():
     scaled = fresh.series(9).removeO().subs(Delta, 2 * Delta)  # the ratio depends on Δ/ρ alone
     at = {alpha: 7, lam: 3, Delta: 2, r: sp.Rational(1, 2)}
     assert interrupted.series(9).removeO().subs(at) == scaled.subs(at)
+
+
+def test_a_series_and_a_rate_survive_a_pickle():
+    error = ridge["var_pb - var_true"]
+    series, rate = pickle.loads(pickle.dumps((error.series(4), error.rate())))
+    assert (series, rate) == (error.series(4), error.rate())
+    assert series.coefficient(3) == rate.coefficient
