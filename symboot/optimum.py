@@ -159,6 +159,8 @@ class _Curve:
             lowest[0] == min(self.values) and self.domain.holds(0) and self._result(0.0)["value"] == 0
         ):  # such as a bias without a penalty
             return {self.over: 0.0, "value": 0.0}
+        if lowest[0] > min(self.values) and lowest[-1] == max(self.values):
+            return self._beyond(lowest[-1])
         raise NoAnswerError(
             f"{self.quantity} is lowest for {self.over} from {lowest[0]:.2g} to {lowest[-1]:.2g}, and too flat there"
             " to have a minimum that can be found"
@@ -168,6 +170,6 @@ class _Curve:
         if end == min(self.values) and self.domain.holds(0) and self.at(0, self.size) <= self.values[end]:
             return self._result(0.0)
         raise NoAnswerError(
-            f"{self.quantity} keeps falling as far as {self.over} = {end:.0e}; bound the search with"
+            f"{self.quantity} keeps falling, or levels off, as far as {self.over} = {end:.0e}; bound the search with"
             f" between=(FROM, TO), or --over {self.over}=FROM:TO"
         )

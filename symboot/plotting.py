@@ -18,6 +18,7 @@ from symboot.errors import InputError
 from symboot.evaluation import evaluate, grid_for
 from symboot.files import write_whole
 from symboot.language.tokens import canonical_name
+from symboot.problem.grid import spaced
 from symboot.problem.parameters import Parameter, alpha
 from symboot.quantity import Quantity
 
@@ -51,13 +52,14 @@ class Axis:
         (name,) = names
         values = np.ravel(settings.numeric(name, parameters[name], ())).astype(float)
         if isinstance(parameters[name], tuple) and len(values) == 2:
-            values = (np.geomspace if log and values.min() > 0 else np.linspace)(values[0], values[1], points)
+            values = spaced(values[0], values[1], points, log and values.min() > 0)
         return cls(name, values)
 
     def refined(self) -> Axis:
         """The same span, in enough points for a smooth curve."""
-        ends = self.values.min(), self.values.max()
-        return Axis(self.name, (np.geomspace if self.is_logarithmic else np.linspace)(*ends, CURVE_POINTS))
+        return Axis(
+            self.name, spaced(self.values.min(), self.values.max(), CURVE_POINTS, self.is_logarithmic)
+        )
 
     @property
     def is_logarithmic(self) -> bool:

@@ -22,6 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--over", action="append", default=[], metavar="NAME=FROM:TO", help="a parameter's range"
     )
+    parser.add_argument(
+        "--simulate", type=int, metavar="D", help="also hold both sides to a simulation at dimension D"
+    )
     parser.add_argument("--expect", choices=VERDICTS, help="pass only on this verdict")
     parser.add_argument(
         "--macros", metavar="FILE", help=r"define \symbootclaim{label} for each claim that holds"
@@ -46,6 +49,7 @@ def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:
         "set": options.settings(arguments),
         "over": {name: text.split(":") for name, text in ranges.items()},
     }
+    entry["simulate"] = None if arguments.simulate is None else {"d": arguments.simulate}
     entry = {key: value for key, value in entry.items() if value not in (None, {})}
     if _is_statement(source):
         return [Claim(entry | {"claim": source.strip()}, {}, "", 0)]

@@ -122,6 +122,7 @@ def parameters(arguments: argparse.Namespace) -> dict[str, Any]:
 def _sweep(name: str, text: str) -> Any:
     import numpy as np
 
+    from symboot.problem.grid import spaced
     from symboot.settings import numeric
 
     if ":" not in text:
@@ -137,6 +138,4 @@ def _sweep(name: str, text: str) -> Any:
         raise InputError(f"the ends of the sweep of {name} must be within the range of a float")
     if spacing == "log" and min(first, last) <= 0:
         raise InputError(f"a log-spaced sweep of {name} needs positive ends; add :lin for even steps")
-    values = (np.geomspace if spacing == "log" else np.linspace)(first, last, int(fields[2]))
-    # Shorn of rounding noise, so that a sweep through 1 meets exactly 1.
-    return np.array([float(f"{value:.14g}") for value in values.tolist()])
+    return spaced(first, last, int(fields[2]), spacing == "log")

@@ -22,7 +22,7 @@ Formulas = tuple[sp.Expr, ...]
 
 class Floats:
     eps = 2.0**-52
-    max_nodes = 30_000_000
+    max_nodes = 40_000_000
     pi: Any = math.pi
 
     def number(self, value: sp.Expr | mpmath.mpf | float) -> Any:

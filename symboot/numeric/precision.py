@@ -24,6 +24,7 @@ from symboot.numeric.ladder import Ladder, ladders
 from symboot.numeric.quadrature import Level, TooManyNodesError
 from symboot.problem.grid import Grid
 from symboot.problem.problem import Problem
+from symboot.progress import track
 
 FLOAT_LEVELS = tuple(Level(depth) for depth in (27, 34, 44, 58, 80, 120, 200))
 KINKED_LEVELS = (Level(21), *FLOAT_LEVELS)  # seven digits are promised there, not nine
@@ -76,7 +77,7 @@ def _in_arb(ladder: Ladder, formula: Formula, digits: int, tolerance: float, lev
     arithmetic = Multiprecision(64 * math.ceil((digits * BITS_PER_DIGIT + 50) / 64))
     finer = (Level(math.log(10) * (digits + 3) * 1.12**k, arithmetic) for k in range(levels))
     with ctx.workprec(arithmetic.bits):
-        steps = _refinements(ladder, formula, finer)
+        steps = _refinements(ladder, formula, track(finer, levels, f"solving to {digits} digits"))
         return next((value for value, change, rounding in steps if change + rounding <= tolerance), None)
 
 

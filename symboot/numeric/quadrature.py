@@ -49,7 +49,7 @@ class Level:
         """Trapezoids on each side of zero. Counts are rounded up to a few values, so that rules recur."""
         height = min(strip, math.sqrt(2 * self.depth))
         count = self.reach * (self.depth + height * height / 2) / (2 * math.pi * max(height, 1e-12))
-        return math.ceil(2 ** (math.ceil(6 * math.log2(count)) / 6))
+        return math.ceil(2 ** (math.ceil(12 * math.log2(count)) / 12))
 
     def afford(self, nodes: float) -> None:
         if nodes > self.arithmetic.max_nodes:

@@ -14,8 +14,11 @@ REDRAW = Refit(breaks=None, redraws_labels=True, symmetric=True)
 
 
 def _coarser(level: Level) -> Level:
-    """Four nested sums make each digit dear, and six are promised: depths of 19, 21.5, 25, …"""
-    return Level(9.5 + 0.35 * level.depth)
+    """Four nested sums make each digit dear, and six are promised.
+
+    The levels stay a fifth apart, or rounding the counts of nodes could give two of them the same step.
+    """
+    return Level(1.33 * level.depth**0.8)
 
 
 def residual_bootstrap(solution: "Solution") -> dict[str, float]:

@@ -76,6 +76,12 @@ class Grid:
             domain.check(name, self._given.get(name, value))  # rounding may have carried it onto the edge
 
 
+def spaced(first: float, last: float, count: int, log: bool) -> np.ndarray:
+    """Shorn of rounding noise, so that a sweep through 1 meets exactly 1."""
+    values = np.geomspace(first, last, count) if log else np.linspace(first, last, count)
+    return np.array([float(f"{value:.14g}") for value in values.tolist()])
+
+
 def _to_float(name: str, value: Any) -> float:
     number = float(value)
     if math.isnan(number):

@@ -89,7 +89,14 @@ def simulated_rows(seed: int) -> dict[str, list[Row]]:
                 raise KeyboardInterrupt
             for (i, j), mean in np.ndenumerate(result.mean):
                 rows[figure].append(
-                    _row(text, PENALTIES[i], "simulation", SIMULATED_ALPHAS[j], mean, result.stderr[i, j])
+                    _row(
+                        text,
+                        PENALTIES[i],
+                        "simulation",
+                        float(SIMULATED_ALPHAS[j]),
+                        mean,
+                        result.stderr[i, j],
+                    )
                 )
     return rows
 

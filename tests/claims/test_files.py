@@ -109,6 +109,7 @@ def test_a_failure_is_annotated_at_its_line(cli, saved):
 
 
 def test_a_statement_needs_no_file(cli):
+    assert "simulation" in cli("check", "var_jk >= var_true", "--set", "alpha=2", "--simulate", 40).out
     assert cli("check", "var_pb - var_true = O(alpha^-4)", "--set", "λ=3/4").status == 0
     assert cli("check", "var_pb <= var_true", "--over", "alpha=5:50", "--over", "lam=0.01:0.1").status == 1
 

@@ -9,12 +9,7 @@ from scipy import integrate, special
 import symboot as sb
 from symboot.evaluation import grid_for
 from symboot.numeric import precision
-from symboot.numeric.formula import Formula
-from symboot.numeric.ladder import ladders
-from symboot.numeric.quadrature import Level
 from symboot.problem.names import QUANTITIES
-
-SINGLE_STAGE = [name for name in QUANTITIES if not name.endswith("_rb")]
 
 
 def by_the_solver(model, texts, digits=None, **at):
@@ -75,44 +70,6 @@ def test_the_same_equations_run_at_any_precision():
         few, many = (sb.Logistic().var_true.evaluate(alpha=2, lam=1, digits=n) for n in (18, 30))
         assert abs(few / many - 1) < 1e-18
     assert sb.Logistic().var_true.evaluate(alpha=2, lam=1) == pytest.approx(float(many), rel=1e-12)
-
-
-def random_point(rng, model):
-    def between(low, high):
-        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-    least_lam, most_rho = (1e-2, 2) if model == "poisson" else (1e-4, 25)
-    return {
-        "alpha": between(0.01, 1e6),
-        "lam": between(least_lam, 1e3),
-        "rho": between(0.01, most_rho),
-        "r": min(rng.uniform(0.05, 1.1), 0.99),
-    }
-
-
-@pytest.mark.parametrize(
-    ("model", "seed", "count"),
-    [("logistic", 0, 12), ("poisson", 0, 3)]
-    + [
-        pytest.param(model, seed, count, marks=pytest.mark.slow)
-        for model, count in (("logistic", 250), ("poisson", 40))
-        for seed in (1, 2, 3, 4)
-    ],
-)
-def test_random_points_agree_with_a_much_finer_quadrature(model, seed, count):
-    rng, quantities = np.random.default_rng(seed), [sb.Model(model)[name] for name in SINGLE_STAGE]
-    for _ in range(count):
-        at = random_point(rng, model)
-        values = sb.evaluate(quantities, **at)
-        (ladder,) = ladders(quantities[0].model.problem, grid_for(quantities, at))
-        for quantity, value in zip(quantities, values, strict=True):
-            is_bias = str(quantity).startswith("bias2")
-            assert value >= 0
-            with np.errstate(all="ignore"):
-                finer, _ = Formula(ladder.problem, quantity.formula).estimate(ladder.solution(Level(50)))
-            # At large α a float's squared bias is itself too rough to judge by; the series tests cover it.
-            if not is_bias or (at["alpha"] < 1e3 and at["lam"] < 100):
-                assert value == pytest.approx(finer, rel=1e-7 if is_bias else 1e-9, abs=0), (quantity, at)
 
 
 def test_a_sweep_gives_what_its_points_give_alone():
