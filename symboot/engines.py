@@ -1,5 +1,6 @@
 """Which engine gives which view of which problem. Engines are imported only when they are chosen."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,15 @@ def series_engine(problem: Problem) -> "type[SeriesEngine]":
     raise UnsupportedError(
         f"series exist for ridge, logistic and poisson; for {problem}, try evaluate or simulate"
     )
+
+
+def promised_digits(problem: Problem, formulas: Sequence[sp.Expr]) -> int:
+    """How many digits of a float are worth showing."""
+    if problem == RIDGE:
+        return 12
+    from symboot.numeric.formula import Formula
+
+    return min(int(-math.log10(Formula(problem, formula).tolerance)) for formula in formulas)
 
 
 def numbers(problem: Problem, formulas: Sequence[sp.Expr], grid: "Grid", digits: int | None) -> list[Any]:

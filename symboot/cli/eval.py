@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from symboot.engines import promised_digits
     from symboot.evaluation import grid_for, values_on
 
     typed = options.quantities(arguments)
@@ -30,7 +31,8 @@ def run(arguments: argparse.Namespace) -> None:
     columns = output.parameter_columns(grid)
     for text, values in zip(typed, curves, strict=True):
         columns[text] = _shown(values.tolist(), arguments.digits)
-    output.emit(arguments, output.tabulate(columns, arguments.format))
+    digits = promised_digits(quantities[0].model.problem, [quantity.formula for quantity in quantities])
+    output.emit(arguments, output.tabulate(columns, arguments.format, digits))
     if axis:
         from symboot import plotting
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from symboot.problem.grid import Grid
 
 Columns = Mapping[str, Sequence[Any]]
-TEXT_DIGITS = 12
 
 
 def emit(arguments: argparse.Namespace, text: str) -> None:
@@ -54,7 +53,7 @@ def parameter_columns(grid: Grid) -> dict[str, list[Any]]:
     return dict(zip(names, columns, strict=True))
 
 
-def tabulate(columns: Columns, form: str, digits: int = TEXT_DIGITS) -> str:
+def tabulate(columns: Columns, form: str, digits: int) -> str:
     """`digits` shortens floats in the text form; CSV and JSON keep them whole."""
     rows = zip(*columns.values(), strict=True)
     if form == "json":

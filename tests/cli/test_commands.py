@@ -45,6 +45,12 @@ def test_a_sweep_as_json_and_csv(cli):
     assert float(sheet[3][-2]) == rows[2]["var_true"]
 
 
+def test_text_shows_only_the_digits_that_are_promised(cli):
+    assert cli("eval", "var_true", *AT).out.split()[-1] == "0.242640687119"
+    assert cli("eval", "var_true", *AT, "--model", "logistic").out.split()[-1] == "0.178355196"
+    assert cli("eval", "var_rb", *AT, "--model", "logistic").out.split()[-1] == "0.179895"
+
+
 def test_digits_are_strings(cli):
     (row,) = cli("eval", "v_fr", *AT, "--digits", 30, "--format", "json").json()
     assert row["v_fr"] == "0.414213562373095048801688724210"  # sqrt(2) − 1
