@@ -42,9 +42,9 @@ def promised_digits(problem: Problem, formulas: Sequence[sp.Expr]) -> int:
     """How many digits of a float are worth showing."""
     if problem == RIDGE:
         return 12
-    from symboot.numeric.formula import Formula
+    from symboot.numeric.formula import compiled_formula
 
-    return min(int(-math.log10(Formula(problem, formula).tolerance)) for formula in formulas)
+    return min(int(-math.log10(compiled_formula(problem, formula).tolerance)) for formula in formulas)
 
 
 def numbers(problem: Problem, formulas: Sequence[sp.Expr], grid: "Grid", digits: int | None) -> list[Any]:

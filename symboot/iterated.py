@@ -32,7 +32,7 @@ class _Iterated(display.Displayable):
 
     def __init__(self, model: Model | str) -> None:
         model = as_model(model)
-        if not model.problem.loss.smooth or model.problem.penalty.l1 != 0:
+        if model.problem.is_kinked:
             raise UnsupportedError(
                 f"two-stage fits need a smooth loss and the l2 penalty, which {model} lacks"
             )

@@ -155,9 +155,8 @@ class _Curve:
         return []
 
     def _flat(self, lowest: list[float]) -> dict[str, float]:
-        if (
-            lowest[0] == min(self.values) and self.domain.holds(0) and self._result(0.0)["value"] == 0
-        ):  # such as a bias without a penalty
+        # Such as a bias without a penalty.
+        if lowest[0] == min(self.values) and self.domain.holds(0) and self._result(0.0)["value"] == 0:
             return {self.over: 0.0, "value": 0.0}
         if lowest[0] > min(self.values) and lowest[-1] == max(self.values):
             return self._beyond(lowest[-1])

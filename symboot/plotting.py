@@ -258,9 +258,8 @@ def figure_bytes(figure: Any, form: str) -> bytes:
     """The same figure gives the same bytes. Fonts are TrueType, since journals refuse Type 3."""
     import matplotlib
 
-    logging.getLogger("fontTools").setLevel(
-        logging.ERROR
-    )  # it remarks on the dates in Matplotlib's own fonts
+    # It remarks on the dates in Matplotlib's own fonts.
+    logging.getLogger("fontTools").setLevel(logging.ERROR)
     undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(form)
     with io.BytesIO() as stream, matplotlib.rc_context({"svg.hashsalt": "symboot", "pdf.fonttype": 42}):
         figure.savefig(stream, format=form, dpi=160, metadata=undated)

@@ -66,7 +66,7 @@ class Quantity(display.Displayable):
         """A SymPy expression in the parameters and in placeholders for the atoms."""
         for law in self._laws:
             law.at(model.fixed)  # checks the law's arguments
-        if str(formula) in QUANTITIES:
+        if formula.is_Symbol and str(formula) in QUANTITIES:
             self.__doc__ = f"{formula}. {QUANTITIES[str(formula)]}"
 
     __add__, __radd__ = _arithmetic(operator.add)

@@ -1,6 +1,5 @@
 """Claims about α → ∞, decided on exact series."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -10,14 +9,15 @@ import sympy as sp
 from symboot import display
 from symboot.arithmetic.signs import sign
 from symboot.claims import regions
+from symboot.claims.box import Over, domains_within
 from symboot.claims.statement import Statement
-from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict
+from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
 from symboot.errors import NoAnswerError, SymbootError
 from symboot.evaluation import evaluate
 from symboot.model import Model
 from symboot.problem.atoms import atoms_in
 from symboot.problem.moments import J, known_sign
-from symboot.problem.parameters import Domain, alpha, rho
+from symboot.problem.parameters import alpha, rho
 from symboot.quantity import Quantity
 from symboot.series.expansion import Expansion
 from symboot.series.results import term
@@ -50,16 +50,16 @@ def _on_moments(coefficient: sp.Expr, sign_matters: bool = False) -> str:
 class Asymptotics:
     statement: Statement
     model: Model
-    over: Mapping[sp.Symbol, Domain]
+    over: Over
 
     def __post_init__(self) -> None:
         self.left, self.right, self.gauge = self.statement.sides
         self.whole = self.statement.whole(self.model)
-        domains = self.whole.domains | dict(self.over)
-        self.bounds = tuple((s, domains[s]) for s in self.whole.parameters if s != alpha)
+        self.domains = domains_within(self.whole, self.over)
+        self.bounds = tuple((s, self.domains[s]) for s in self.whole.parameters if s != alpha)
 
     def expansion(self, formula: sp.Expr) -> Expansion:
-        return Quantity(self.model, formula).expansion(self.whole.domains | dict(self.over))
+        return Quantity(self.model, formula).expansion(self.domains)
 
     def leading(self, formula: sp.Expr, through: Fraction | None = None) -> tuple[Fraction, sp.Expr] | None:
         """The first term through that power. Without `through`, None means exactly zero."""
@@ -234,8 +234,7 @@ class Asymptotics:
             values = evaluate([Quantity(model, side) for side in sides.values()])
         except SymbootError:  # a law known only by its moments has no numbers
             return None
-        where = {name: float(value) for name, value in sorted(model.fixed.items()) if value.is_number}
-        return {"at": where} | dict(zip(sides, values, strict=True))
+        return counterexample(model.fixed, sides, values)
 
     def doubtful_values(self) -> list[sp.Eq]:
         """Where a leading term vanishes that the proof took to be non-zero."""

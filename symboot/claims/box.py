@@ -19,6 +19,13 @@ WIDEST = 1e100
 DECADES = 1e6  # how far sampling follows a range that runs to 0 or to infinity
 
 
+Over = Mapping[sp.Symbol, Domain]
+
+
+def domains_within(whole: Quantity, over: Over) -> dict[sp.Symbol, Domain]:
+    return whole.domains | dict(over)
+
+
 def narrowed(over: Mapping[str, Any], whole: Quantity) -> dict[sp.Symbol, Domain]:
     """The ranges in `over`, checked."""
     symbols = {symbol.name: symbol for symbol in whole.domains}
@@ -49,8 +56,8 @@ def narrowed(over: Mapping[str, Any], whole: Quantity) -> dict[sp.Symbol, Domain
 class Box:
     """Each free parameter's range: the claim's own, or else a typical one. Points are rows in [0, 1]ⁿ."""
 
-    def __init__(self, whole: Quantity, over: Mapping[sp.Symbol, Domain]) -> None:
-        domains = whole.domains | dict(over)
+    def __init__(self, whole: Quantity, over: Over) -> None:
+        domains = domains_within(whole, over)
         self.ranges = {symbol.name: domains[symbol].typical for symbol in whole.parameters}
         self.rng = np.random.default_rng(0)
 

@@ -9,7 +9,7 @@ import sympy as sp
 from symboot import display, engines
 from symboot.arithmetic.field import is_rational
 from symboot.claims.asymptotic import Asymptotics
-from symboot.claims.box import narrowed
+from symboot.claims.box import Over, domains_within, narrowed
 from symboot.claims.pointwise import Pointwise
 from symboot.claims.statement import Statement, parse_statement
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, VERDICTS, Verdict
@@ -20,7 +20,6 @@ from symboot.quantity import Quantity
 from symboot.settings import check_fixed
 
 AND = " and "
-Over = Mapping[sp.Symbol, Domain]
 
 
 def check(
@@ -79,7 +78,7 @@ def _range_latex(symbol: sp.Symbol, domain: Domain) -> str:
 def _require_sense(statement: Statement, model: Model, over: Over) -> None:
     if statement.is_asymptotic and alpha in over and over[alpha].high < math.inf:
         raise InputError("this claim is about alpha -> infinity, so alpha cannot have a bounded range")
-    check_fixed(model.fixed, statement.whole(model).domains | dict(over))
+    check_fixed(model.fixed, domains_within(statement.whole(model), over))
 
 
 def _decide(statement: Statement, model: Model, over: Over) -> Verdict:

@@ -1,17 +1,15 @@
 """Identities and inequalities, which must hold at every point of a box and not only at large α."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from symboot import engines
-from symboot.claims.box import Box
+from symboot.claims.box import Box, Over
 from symboot.claims.sampling import Sample
 from symboot.claims.statement import Statement
-from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict
+from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
 from symboot.closed_form.identities import regimes, vanishes
 from symboot.closed_form.root import Root, fix, roots_in
 from symboot.model import Model
@@ -26,7 +24,7 @@ _OPPOSITE = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 class Pointwise:
     statement: Statement
     model: Model
-    over: Mapping[sp.Symbol, Domain]
+    over: Over
 
     def __post_init__(self) -> None:
         self.whole = self.statement.whole(self.model)
@@ -86,10 +84,7 @@ class Pointwise:
     def _example(self, sample: Sample, row: int) -> dict[str, Any]:
         free = {name: float(column[0]) for name, column in self.box.values(sample.points[[row]]).items()}
         fixed = self.whole.fixing(free).model.fixed
-        at = {name: float(value) for name, value in sorted(fixed.items()) if value.is_number}
-        return {"at": at} | dict(
-            zip(("left", "right", "difference"), sample.values[row].tolist(), strict=True)
-        )
+        return counterexample(fixed, ("left", "right", "difference"), sample.values[row].tolist())
 
     def _refuted(self, sample: Sample, margins: np.ndarray) -> Verdict:
         statement, failed = self.statement, margins < 0

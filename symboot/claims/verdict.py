@@ -2,6 +2,7 @@
 
 import dataclasses
 import textwrap
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,10 +81,14 @@ class Verdict(display.Displayable):
         return rf"{self.formula or ''}\qquad\text{{({self.verdict})}}"
 
     def _repr_markdown_(self) -> str:
-        details = textwrap.indent(
-            "\n".join(self.details()), "    "
-        )  # as code, so that nothing in it is markup
+        # As code, so that nothing in it is markup.
+        details = textwrap.indent("\n".join(self.details()), "    ")
         return f"{self._repr_latex_()}\n\n{details}"
+
+
+def counterexample(fixed: Mapping[str, Any], names: Iterable[str], values: Iterable[float]) -> dict[str, Any]:
+    at = {name: float(value) for name, value in sorted(fixed.items()) if value.is_number}
+    return {"at": at} | dict(zip(names, values, strict=True))
 
 
 def _shortened(text: str) -> str:

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from symboot.cli import options, output
+from symboot.cli.sweep import Sweep
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,25 +22,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from symboot.engines import promised_digits
-    from symboot.evaluation import grid_for, values_on
+    from symboot.evaluation import values_on
 
-    typed = options.quantities(arguments)
-    quantities = list(typed.values())
-    parameters = options.parameters(arguments)
-    grid, axis = grid_for(quantities, parameters), options.plot_axis(arguments, parameters)
-    curves = values_on(quantities, grid, arguments.digits)
-    columns = output.parameter_columns(grid)
-    for text, values in zip(typed, curves, strict=True):
+    sweep = Sweep(arguments)
+    quantities, axis = sweep.quantities, sweep.axis
+    curves = values_on(quantities, sweep.grid, arguments.digits)
+    columns = output.parameter_columns(sweep.grid)
+    for text, values in zip(sweep.texts, curves, strict=True):
         columns[text] = _shown(values.tolist(), arguments.digits)
     digits = promised_digits(quantities[0].model.problem, [quantity.formula for quantity in quantities])
     output.emit(arguments, output.tabulate(columns, arguments.format, digits))
     if axis:
-        from symboot import plotting
+        from symboot.plotting import simulated_points
 
-        simulated = plotting.simulated_points(quantities, axis, parameters, arguments.plot_simulation)
-        ax, floats = plotting.new_figure().subplots(), [curve.astype(float) for curve in curves]
-        plotting.draw(ax, quantities, axis, floats, parameters, arguments.plot_series, simulated)
-        plotting.save(ax, arguments.plot)
+        simulated = simulated_points(quantities, axis, sweep.parameters, arguments.plot_simulation)
+        sweep.save_plot(axis, [curve.astype(float) for curve in curves], simulated)
 
 
 def _shown(values: list[Any], digits: int | None) -> list[Any]:

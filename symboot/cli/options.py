@@ -11,7 +11,6 @@ from symboot.errors import InputError
 if TYPE_CHECKING:
     from symboot.model import Model
     from symboot.plotting import Axis
-    from symboot.quantity import Quantity
 
 MAX_SWEEP = 1_000_000
 
@@ -93,15 +92,6 @@ def settings(arguments: argparse.Namespace) -> dict[str, Any]:
 def fixed_model(arguments: argparse.Namespace) -> Model:
     """The model with --set fixed in it."""
     return model(arguments).variance().fixing(settings(arguments)).model
-
-
-def quantities(arguments: argparse.Namespace) -> dict[str, Quantity]:
-    """By their text as typed."""
-    chosen = model(arguments)
-    return {
-        text.removeprefix(" "): chosen[text].with_resamples(arguments.resamples)
-        for text in arguments.expressions
-    }
 
 
 def parameters(arguments: argparse.Namespace) -> dict[str, Any]:

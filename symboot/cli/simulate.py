@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from symboot.cli import options, output
-from symboot.evaluation import grid_for
+from symboot.cli.sweep import Sweep
 from symboot.simulated import TRIALS, Simulated, rounded, simulate_on
 from symboot.simulation.data import COVARIATES
 
@@ -31,26 +31,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    typed = options.quantities(arguments)
-    quantities = list(typed.values())
-    parameters = options.parameters(arguments)
-    grid, axis = grid_for(quantities, parameters), options.plot_axis(arguments, parameters)
+    sweep = Sweep(arguments)
     sizes = {name: getattr(arguments, name) for name in ("d", "trials", "seed", "covariates", "workers")}
-    results = simulate_on(quantities, grid, **sizes)
-    columns = output.parameter_columns(grid)
-    for text, result in zip(typed, results, strict=True):
+    results = simulate_on(sweep.quantities, sweep.grid, **sizes)
+    columns = output.parameter_columns(sweep.grid)
+    for text, result in zip(sweep.texts, results, strict=True):
         columns |= _columns(text, result, arguments.format)
     if results[0].trials:
         output.emit(arguments, output.tabulate(columns, arguments.format, digits=6))
-    if axis and results[0].trials > 1:
-        from symboot import plotting
+    if sweep.axis and results[0].trials > 1:
+        from symboot.plotting import theory_curves
 
-        dense = axis.refined()
-        ax, curves = plotting.new_figure().subplots(), plotting.theory_curves(quantities, dense, parameters)
-        plotting.draw(
-            ax, quantities, dense, curves, parameters, arguments.plot_series, (axis.values, results)
-        )
-        plotting.save(ax, arguments.plot)
+        dense = sweep.axis.refined()
+        curves = theory_curves(sweep.quantities, dense, sweep.parameters)
+        sweep.save_plot(dense, curves, (sweep.axis.values, results))
     if results[0].interrupted:
         print(f"symboot: interrupted after {results[0].trials} of {arguments.trials} trials", file=sys.stderr)
         return INTERRUPTED

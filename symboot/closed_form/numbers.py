@@ -86,9 +86,10 @@ class _Program:
             moved = root.at(point)
             parts = solve.ball_parts(moved.law, to_ball(point["alpha"]), to_ball(moved.penalty or floor))
             known.update({symbol: parts[part] for part, symbol in program.wanted.items()})
-        return self.tape(lambda e: known[e] if e in known else to_ball(point[e.name] if e.is_Symbol else e))[
-            0
-        ]
+        (ball,) = self.tape(
+            lambda e: known[e] if e in known else to_ball(point[e.name] if e.is_Symbol else e)
+        )
+        return ball
 
 
 class _RootProgram:

@@ -27,12 +27,8 @@ def threshold(setting: Setting) -> float:
     def cost(t: float) -> float:
         sites = sites_for(setting, Level(30), [Shape(abs(t) / sd, 1.0, 0.0, np.zeros(1))])
         if loss.smooth:
-            down, up = (
-                derivatives(loss, FLOATS)(sites.y, sites.y * (not setting.problem.labels.binary) + far, None)[
-                    0
-                ]
-                for far in (-FAR, FAR)
-            )
+            slopes, centre = derivatives(loss, FLOATS), sites.y * (not setting.problem.labels.binary)
+            down, up = (slopes(sites.y, centre + far, None)[0] for far in (-FAR, FAR))
         else:
             (_, down), (_, up) = setting.corners(sites.y)
         x = t * sites.z / sd

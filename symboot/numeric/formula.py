@@ -36,7 +36,7 @@ class Formula:
         resolved = resolve(formula, supports, f"the numbers of {problem}")
         self._tape, atoms = Tape([resolved]), atoms_in(resolved)
         self.two_stage = any(fit.source is Source.PARENT_FIT for atom in atoms for fit in atom.fits)
-        self.kinked = not problem.loss.smooth or problem.penalty.l1 != 0
+        self.kinked = problem.is_kinked
         has_bias = any(isinstance(atom, Bias2) for atom in atoms)
         self.tolerance = 5e-7 if self.two_stage else 5e-8 if self.kinked or has_bias else 8e-10
 
@@ -50,6 +50,9 @@ class Formula:
         (result,) = self._tape.run([Bounded(np.float64(value), error) for value, error in leaves])
         is_exact = (diverges and not math.isfinite(result.error)) or result.error < NEGLIGIBLE**1.9
         return float(result.value), 0.0 if is_exact else float(result.error)
+
+
+compiled_formula = functools.lru_cache(maxsize=512)(Formula)
 
 
 def _leaf(solved: Solution, expr: sp.Expr) -> tuple[Any, float]:

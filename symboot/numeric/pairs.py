@@ -164,9 +164,8 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Any:
     level, chain = full.level, halves([full, resample], Shared.DATA)
     (a0, s0, _), (a1, s1, _) = full.state, resample.state
     along = full.setting.rho * (a0 - a1) ** 2
-    if (
-        len(chain) > 1
-    ):  # a threshold can leave the fits nearly orthogonal; then nothing cancels, and δ is near 1
+    # A threshold can leave the fits nearly orthogonal; then nothing cancels, and δ is near 1.
+    if len(chain) > 1:
         across = s0 * s0 + s1 * s1 * correlations(chain, 1, 1)[0] - 2 * s0 * s1 * correlations(chain, 0, 1)[0]
         if across > (s0 * s0 + s1 * s1) / 10:
             return along + across

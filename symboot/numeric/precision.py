@@ -5,7 +5,6 @@ elsewhere. What none of them reaches is refused.
 """
 
 import contextlib
-import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,7 +18,7 @@ from flint import arb, ctx
 from symboot.arithmetic.balls import BITS_PER_DIGIT, to_mpf
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.numeric.arithmetic import Multiprecision
-from symboot.numeric.formula import Formula
+from symboot.numeric.formula import Formula, compiled_formula
 from symboot.numeric.ladder import Ladder, ladders
 from symboot.numeric.quadrature import Level, TooManyNodesError
 from symboot.problem.grid import Grid
@@ -33,8 +32,6 @@ BEFORE_SERIES = 2  # further refinements, which are cheaper than a series of hig
 RESCUE_DIGITS = (24, 34)
 SPARE_DIGITS = (0, 10, 25)
 MAX_DIGITS = 100
-
-_formula = functools.lru_cache(maxsize=512)(Formula)
 
 
 def _refinements(
@@ -127,7 +124,7 @@ def values_on(
         raise InputError(
             f"digits is limited to {MAX_DIGITS} for {problem}, where each one costs quadrature nodes"
         )
-    compiled = [_formula(problem, formula) for formula in formulas]
+    compiled = [compiled_formula(problem, formula) for formula in formulas]
     columns = [np.empty(grid.size, dtype=float if digits is None else object) for _ in formulas]
     for index, ladder in enumerate(ladders(problem, grid)):
         with ladder.solving():

@@ -68,6 +68,10 @@ class Setting:
     def l1(self) -> Any:
         return self.number(self.problem.penalty.l1)
 
+    @property
+    def is_unpenalised(self) -> bool:
+        return bool(self.l2 == 0 and self.l1 == 0)
+
     def number(self, expr: sp.Expr) -> Any:
         if expr.is_Symbol:
             return self.values[expr.name]

@@ -14,6 +14,7 @@ from symboot.problem.labels import LogisticLabels, PoissonLabels, SignLabels
 
 MOST_TRAPEZOIDS = 100  # on a side; beyond this, panels graded towards the bends are cheaper
 BLUR = 0.7  # a product of two fits' responses is blurred by s/√2 at least
+COUNT_STRIP = 1.6  # a Poisson law is bounded in its log-mean only within π/2 of the real axis
 
 
 class Shape(NamedTuple):
@@ -75,7 +76,7 @@ def sites_for(setting: Setting, level: Level, shapes: Sequence[Shape], by_z: boo
     strip = min(level.blurred(x.strip, BLUR * x.s) / max(abs(x.a), 1e-300) for x in shapes)
     if isinstance(labels, PoissonLabels):
         extra = min(3 * sd, 8 / sd)  # integrands grow as fast as e^(3z)
-        rule = trapezoids(level, min(strip, 1.6) / sd, min(extra, max(0, 60 / sd - level.reach)))
+        rule = trapezoids(level, min(strip, COUNT_STRIP) / sd, min(extra, max(0, 60 / sd - level.reach)))
     elif isinstance(labels, LogisticLabels) and level.half_count(strip / sd) <= 3 * MOST_TRAPEZOIDS:
         rule = trapezoids(level, min(strip, math.pi) / sd)
     else:

@@ -56,7 +56,7 @@ class Solution:
     def _solve(self, fit: Fit, setting: Setting) -> FixedPoint:
         weights, level = setting.weights(fit.weights, self.level), self.level
         start, distance = self.starts.get(fit, (None, 1.0))
-        if distance > 0 and setting.l2 == 0 and setting.l1 == 0:
+        if distance > 0 and setting.is_unpenalised:
             require_fit(setting, weights.kept)
         if start is not None:
             try:
@@ -115,7 +115,7 @@ class Solution:
         is_error = not isinstance(atom, atoms.V | atoms.M | atoms.Q | atoms.Q12 | atoms.BayesVariance)
         if not (setting.has_noiseless_labels and setting.problem.labels.additive and is_error):
             return False
-        if setting.l2 != 0 or setting.l1 != 0 or not (setting.loss.is_of_residual and setting.loss.is_even):
+        if not (setting.is_unpenalised and setting.loss.is_of_residual and setting.loss.is_even):
             return False
         for fit in atom.fits:
             require_fit(setting, setting.weights(fit.weights, self.level).kept)
@@ -135,7 +135,7 @@ class Solution:
         if isinstance(atom, atoms.Variance):
             return scheme.shared is Shared.COVARIATES and setting.has_noiseless_labels
         # Without a penalty, an even loss of the residual is unbiased, and a quadratic one is in every resample.
-        unbiased = setting.l2 == setting.l1 == 0 and setting.problem.labels.additive and loss.is_of_residual
+        unbiased = setting.is_unpenalised and setting.problem.labels.additive and loss.is_of_residual
         return (
             unbiased
             and loss.is_even

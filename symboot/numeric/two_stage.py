@@ -22,6 +22,8 @@ from symboot.numeric.quadrature import Level, panels, trapezoids
 from symboot.numeric.response import SmoothResponse
 from symboot.numeric.setting import Setting, State
 from symboot.numeric.sites import (
+    BLUR,
+    COUNT_STRIP,
     Outcomes,
     Shape,
     Sites,
@@ -34,7 +36,6 @@ from symboot.problem.labels import GaussianLabels
 from symboot.problem.refit import Refit
 
 ROUGH = Level(7)
-COUNT_STRIP = 1.6  # a Poisson law is bounded in its log-mean only within π/2 of the real axis
 MOST_RUNS, STEPS_IN_A_RUN = 12, 30
 
 
@@ -73,7 +74,8 @@ def _cases(
     a0, s0, v0 = first
     loss = setting.loss
     strip = (
-        min(loss.strip, level.blurred((refit.loss or loss).strip, 0.7 * near.s) / max(abs(near.b), 1e-9)) / s0
+        min(loss.strip, level.blurred((refit.loss or loss).strip, BLUR * near.s) / max(abs(near.b), 1e-9))
+        / s0
     )
     if refit.redraws_labels and not loss.mean.is_Symbol:
         strip = min(strip, COUNT_STRIP / s0)
@@ -195,7 +197,8 @@ class SecondStageSolver:
 
     def _run(self, setting: Setting, level: Level, first: State, near: Second) -> tuple[Second, bool]:
         self.stage = stage = SecondStage(setting, level, first, self.refit, near)
-        norm = math.hypot(near.a * setting.rho**0.5, near.noise(first))
+        noise = near.noise(first)
+        norm = math.hypot(near.a * setting.rho**0.5, noise)
 
         def unpacked(x: np.ndarray) -> Second:
             a, b, chi, s2, log_v = x.tolist()
@@ -204,7 +207,6 @@ class SecondStageSolver:
         def packed(second: Second) -> np.ndarray:
             return np.array([second.a, second.b, second.chi, second.s**2, math.log(second.v)])
 
-        noise = near.noise(first)
         scale = np.array(
             [norm / setting.rho**0.5, noise / first.s, first.v * noise / first.s, 2 * noise**2, 1.0]
         )

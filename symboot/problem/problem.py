@@ -38,6 +38,10 @@ class Problem:
             losses.check_convex(self.loss, self.labels.examples)
 
     @property
+    def is_kinked(self) -> bool:
+        return not self.loss.smooth or self.penalty.l1 != 0
+
+    @property
     def is_likelihood(self) -> bool:
         """Whether the fit is a model of its own labels with an l2 penalty, and so can draw new ones."""
         return self in (PROBLEMS["ridge"], PROBLEMS["logistic"], PROBLEMS["poisson"])

@@ -42,7 +42,7 @@ class Expansion:
                 raise InputError("a series is taken at alpha -> infinity, so alpha cannot be set")
             if value.has(alpha):
                 raise InputError(f"{name} = {value} depends on alpha, which a series cannot have; use `eval`")
-        self.formula, self.bounds = formula, tuple(bound for bound in bounds if bound[0] != alpha)
+        self.bounds = tuple(bound for bound in bounds if bound[0] != alpha)
         self._set = substitute(formula, fixed)
         if self._set.has(sp.zoo, sp.nan):
             raise NoAnswerError("the expression divides by zero at these parameter values")

@@ -29,9 +29,8 @@ from symboot.series.family import FAMILIES
 from symboot.series.lazy import LazySeries
 from symboot.series.local import INDEX, Substitution, mapped, variable
 
-_RATE = sp.Dummy(
-    "jackknife_rate", positive=True
-)  # the jackknife is subsampling at this rate, which is then set to 1
+# The jackknife is subsampling at this rate, which is then set to 1.
+_RATE = sp.Dummy("jackknife_rate", positive=True)
 
 
 @dataclass

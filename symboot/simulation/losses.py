@@ -19,13 +19,14 @@ MAX_PROXIMAL_STEPS = 200
 @functools.lru_cache(maxsize=256)
 def _compiled(expr: sp.Expr, order: int) -> Callable[..., Any]:
     derivative = sp.diff(expr, labels.z, order).replace(sp.DiracDelta, lambda *_: sp.S.Zero)
-    function: Callable[..., Any] = sp.lambdify((labels.y, labels.z), derivative, ["scipy", "numpy"], cse=True)
+    variables = (labels.y, labels.z, losses.u)
+    function: Callable[..., Any] = sp.lambdify(variables, derivative, ["scipy", "numpy"], cse=True)
     return function
 
 
-def _evaluate(expr: sp.Expr, order: int, y: Array, z: Array) -> Array:
+def derivative_at(expr: sp.Expr, order: int, y: Array, z: Array, u: Array | None = None) -> Array:
     with np.errstate(all="ignore"):
-        return _compiled(expr, order)(y, z) + np.zeros(np.broadcast_shapes(np.shape(y), np.shape(z)))
+        return _compiled(expr, order)(y, z, u) + np.zeros(np.broadcast_shapes(np.shape(y), np.shape(z)))
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,16 @@ class ArrayLoss:
     mean: sp.Expr = labels.z
 
     def value(self, y: Array, z: Array) -> Array:
-        return _evaluate(self.expr, 0, y, z)
+        return derivative_at(self.expr, 0, y, z)
 
     def slope(self, y: Array, z: Array) -> Array:
-        return _evaluate(self.expr, 1, y, z)
+        return derivative_at(self.expr, 1, y, z)
 
     def curvature(self, y: Array, z: Array) -> Array:
-        return np.maximum(_evaluate(self.expr, 2, y, z), 0)
+        return np.maximum(derivative_at(self.expr, 2, y, z), 0)
 
     def predicted_label(self, z: Array) -> Array:
-        return _evaluate(self.mean, 0, z, z)
+        return derivative_at(self.mean, 0, z, z)
 
     def pull(self, y: Array, omega: Array, v: Array, weights: Array) -> tuple[Array, Array]:
         """g = (u − ω)/v and −∂g/∂ω, where u minimises (u − ω)²/(2v) + weights·ℓ(y, u)."""

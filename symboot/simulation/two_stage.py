@@ -6,16 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import sympy as sp
 
 from symboot.errors import InputError
-from symboot.problem import labels, losses
+from symboot.problem import losses
 from symboot.problem.grid import Grid
 from symboot.problem.problem import Problem
 from symboot.problem.refit import Refit
 from symboot.simulation.data import Data, Rng, Setting, draw_data
 from symboot.simulation.fits import fit
-from symboot.simulation.losses import Array, ArrayLoss, array_loss
+from symboot.simulation.losses import Array, ArrayLoss, array_loss, derivative_at
 from symboot.simulation.measures import held_out_error
 from symboot.simulation.parallel import run_trials
 
@@ -33,12 +32,6 @@ def _first_fit(setting: Setting, data: Data, initial: float, held_out: bool, rng
     return fit(X[:count], y[:count], setting.objective), np.arange(setting.n) < (0 if held_out else count)
 
 
-@functools.lru_cache(maxsize=64)
-def _derivative(expr: sp.Expr, order: int) -> Callable[..., Array]:
-    function: Callable[..., Array] = sp.lambdify((labels.y, losses.u, labels.z), expr.diff(labels.z, order))
-    return function
-
-
 @dataclass(frozen=True, eq=False)
 class _PerSample(ArrayLoss):
     """A loss of (y, u, z). The solvers pass one number for each sample, so they are given its row here."""
@@ -46,8 +39,8 @@ class _PerSample(ArrayLoss):
     rows: Array = dataclasses.field(kw_only=True)
 
     def _at(self, order: int, row: Array, z: Array) -> Array:
-        with np.errstate(all="ignore"):
-            return _derivative(self.expr, order)(*self.rows[row.astype(int)].T, z) + 0 * z
+        y, u = self.rows[row.astype(int)].T
+        return derivative_at(self.expr, order, y, z, u)
 
     def value(self, y: Array, z: Array) -> Array:
         return self._at(0, y, z)

@@ -1,0 +1,38 @@
+"""What `eval` and `simulate` are asked for: expressions on a grid of parameters, and perhaps a plot."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from symboot.cli import options
+
+if TYPE_CHECKING:
+    from symboot.plotting import Axis
+
+
+class Sweep:
+    """Everything is checked here, before any work is done. `axis` is None without --plot."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        from symboot.evaluation import grid_for
+
+        model, self._arguments = options.model(arguments), arguments
+        typed = {
+            text.removeprefix(" "): model[text].with_resamples(arguments.resamples)
+            for text in arguments.expressions
+        }
+        self.texts, self.quantities = list(typed), list(typed.values())
+        self.parameters = options.parameters(arguments)
+        self.grid = grid_for(self.quantities, self.parameters)
+        self.axis = options.plot_axis(arguments, self.parameters)
+
+    def save_plot(
+        self, axis: Axis, curves: Sequence[Any], simulated: tuple[Any, Sequence[Any]] | None
+    ) -> None:
+        from symboot import plotting
+
+        ax, series = plotting.new_figure().subplots(), self._arguments.plot_series
+        plotting.draw(ax, self.quantities, axis, curves, self.parameters, series, simulated)
+        plotting.save(ax, self._arguments.plot)
