@@ -122,10 +122,11 @@ def test_noiseless_labels_have_no_conditional_variance():
 )
 def test_no_penalty_beats_the_bayes_variance_and_at_small_alpha_the_best_nearly_ties(model):
     for alpha in (0.05, 3):
-        gain = (model.var_bayes - model["var_true + bias2_true"]).minimize(alpha=alpha, between=(0.05, 1e3))
-        best = model["var_true + bias2_true"].minimize(alpha=alpha).value
-        assert gain.value < 0
-        assert 0.8 * best < model.var_bayes.evaluate(alpha=alpha) < best
+        error, bayes = model["var_true + bias2_true"], model.var_bayes.evaluate(alpha=alpha)
+        best = error.minimize(alpha=alpha).value
+        assert 0.8 * best < bayes < best
+        # A scan as well, so that the bound does not rest on the minimiser.
+        assert bayes < error.evaluate(alpha=alpha, lam=np.geomspace(0.01, 1e3, 21)).min()
 
 
 def test_a_users_loss_gives_what_the_built_in_one_does():
