@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from symboot.errors import UnsupportedError
+from symboot.exclusive import exclusive
 from symboot.problem.problem import PROBLEMS, Problem
 
 if TYPE_CHECKING:
@@ -16,12 +17,9 @@ if TYPE_CHECKING:
 RIDGE = PROBLEMS["ridge"]
 
 
-def closed_form(problem: Problem, formula: sp.Expr) -> sp.Expr:
+def require_closed_form(problem: Problem) -> None:
     if problem != RIDGE:
         raise UnsupportedError(f"only ridge has closed forms; for {problem}, try evaluate or simulate")
-    from symboot.closed_form import overlaps
-
-    return overlaps.closed_form(formula)
 
 
 def series_engine(problem: Problem) -> "type[SeriesEngine]":
@@ -47,6 +45,7 @@ def promised_digits(problem: Problem, formulas: Sequence[sp.Expr]) -> int:
     return min(int(-math.log10(compiled_formula(problem, formula).tolerance)) for formula in formulas)
 
 
+@exclusive
 def numbers(problem: Problem, formulas: Sequence[sp.Expr], grid: "Grid", digits: int | None) -> list[Any]:
     """For each formula, a flat array of its values on the grid."""
     if problem != RIDGE:
@@ -54,5 +53,6 @@ def numbers(problem: Problem, formulas: Sequence[sp.Expr], grid: "Grid", digits:
 
         return precision.values_on(problem, formulas, grid, digits)
     from symboot.closed_form.numbers import values_on
+    from symboot.closed_form.overlaps import closed_form
 
-    return [values_on(closed_form(problem, formula), grid, digits) for formula in formulas]
+    return [values_on(closed_form(formula), grid, digits) for formula in formulas]

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+DIVIDES_BY_ZERO = "the expression divides by zero, or takes the log of zero, at these parameter values"
+
 
 class SymbootError(Exception):
     """The root of symboot's exceptions; the command line prints it as one line and exits with 2."""

@@ -64,8 +64,11 @@ class Quantity(display.Displayable):
         self.model = model
         self.formula = formula
         """A SymPy expression in the parameters and in placeholders for the atoms."""
-        for law in self._laws:
+        for law in self.laws:
             law.at(model.fixed)  # checks the law's arguments
+        for meaning, expr, domain in self._of_resamples:
+            if (value := substitute(expr, model.fixed)).is_number:
+                domain.check(meaning, value)
         if formula.is_Symbol and str(formula) in QUANTITIES:
             self.__doc__ = f"{formula}. {QUANTITIES[str(formula)]}"
 
@@ -97,7 +100,8 @@ class Quantity(display.Displayable):
         return hash((self.model, self.formula))
 
     @functools.cached_property
-    def _laws(self) -> list[WeightLaw]:
+    def laws(self) -> list[WeightLaw]:
+        """The weight laws of its fits."""
         return list(dict.fromkeys(fit.weights for atom in atoms_in(self.formula) for fit in atom.fits))
 
     @functools.cached_property
@@ -105,7 +109,8 @@ class Quantity(display.Displayable):
         return [a for a in atoms_in(self.formula) if isinstance(a, OfScheme) and a.resamples is not None]
 
     @property
-    def _counts(self) -> list[sp.Expr]:
+    def counts(self) -> list[sp.Expr]:
+        """Its finite numbers of resamples."""
         return [sp.S(atom.resamples) for atom in self._finite]
 
     @functools.cached_property
@@ -117,7 +122,7 @@ class Quantity(display.Displayable):
             used |= set(problem.domains) - {r}
         elif atoms:
             used |= {alpha, *problem.labels.domains, *problem.teacher.domains}
-        used = used.union(*(law.symbols for law in self._laws), *(B.free_symbols for B in self._counts))
+        used = used.union(*(law.symbols for law in self.laws), *(B.free_symbols for B in self.counts))
         free = {s for symbol in used for s in substitute(symbol, self.model.fixed).free_symbols}
         return [symbol for symbol in problem.domains if symbol in free] + sorted(
             free - set(problem.domains), key=str
@@ -127,22 +132,26 @@ class Quantity(display.Displayable):
     def domains(self) -> dict[sp.Symbol, Domain]:
         """The model's parameters and any that the expression brings, each with the values it may take."""
         brought = {symbol: _assumed(symbol) for symbol in self.parameters}
-        brought |= {B: RESAMPLES for B in self._counts if B.is_Symbol}
+        brought |= {B: RESAMPLES for B in self.counts if B.is_Symbol}
         brought |= {
-            arg: domain for law in self._laws for _, arg, domain in law.requirements() if arg.is_Symbol
+            arg: domain for law in self.laws for _, arg, domain in law.requirements() if arg.is_Symbol
         }
         return self.model.problem.domains | brought | self.model.problem.domains
+
+    @property
+    def _of_resamples(self) -> list[tuple[str, sp.Expr, Domain]]:
+        rescaled = (atom for atom in self._finite if atom.scheme.dropped is not None)
+        return [(f"1 - r in {a} (the jackknife has no B)", a.scheme.dropped, POSITIVE) for a in rescaled]
 
     @functools.cached_property
     def constraints(self) -> list[tuple[str, sp.Expr, Domain]]:
         """Expressions in the parameters that must lie in a domain, each with what it is."""
-        requirements = (requirement for law in self._laws for requirement in law.requirements())
-        composite = [
-            (f"{what} ({x})", x, d) for what, x, d in requirements if x.free_symbols and not x.is_Symbol
-        ]
-        rescaled = (atom for atom in self._finite if atom.scheme.dropped is not None)
-        return composite + [
-            (f"1 - r in {a} (the jackknife has no B)", a.scheme.dropped, POSITIVE) for a in rescaled
+        requirements = [requirement for law in self.laws for requirement in law.requirements()]
+        requirements += [("the number of resamples", count, RESAMPLES) for count in self.counts]
+        return self._of_resamples + [
+            (what if x.is_Symbol else f"{what} ({x})", x, domain)
+            for what, x, domain in requirements
+            if x.free_symbols and domain != self.domains.get(x)
         ]
 
     def fix(self, *, resamples: Any = None, **parameters: Any) -> Quantity:
@@ -165,42 +174,41 @@ class Quantity(display.Displayable):
             atom.symbol: dataclasses.replace(atom, resamples=count).symbol
             for atom in atoms_in(self.formula)
             if isinstance(atom, OfScheme) and atom.resamples is None and atom.scheme.is_estimate
-            if atom.scheme.dropped is None or substitute(atom.scheme.dropped, self.model.fixed) != 0
+            if atom.scheme.dropped != 0
         }
         return Quantity(self.model, self.formula.xreplace(finite))
 
-    def _closed(self) -> sp.Expr:
-        from symboot.closed_form.root import fix
-
-        return fix(engines.closed_form(self.model.problem, self.formula), self.model.fixed)
-
-    @functools.cached_property
+    @property
     def expr(self) -> sp.Expr:
         """The closed form, as plain SymPy."""
         from symboot.closed_form.explicit import explicit
 
-        return substitute(explicit(self._closed()), self.model.fixed)
+        engines.require_closed_form(self.model.problem)
+        return explicit(self.formula, tuple(self.model.fixed.items()), self._bounds({}))
 
     @property
     def equations(self) -> list[sp.Eq]:
         """The equations that define the named functions in `expr`, such as the pair bootstrap's v."""
         from symboot.closed_form.explicit import defining_equations
 
-        return defining_equations(self._closed())
+        return defining_equations(self.expr)
+
+    def _bounds(self, over: Mapping[sp.Expr, Domain]) -> tuple[tuple[sp.Expr, Domain], ...]:
+        free = {
+            symbol: domain for symbol, domain in self.domains.items() if symbol.name not in self.model.fixed
+        }
+        return tuple((free | dict(over)).items())
 
     def _sympy_(self) -> sp.Expr:
         return self.expr
 
-    def expansion(self, over: Mapping[sp.Symbol, Domain] | None = None) -> Expansion:
+    def expansion(self, over: Mapping[sp.Expr, Domain] | None = None) -> Expansion:
         """The lazy expansion behind `series` and `rate`; `over` narrows parameters, to settle signs."""
         from symboot.series.expansion import Expansion
 
         model = self.model
-        domains = {**self.domains, **(over or {})}
-        bounds = tuple((s, domain) for s, domain in domains.items() if s.name not in model.fixed)
-        return Expansion(
-            engines.series_engine(model.problem), model.problem, self.formula, model.fixed, bounds
-        )
+        engine = engines.series_engine(model.problem)
+        return Expansion(engine, model.problem, self.formula, model.fixed, self._bounds(over or {}))
 
     def series(self, order: int = 4, **parameters: Any) -> Series:
         """The exact expansion at α → ∞, through α^−order."""

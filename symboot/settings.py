@@ -96,7 +96,7 @@ def fixed_with(fixed: Point, given: Mapping[str, Any], domains: Domains) -> dict
 def check_fixed(values: Point, domains: Domains) -> None:
     """Refuse a value that lies outside its domain wherever the parameters in it may be."""
     for symbol, domain in domains.items():
-        value = values.get(symbol.name)
+        value = values.get(symbol.name) if symbol.is_Symbol else None
         if value is not None and not exact(value, symbol.name).free_symbols:
             domain.check(symbol.name, value)
         elif value is not None:

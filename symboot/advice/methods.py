@@ -11,7 +11,7 @@ from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.evaluation import evaluate, grid_for
 from symboot.model import Model, as_model
 from symboot.problem.names import SCHEMES
-from symboot.problem.parameters import exact, resample_count
+from symboot.problem.parameters import exact, resample_count, substitute
 from symboot.quantity import Quantity
 
 METHODS = {"pb": "pair bootstrap", "ss": "subsampling", "jk": "jackknife", "rb": "residual bootstrap"}
@@ -62,9 +62,9 @@ def _at_size(model: Model, n: int, d: int, sklearn: Any) -> Model:
 
 def _method(model: Model, tag: str, resamples: int | None, truth: float, squared_error: float) -> Method:
     scheme, name = SCHEMES[tag], METHODS[tag]
-    has_b = model.variance(scheme, resamples=2) != model.variance(scheme)
+    has_b = scheme.dropped is None or substitute(scheme.dropped, model.fixed) != 0
     try:
-        reported = model.variance(scheme, resamples=resamples).evaluate()
+        reported = model.variance(scheme, resamples=resamples if has_b else None).evaluate()
     except (NoAnswerError, UnsupportedError) as error:
         return Method(name, unavailable=str(error))
 

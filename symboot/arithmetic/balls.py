@@ -7,22 +7,20 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 BITS_PER_DIGIT = math.log2(10)
+GUARD_DIGITS = 7
 
 
 def to_ball(number: sp.Expr | mpmath.mpf) -> arb:
     """An exact number, at Arb's current precision."""
-    if isinstance(number, mpmath.mpf):
+    if isinstance(number, mpmath.mpf | sp.Float):
         sign, mantissa, exponent, _ = number._mpf_
         return arb((-int(mantissa) if sign else int(mantissa), int(exponent)))
     if number.is_Rational:
         return arb(fmpq(int(number.p), int(number.q)))
-    with mpmath.workprec(ctx.prec + 20):
-        middle = to_ball(mpmath.mpf(number.evalf(mpmath.mp.dps)))
-    return middle * arb(1, (1, -ctx.prec))
+    return to_ball(number.evalf(int(ctx.prec / BITS_PER_DIGIT) + GUARD_DIGITS)) * arb(1, (1, -ctx.prec))
 
 
 def to_mpf(ball: arb, digits: int) -> mpmath.mpf:
     """The ball's midpoint with `digits` digits, whatever mpmath's working precision."""
     mantissa, exponent = ball.mid().man_exp()
-    with mpmath.workdps(digits + 2):
-        return mpmath.mpf((int(mantissa), int(exponent)))
+    return mpmath.mpf((int(mantissa), int(exponent)), dps=digits + 2)

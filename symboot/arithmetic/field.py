@@ -18,7 +18,7 @@ from flint import arb, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from symboot.arithmetic.balls import to_ball
 from symboot.arithmetic.signs import Bounds, is_zero, sign
-from symboot.errors import NoAnswerError
+from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 
 Powers = tuple[int, ...]
 SPARE_GENERATORS = 24
@@ -173,7 +173,7 @@ class Element:
 
     def inverse(self) -> Element:
         if self.is_zero():
-            raise NoAnswerError("the expression divides by zero at these parameter values")
+            raise NoAnswerError(DIVIDES_BY_ZERO)
         known = self.field.factors
         constant, factors = self.numerator.factor()
         known.extend([factor for factor, _ in factors if factor not in known])

@@ -2,15 +2,15 @@
 
 import itertools
 import math
-from typing import Any
 
 import sympy as sp
 
 from symboot.errors import NoAnswerError
 from symboot.problem.moments import J, known_sign
-from symboot.problem.parameters import Domain, exact
+from symboot.problem.parameters import Domain
 
-Bounds = tuple[tuple[sp.Symbol, Domain], ...]
+Bounds = tuple[tuple[sp.Expr, Domain], ...]
+"""Ranges of parameters, and of ratios of two."""
 PROBE_DIGITS = 50
 
 
@@ -27,8 +27,22 @@ def sign(expr: sp.Expr, bounds: Bounds) -> int | None:
         return None
     if expr.has(J) and (known := known_sign(expr)):
         return known
+    domains = dict(bounds)
+    symbol, *others = expr.free_symbols
+    if not others and symbol in domains and expr.is_polynomial(symbol) and sp.degree(expr, symbol) == 1:
+        root, slope = sp.cancel(-expr.subs(symbol, 0) / expr.diff(symbol)), int(sp.sign(expr.diff(symbol)))
+        below, above = (sp.cancel(root - end) for end in domains[symbol].ends)
+        return slope if below.is_extended_nonpositive else -slope if above.is_extended_nonnegative else None
     # Map each interval onto (0, ∞): a polynomial whose coefficients then agree in sign keeps that sign.
-    onto = {symbol: _from_half_line(domain) for symbol, domain in bounds if expr.has(symbol)}
+    onto = {key: _from_half_line(domain) for key, domain in bounds if expr.free_symbols & key.free_symbols}
+    maps = [{key: image for key, image in onto.items() if key.is_Symbol}]
+    for ratio in (key for key in onto if not key.is_Symbol):
+        above, below = sp.fraction(ratio)
+        maps.append(maps[0] | {above: onto[ratio] * maps[0].get(below, below)})
+    return next(filter(None, (_sign_on_half_lines(expr, each) for each in maps)), None)
+
+
+def _sign_on_half_lines(expr: sp.Expr, onto: dict[sp.Expr, sp.Expr]) -> int | None:
     mapped = sp.expand(sp.numer(sp.together(expr.xreplace(onto))))
     if (
         expr.is_polynomial()
@@ -45,10 +59,10 @@ def sign(expr: sp.Expr, bounds: Bounds) -> int | None:
 
 
 def _from_half_line(domain: Domain) -> sp.Expr:
-    if domain.low == -math.inf:
+    s, (low, high) = sp.Dummy(positive=True), domain.ends
+    if low.is_infinite:
         return sp.Dummy(real=True)
-    s, low = sp.Dummy(positive=True), exact(domain.low)
-    return low + s if domain.high == math.inf else (low + exact(domain.high) * s) / (1 + s)
+    return low + s if high.is_infinite else (low + high * s) / (1 + s)
 
 
 def is_zero(expr: sp.Expr) -> bool:
@@ -98,20 +112,13 @@ def _zeros_inside(factor: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
         else:
             continue
         domain = domains.get(symbol, Domain(-math.inf))
-        possible = (
-            x for x in roots if x.free_symbols or (x.is_real is not False and domain.holds(x.evalf()))
-        )
+        possible = (x for x in roots if x.free_symbols or (x.is_real is not False and domain.holds(x)))
         return [sp.Eq(symbol, root, evaluate=False) for root in possible]
     return [sp.Eq(factor, 0, evaluate=False)]
 
 
 def _zeros_on_edges(factor: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
-    edges: list[tuple[sp.Symbol, Any]] = [
-        (symbol, exact(end))
-        for symbol, domain in bounds
-        for end, included in ((domain.low, domain.includes_low), (domain.high, domain.includes_high))
-        if included and factor.has(symbol)
-    ]
-    alone = [sp.Eq(*edge, evaluate=False) for edge in edges if factor.subs(*edge) == 0]
+    edges = [(key, end) for key, domain in bounds if key in factor.free_symbols for end in domain.closed_ends]
+    alone = [sp.Eq(*edge, evaluate=False) for edge in edges if sp.cancel(factor.subs(*edge)) == 0]
     in_a_corner = any(factor.subs(corner) == 0 for corner in itertools.combinations(edges, 2))
     return alone or ([sp.Eq(factor, 0, evaluate=False)] if in_a_corner else [])

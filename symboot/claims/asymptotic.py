@@ -1,24 +1,24 @@
 """Claims about α → ∞, decided on exact series."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 import sympy as sp
 
-from symboot import display
+from symboot import display, engines
 from symboot.arithmetic.signs import sign
-from symboot.claims import regions
-from symboot.claims.box import Over, domains_within
-from symboot.claims.statement import Statement
+from symboot.claims import witnesses
+from symboot.claims.region import Region, Values
+from symboot.claims.statement import ORDERS, Statement
 from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
-from symboot.errors import NoAnswerError, SymbootError
+from symboot.closed_form.unpenalised import Unpenalised
+from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, SymbootError
 from symboot.evaluation import evaluate
-from symboot.model import Model
 from symboot.problem.atoms import atoms_in
 from symboot.problem.moments import J, known_sign
-from symboot.problem.parameters import alpha, rho
+from symboot.problem.parameters import POSITIVE, alpha, lam, rho
 from symboot.quantity import Quantity
+from symboot.series.engine import InfiniteError
 from symboot.series.expansion import Expansion
 from symboot.series.results import term
 
@@ -46,20 +46,26 @@ def _on_moments(coefficient: sp.Expr, sign_matters: bool = False) -> str:
     return "" if is_evident(coefficient) else ON_MOMENTS
 
 
-@dataclass
 class Asymptotics:
-    statement: Statement
-    model: Model
-    over: Over
+    def __init__(self, statement: Statement, region: Region) -> None:
+        self.statement, self.region, self.model = statement, region, region.model
+        self.bounds = tuple(bound for bound in region.bounds if not bound[0].has(alpha))
+        # At λ = 0 a ratio is a limit, so the sides are measured in the power of λ that their scale starts with.
+        self.unit = self._power_of_lam(statement.right if statement.relation == "~" else statement.gauge)
+        self.left, self.right, self.gauge = (side / self.unit for side in statement.sides)
+        self.gauge = sp.S.One if statement.relation == "~" else self.gauge
 
-    def __post_init__(self) -> None:
-        self.left, self.right, self.gauge = self.statement.sides
-        self.whole = self.statement.whole(self.model)
-        self.domains = domains_within(self.whole, self.over)
-        self.bounds = tuple((s, self.domains[s]) for s in self.whole.parameters if s != alpha)
+    def _power_of_lam(self, formula: sp.Expr) -> sp.Expr:
+        if self.model.fixed.get("lam") != 0 or self.model.problem != engines.RIDGE:
+            return sp.S.One
+        first = Unpenalised(formula, self.model.fixed, self.bounds).leading({})
+        return lam ** sp.Rational(first.power if first else 0)
+
+    def _rescaled(self, formula: sp.Expr) -> sp.Expr:
+        return formula / self._power_of_lam(formula)
 
     def expansion(self, formula: sp.Expr) -> Expansion:
-        return Quantity(self.model, formula).expansion(self.domains)
+        return Quantity(self.model, formula).expansion(dict(self.bounds))
 
     def leading(self, formula: sp.Expr, through: Fraction | None = None) -> tuple[Fraction, sp.Expr] | None:
         """The first term through that power. Without `through`, None means exactly zero."""
@@ -75,14 +81,30 @@ class Asymptotics:
         return first and (first[0], first[1].expr())
 
     def decide(self) -> Verdict:
+        for argument, relation in self.statement.conditions:
+            if relation != ">=" and self.leading(self._rescaled(argument)) is None:
+                raise NoAnswerError(f"{DIVIDES_BY_ZERO}: {display.text(argument)} is exactly zero")
+        try:
+            verdict = self._compare()
+        except InfiniteError:
+            if self.statement.right.is_infinite or self.statement.relation == "->" and self.right.has(lam):
+                raise
+            what = "the left side" if self.unit == 1 else "the ratio of the sides"
+            return self._refuted(f"at lam = 0 {what} is infinite", witnesses.witness({}, self.region) or {})
+        if verdict.holds:
+            self._require_defined()
+        return verdict
+
+    def _compare(self) -> Verdict:
         relation, difference = self.statement.relation, self.left - self.right
         if self.statement.right.is_infinite:
             return self._divergence()
         scale = self.leading(self.right if relation == "~" else self.gauge)
-        if scale is None:  # only zero is equivalent to zero
-            first = self.leading(difference)
-            return (
-                self.refute(first) if first else Verdict(PROVED, "both sides are exactly zero at large alpha")
+        if scale is None:
+            if first := self.leading(difference):
+                return self.refute(first)
+            raise NoAnswerError(
+                "both sides are exactly zero at large alpha, so they have no ratio; write A -> 0 or A == 0"
             )
         power = scale[0]
         if first := self.leading(difference, power - JUST if relation in ("O", "Theta") else power):
@@ -94,45 +116,43 @@ class Asymptotics:
                 UNDECIDED, "the leading term on the right vanishes on an open set; narrow it with `over`"
             )
         reason = f"the exact series agree {'below' if relation == 'O' else 'through'} alpha^{-power}"
-        under_abs = (
-            self.leading(node.args[0]) for side in self.statement.sides for node in side.atoms(sp.Abs)
-        )
+        insides = (node.args[0] for side in self.statement.sides for node in side.atoms(sp.Abs))
+        under_abs = (self.leading(self._rescaled(inside)) for inside in insides)
         notes = [_on_moments(first[1], sign_matters=True) for first in under_abs if first]
         return Verdict(PROVED, reason + max(notes, default=""))
 
-    def _vanishing_case(self, coefficient: sp.Expr) -> tuple[regions.Signs, regions.Witness] | None:
+    def _vanishing_case(self, coefficient: sp.Expr) -> tuple[witnesses.Signs, Values] | None:
         """An open set on which a coefficient with abs in it is zero; None only if there is no such set."""
-        for signs, plain in regions.cases(coefficient):
+        for signs, plain in witnesses.cases(coefficient):
             if plain == 0:
-                point = regions.witness(signs, self.bounds)
+                point = witnesses.witness(signs, self.region)
                 if point is None:
-                    region = regions.describe(signs, self.bounds)
+                    region = witnesses.describe(signs, self.bounds)
                     raise NoAnswerError(f"a leading term vanishes if {region}; exclude that with `over`")
                 return signs, point
         return None
 
-    def require_defined(self) -> None:
+    def _require_defined(self) -> None:
         """A series is formal: it minds neither a negative radicand, nor a divisor that an abs makes zero."""
-        for node in (node for side in self.statement.sides for node in side.atoms(sp.Pow, sp.log)):
-            is_whole_power = node.is_Pow and node.exp.is_Integer
-            first = None if is_whole_power and not node.has(sp.Abs) else self.leading(node.args[0])
-            if first and not is_whole_power and sign(first[1], self.bounds) != 1:
-                region = regions.describe({first[1]: -1}, self.bounds)
-                raise NoAnswerError(f"{display.text(node)} is not real if {region}; exclude that with `over`")
-            if first and (case := self._vanishing_case(first[1])):
-                region = regions.describe(case[0], self.bounds)
+        for argument, relation in self.statement.conditions:
+            first, shown = self.leading(self._rescaled(argument)), display.text(argument)
+            if first and relation != "!=" and sign(first[1], self.bounds) != 1:
+                region = witnesses.describe({first[1]: -1}, self.bounds)
                 raise NoAnswerError(
-                    f"{display.text(node.args[0])} may vanish if {region}; exclude that with `over`"
+                    f"{shown} is negative under a root or a log if {region}; exclude that with `over`"
                 )
+            if first and (case := self._vanishing_case(first[1])):
+                region = witnesses.describe(case[0], self.bounds)
+                raise NoAnswerError(f"{shown} may vanish if {region}; exclude that with `over`")
 
     def _exact_order(self, difference: sp.Expr, power: Fraction) -> Verdict:
         first = self.leading(difference, power)
         reason = f"the term in alpha^{-power} is zero"
         if first is None:
-            return self._refuted(reason, regions.witness({}, self.bounds) or {})
+            return self._refuted(reason, witnesses.witness({}, self.region) or {})
         if case := self._vanishing_case(first[1]):
             return self._refuted(reason, case[1]).but(
-                region=regions.describe(case[0], self.bounds), correction=None
+                region=witnesses.describe(case[0], self.bounds), correction=None
             )
         reason = f"the exact leading term is {display.text(term(first[1], power))}"
         if not first[1].has(J):
@@ -144,60 +164,59 @@ class Asymptotics:
     def _divergence(self) -> Verdict:
         wanted, first = int(sp.sign(self.statement.right)), self.leading(self.left, -JUST)
         if first is None:
-            return self._refuted("the series has no growing term", regions.witness({}, self.bounds) or {})
+            return self._refuted("the series has no growing term", witnesses.witness({}, self.region) or {})
         reason, known = (
             f"the leading term is {display.text(term(first[1], first[0]))}",
             sign(first[1], self.bounds),
         )
         reason += _on_moments(first[1], sign_matters=True)
         if case := self._vanishing_case(first[1]):
-            where = regions.describe(case[0], self.bounds)
+            where = witnesses.describe(case[0], self.bounds)
             if self._is_bounded_at(case[1]):
                 return self._refuted(reason, case[1]).but(region=where, correction=None)
             raise NoAnswerError(f"the leading term vanishes if {where}; check that range apart, with `over`")
         if known == wanted:
             return Verdict(PROVED, reason)
-        point = regions.witness({first[1]: -wanted}, self.bounds)
+        point = witnesses.witness({first[1]: -wanted}, self.region)
         if point is None:
-            return Verdict(SUPPORTED, f"{reason}; its sign was right at {regions.ATTEMPTS} sampled points")
-        region = None if known else regions.describe({first[1]: -wanted}, self.bounds)
+            return Verdict(SUPPORTED, f"{reason}; its sign was right at {witnesses.ATTEMPTS} sampled points")
+        region = None if known else witnesses.describe({first[1]: -wanted}, self.bounds)
         return self._refuted(reason, point).but(region=region)
 
-    def _is_bounded_at(self, point: regions.Witness) -> bool:
-        model = self.whole.fixing({symbol.name: value for symbol, value in point.items()}).model
-        return Quantity(model, self.left).expansion().leading(-JUST) is None
+    def _is_bounded_at(self, point: Values) -> bool:
+        return Quantity(self.region.model_at(point), self.left).expansion().leading(-JUST) is None
 
-    def _nonzero_somewhere(self, coefficient: sp.Expr, signs: regions.Signs) -> regions.Witness | None:
-        def nonzero(point: regions.Witness) -> bool:
-            value = regions.value_at(coefficient, point)
+    def _nonzero_somewhere(self, coefficient: sp.Expr, signs: witnesses.Signs) -> Values | None:
+        def nonzero(point: Values) -> bool:
+            value = witnesses.value_at(coefficient, point)
             return bool(value.is_real and value.is_comparable and value != 0)
 
-        point = regions.witness(signs, self.bounds, nonzero)
+        point = witnesses.witness(signs, self.region, nonzero)
         return point if point is not None and nonzero(point) else None
 
     def refute(self, first: tuple[Fraction, sp.Expr]) -> Verdict:
         """The verdict when left − right has this term, which the claim forbids."""
         power, coefficient = first
-        choices = list(regions.cases(coefficient))
-        points = [
-            (signs, self._nonzero_somewhere(coefficient, signs)) for signs, plain in choices if plain != 0
-        ]
+        choices = list(witnesses.cases(coefficient))
+        everywhere = all(plain != 0 for _, plain in choices)
+        asked = [{}] if everywhere else [signs for signs, plain in choices if plain != 0]
+        points = ((signs, self._nonzero_somewhere(coefficient, signs)) for signs in asked)
         false = [(signs, point) for signs, point in points if point is not None]
         difference = display.text(term(coefficient, power))
         if not false:
             return Verdict(
                 UNDECIDED, f"the sides differ by {difference}, but no point was found where that is not 0"
             )
-        everywhere = all(plain != 0 for _, plain in choices)
+        measured = "left - right" if self.unit == 1 else f"(left - right)/({display.text(self.unit)})"
         reason = f"the series differ at alpha^{-power}" + _on_moments(coefficient)
         return self._refuted(reason, false[0][1]).but(
-            first_difference=f"left - right = {difference} + ...",
+            first_difference=f"{measured} = {difference} + ...",
             region=None
             if everywhere
-            else " or ".join(regions.describe(signs, self.bounds) for signs, _ in false),
+            else " or ".join(witnesses.describe(signs, self.bounds) for signs, _ in false),
         )
 
-    def _refuted(self, reason: str, point: regions.Witness) -> Verdict:
+    def _refuted(self, reason: str, point: Values) -> Verdict:
         try:
             correction = str(self._correction()) if atoms_in(*self.statement.sides) else None
         except NoAnswerError:
@@ -216,21 +235,24 @@ class Asymptotics:
             left -= self.right
         first = self.leading(left)
         if first is None:  # at λ = 0 it may be zero at large α only
-            return Statement("~", left, sp.S.Zero)
+            return Statement("->", left, sp.S.Zero)
         if relation in ("O", "o", "Theta"):
             return Statement("Theta", self.left, self.right, term(sp.S.One, first[0]))
         if relation == "->" and first[0] >= 0:
             return Statement("->", left, first[1] if first[0] == 0 else sp.S.Zero)
         return Statement("~", left, term(first[1], first[0]))
 
-    def _counterexample(self, point: regions.Witness) -> dict[str, Any] | None:
-        at: dict[str, Any] = {symbol.name: value for symbol, value in point.items()}
-        at["alpha"] = LARGE_ALPHA * 10 ** len(str(int(max([1, *at.values()]))))
-        sides = {"left": self.left, "right": self.right, "difference": self.left - self.right}
-        if self.statement.relation in ("O", "o", "Theta"):
-            sides[f"difference/({display.text(self.gauge)})"] = sides["difference"] / self.gauge
+    def _counterexample(self, point: Values) -> dict[str, Any] | None:
+        size = sp.Integer(LARGE_ALPHA * 10 ** len(str(int(max([1, *point.values()])))))
+        model = self.region.model_at(
+            point | {alpha: max(size, 10 * self.region.domains.get(alpha, POSITIVE).ends[0])}
+        )
+        left, right, gauge = self.statement.sides
+        sides = {"left": left, "right": right, "difference": left - right}
+        if self.statement.relation in ORDERS or self.unit != 1:
+            scale = right if self.statement.relation == "~" else gauge
+            sides[f"difference/({display.text(scale)})"] = (left - right) / scale
         try:
-            model = self.whole.fix(**at).model
             values = evaluate([Quantity(model, side) for side in sides.values()])
         except SymbootError:  # a law known only by its moments has no numbers
             return None
@@ -242,8 +264,12 @@ class Asymptotics:
         scales = [self.right if relation == "~" else self.gauge]
         if relation == "Theta" or self.statement.right.is_infinite:
             scales.append(self.left - self.right)
-        for node in (node for side in self.statement.sides for node in side.atoms(sp.Pow, sp.log, sp.Abs)):
-            if not (node.is_Pow and node.exp.is_Integer and node.exp > 0) and node.args[0] != alpha:
-                scales.append(node.args[0])
-        found = (equation for scale in scales for equation in self.expansion(scale).rate().vanishes_at)
+        arguments = [argument for argument, _ in self.statement.conditions]
+        arguments += [node.args[0] for side in self.statement.sides for node in side.atoms(sp.Abs)]
+        scales += map(self._rescaled, arguments)
+        found = [equation for scale in scales for equation in self.expansion(scale).rate().vanishes_at]
+        if self.model.fixed.get("lam") == 0 and (
+            arguments or self.unit != 1
+        ):  # the limit comes last, even on an edge
+            found += self.region.edges()
         return sorted(dict.fromkeys(found), key=str)

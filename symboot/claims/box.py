@@ -1,105 +1,170 @@
-"""The box of parameters over which a claim is made, and seeded points in it."""
+"""The window of a region that a search looks at, and points in it."""
 
-import dataclasses
+import functools
 import itertools
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
-from symboot import settings
-from symboot.errors import InputError
-from symboot.language.tokens import canonical_name
-from symboot.problem.parameters import Domain
-from symboot.quantity import Quantity
+from symboot.claims.region import Region, Values
+from symboot.problem.parameters import Domain, alpha, exact, substitute
 
-WIDEST = 1e100
-DECADES = 1e6  # how far sampling follows a range that runs to 0 or to infinity
+Points = NDArray[np.float64]
+"""A row for each point, and a column for each of a box's axes."""
 
-
-Over = Mapping[sp.Symbol, Domain]
-
-
-def domains_within(whole: Quantity, over: Over) -> dict[sp.Symbol, Domain]:
-    return whole.domains | dict(over)
+MOST_CORNERS = 256
+SLACK = 1e-13  # the relative rounding that a condition on several parameters is forgiven in floats
+WIDEST_STEP = 6.0  # in logs
 
 
-def narrowed(over: Mapping[str, Any], whole: Quantity) -> dict[sp.Symbol, Domain]:
-    """The ranges in `over`, checked."""
-    symbols = {symbol.name: symbol for symbol in whole.domains}
-    narrow = {}
-    for name, ends in settings.named(over, symbols, whole.model.fixed).items():
-        if isinstance(ends, str) or not hasattr(ends, "__len__") or len(ends) != 2:
-            raise InputError(f"the range of {name} must be two numbers, as in [0.1, 10], not {ends!r}")
-        low, high = (
-            math.inf if canonical_name(str(end)) == "inf" else float(settings.symbolic(name, end, ()))
-            for end in ends
-        )
-        domain = whole.domains[symbols[name]]
-        if not domain.low <= low < high <= domain.high:
-            raise InputError(f"the range of {name} must run upwards and be {domain}, not [{low:g}, {high:g}]")
-        if any(0 < abs(end) < 1 / WIDEST or WIDEST < abs(end) < math.inf for end in (low, high)):
-            raise InputError(
-                f"the range of {name} is past the limit of {1 / WIDEST:g} to {WIDEST:g}; use 0 or inf"
-            )
-        top = high if high < math.inf else max(low, 1) * DECADES
-        bottom = low if domain.holds(low) else min(top, 1) / DECADES
-        ends_included = {"includes_low": bool(domain.holds(low)), "includes_high": bool(domain.holds(high))}
-        narrow[symbols[name]] = dataclasses.replace(
-            domain, low=low, high=high, typical=(bottom, top), **ends_included
-        )
-    return narrow
+def _inside(end: sp.Expr, domain: Domain, towards: float) -> float:
+    """The float nearest to an end that stands for a number in the domain."""
+    x = float(end)
+    while not domain.holds(exact(x)):
+        x = math.nextafter(x, towards) if domain.holds(end) else x + (towards - x) * 1e-9
+    return x
+
+
+@functools.lru_cache(maxsize=256)
+def _compiled(symbols: tuple[sp.Expr, ...], expr: sp.Expr) -> Callable[..., Points]:
+    return sp.lambdify(symbols, expr, "numpy", dummify=True)
 
 
 class Box:
-    """Each free parameter's range: the claim's own, or else a typical one. Points are rows in [0, 1]ⁿ."""
+    """A range is followed towards 0 and ∞ by the factor `reach`. If `typical`, so are only those in `over`.
 
-    def __init__(self, whole: Quantity, over: Over) -> None:
-        domains = domains_within(whole, over)
-        self.ranges = {symbol.name: domains[symbol].typical for symbol in whole.parameters}
+    Any other axis then keeps to its typical range.
+    """
+
+    def __init__(self, region: Region, reach: float, typical: bool) -> None:
+        self.region, self.axes = region, region.axes()
+        windows = []
+        for key, domain in self.axes.items():
+            low, high = map(float, domain.ends)
+            high = high if high < math.inf else max(low, 1) * reach
+            low = low or min(high, 1) / reach
+            usual = max(low, domain.typical[0]), min(high, domain.typical[1])
+            is_cut = typical and key not in region.over and usual[0] < usual[1]
+            ends = [
+                x if x != float(end) else _inside(end, domain, other)
+                for x, end, other in zip((low, high), domain.ends, (high, low), strict=True)
+            ]
+            narrowed = max(usual[0], ends[0]), min(usual[1], ends[1])
+            has_zero = (
+                not is_cut and bool(domain.holds(0)) and (key.is_Symbol or sp.numer(key) not in self.axes)
+            )
+            windows.append(
+                [*(narrowed if is_cut else ends), *(narrowed if usual[0] < usual[1] else ends), has_zero]
+            )
+        self.low, self.high, self._usual_low, self._usual_high, zero = np.reshape(windows, (-1, 5)).T
+        self._has_zero = zero.astype(bool)
+        self._is_whole = np.array([key in region.whole.counts for key in self.axes], dtype=bool)
+        self.spans = np.minimum(np.log(self.high / self.low), WIDEST_STEP)
         self.rng = np.random.default_rng(0)
 
-    def corners(self) -> np.ndarray:
-        corners = list(itertools.islice(itertools.product((0.0, 1.0), repeat=len(self.ranges)), 64))
-        return np.array(corners).reshape(len(corners), len(self.ranges))
+    def window(self) -> dict[sp.Expr, Domain]:
+        lows = np.where(self._has_zero, 0.0, self.low).tolist()
+        ends = zip(self.axes.items(), lows, self.high.tolist(), strict=True)
+        return {
+            key: Domain(_as_given(low, given), _as_given(high, given), True, True)
+            for (key, given), low, high in ends
+        }
 
-    def scattered(self, count: int) -> np.ndarray:
-        """A Latin hypercube, so that every stretch of every range is visited."""
-        slots = self.rng.permuted(np.tile(np.arange(count)[:, None], (1, len(self.ranges))), axis=0)
-        points = (slots + self.rng.random(slots.shape)) / count
-        for name, column in self.values(points).items():  # to values that are short enough to retype
-            low, high = self.ranges[name]
-            digits = 4 + max(0, int(math.log10(max(abs(low), abs(high)) / (high - low))))
-            points = self.moved(points, name, [float(f"{x:.{digits}g}") for x in column])
-        return points
+    def clipped(self, points: Points) -> Points:
+        inside = np.where(self._has_zero & (points < self.low), 0.0, np.clip(points, self.low, self.high))
+        return self.rounded(inside)
 
-    def _log_start(self, name: str) -> float:
-        """Where log-spacing starts; not positive for a range that is spaced evenly."""
-        low, high = self.ranges[name]
-        return low or min(high, 1) / DECADES
+    def rounded(self, points: Points) -> Points:
+        return np.where(self._is_whole, np.round(points), points)
 
-    def moved(self, points: np.ndarray, name: str, values: list[float]) -> np.ndarray:
-        """The points with one parameter at these values, or as near as its range allows."""
-        start, high, result = self._log_start(name), self.ranges[name][1], points.copy()
-        x = np.clip(values, start, high)
-        u = np.log(x / start) / math.log(high / start) if start > 0 else (x - start) / (high - start)
-        result[:, list(self.ranges).index(name)] = u
-        return result
+    def grid(self, choices: Iterable[Sequence[float]], most: int) -> Points:
+        """Every combination, or a random `most` of them."""
+        columns = [list(dict.fromkeys(values)) for values in choices]
+        if math.prod(map(len, columns)) > most:
+            return self.rounded(np.column_stack([self.rng.choice(values, most) for values in columns]))
+        rows = list(itertools.product(*columns))
+        return self.rounded(np.array(rows, dtype=float).reshape(len(rows), len(columns)))
 
-    def around(self, centre: np.ndarray, radius: float, count: int) -> np.ndarray:
-        return np.clip(centre + radius * self.rng.uniform(-1, 1, (count, len(centre))), 0, 1)
+    def corners(self) -> Points:
+        edges = zip(self.low * ~self._has_zero, self.high, strict=True)
+        grids = (
+            edges,
+            zip(self.low, self.high, strict=True),
+            zip(self._usual_low, self._usual_high, strict=True),
+        )
+        return np.unique(np.vstack([self.grid(ends, MOST_CORNERS) for ends in grids]), axis=0)
 
-    def values(self, points: np.ndarray) -> dict[str, np.ndarray]:
+    def plain(self, values: Sequence[float], most: int) -> Points:
+        """Combinations of these values, each held to its axis."""
+        return self.grid((np.clip(values, *ends) for ends in zip(self.low, self.high, strict=True)), most)
+
+    def scattered(self, count: int) -> Points:
+        """Latin hypercubes in logs: over the typical ranges, over the whole window, and over one between."""
+        parts = []
+        for share in (0, 0.25, 1):
+            low, high = (
+                usual ** (1 - share) * end**share
+                for usual, end in ((self._usual_low, self.low), (self._usual_high, self.high))
+            )
+            slots = self.rng.permuted(np.tile(np.arange(count // 3)[:, None], (1, len(low))), axis=0)
+            parts.append(low * (high / low) ** ((slots + self.rng.random(slots.shape)) / len(slots)))
+        return self.clipped(np.vstack(parts))
+
+    def on_thresholds(self, points: Points) -> Points:
+        """The points moved in α to where each fit interpolates, since peaks there can be very narrow."""
+        moved = [points[:0]]
+        for kept in self.shares_kept() if alpha in self.axes else ():
+            moved.append(points.copy())
+            moved[-1][:, list(self.axes).index(alpha)] = 1 / self._floats(kept, points)
+        return np.unique(self.clipped(np.vstack(moved)), axis=0)
+
+    def shares_kept(self) -> list[sp.Expr]:
+        shares = (substitute(law.kept, self.region.model.fixed) for law in self.region.whole.laws)
+        return list(dict.fromkeys([sp.S.One, *shares]))
+
+    def columns(self, points: Points) -> dict[sp.Expr, Points]:
         """The parameters at the points."""
-        columns = {}
-        for (name, (low, high)), u in zip(self.ranges.items(), points.T, strict=True):
-            start = self._log_start(name)
-            spread = start * (high / start) ** u if start > 0 else low + (high - low) * u
-            inside = np.clip([float(f"{x:.13g}") for x in spread], low, high)
-            columns[name] = np.where(u == 0, low, np.where(u == 1, high, inside))
-        return columns
+        with np.errstate(all="ignore"):
+            return self.region.parameters_at(dict(zip(self.axes, points.T, strict=True)))
 
-    def __str__(self) -> str:
-        return ", ".join(f"{name} in [{low:g}, {high:g}]" for name, (low, high) in self.ranges.items())
+    def at(self, parameters: Sequence[Mapping[str, float]]) -> Points:
+        """The points of these parameters, even beyond the window. Those left out take a typical value."""
+        usual = self.columns(np.sqrt(self._usual_low * self._usual_high)[None])
+        columns = {s: np.array([point.get(s.name, x[0]) for point in parameters]) for s, x in usual.items()}
+        with np.errstate(all="ignore"):
+            axes = [columns[sp.numer(key)] / columns.get(sp.denom(key), 1) for key in self.axes]
+        points = np.reshape(axes, (len(axes), len(parameters))).T
+        return self.rounded(points[np.isfinite(points).all(axis=1)])
+
+    def _floats(self, expr: sp.Expr, points: Points) -> Points:
+        columns = self.columns(points)
+        if expr.is_Symbol or expr.is_number:
+            return columns[expr] if expr.is_Symbol else np.full(len(points), float(expr))
+        with np.errstate(all="ignore"):
+            return _compiled(tuple(columns), expr)(*columns.values())
+
+    def admitted(self, points: Points, region: Region | None = None) -> NDArray[np.bool_]:
+        """Which points lie in the box's own region, or in another."""
+        inside, region = np.ones(len(points), dtype=bool), region or self.region
+        for expr, domain in (*region.domains.items(), *region.coupled):
+            x, (low, high) = self._floats(expr, points), map(float, domain.ends)
+            slack = SLACK * abs(x) * (expr not in self.axes)
+            with np.errstate(invalid="ignore"):
+                inside &= Domain(low, high, domain.includes_low, domain.includes_high).holds(
+                    np.clip(x, low, high)
+                )
+                inside &= (low - slack <= x) & (x <= high + slack)
+        return inside
+
+    def exactly(self, point: Points) -> Values:
+        return self.region.parameters_at(dict(zip(self.axes, map(exact, point.tolist()), strict=True)))
+
+
+def _as_given(x: float, domain: Domain) -> sp.Expr:
+    """An end of a window, less the nudge that brought it inside."""
+    return next((end for end in domain.closed_ends if math.isclose(x, end, rel_tol=1e-14)), None) or exact(
+        float(f"{x:.12g}")
+    )

@@ -1,19 +1,19 @@
 """Holding the two sides of a claim to a finite-size simulation."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from symboot.claims.box import Box
+from symboot.claims.hunt import FIXED_POINTS
+from symboot.claims.region import Region
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import UNDECIDED, Verdict
 from symboot.errors import InputError
 from symboot.model import Model
 from symboot.problem.atoms import atoms_in
-from symboot.problem.parameters import Domain
 from symboot.quantity import Quantity
 from symboot.simulated import simulate
 
@@ -21,12 +21,14 @@ STANDARD_ERRORS = 4
 OPTIONS = {"d": 200, "trials": 40, "seed": 0, "covariates": "gaussian"}
 
 
+def _in_the_middle(region: Region) -> Model:
+    box = Box(region, FIXED_POINTS.reach, typical=True)
+    middle = [float(f"{x:.3g}") for x in np.sqrt(box.low * box.high)]
+    return region.model_at(box.exactly(box.clipped(np.array(middle))))
+
+
 def confronted(
-    verdict: Verdict,
-    statement: Statement,
-    model: Model,
-    over: Mapping[sp.Symbol, Domain],
-    request: Mapping[str, Any],
+    verdict: Verdict, links: Sequence[Statement], region: Region, request: Mapping[str, Any]
 ) -> Verdict:
     """A claim stands only if the theory behind each side agrees with the real procedure.
 
@@ -34,13 +36,11 @@ def confronted(
     Sizes d and d/2 are extrapolated to d = ∞, which removes the finite-size term of order 1/d.
     """
     options: dict[str, Any] = OPTIONS | {key: value for key, value in request.items() if key in OPTIONS}
-    whole = statement.whole(model).fixing(
-        {key: value for key, value in request.items() if key not in OPTIONS}
-    )
-    box = Box(whole, over)
-    middle = {name: f"{x[0]:.3g}" for name, x in box.values(np.full((1, len(box.ranges)), 0.5)).items()}
-    model = whole.fixing(middle).model
-    sides = [Quantity(model, side) for side in statement.sides[:2] if atoms_in(side)]
+    whole = region.whole.fixing({key: value for key, value in request.items() if key not in OPTIONS})
+    over = {key: x for key, x in region.over.items() if not key.is_Symbol or key.name not in request}
+    model = _in_the_middle(Region.of(whole, over))
+    formulas = dict.fromkeys(side for link in links for side in link.sides[:2] if atoms_in(side))
+    sides = [Quantity(model, side) for side in formulas]
     if not sides:
         raise InputError("there is no quantity in this claim to simulate")
     large = simulate(sides, **options)

@@ -1,25 +1,41 @@
-"""Checking one claim: read it, hand it to the right judge, and list the exceptions to a proof."""
+"""Checking one claim: read it, hand it to the right judge, and state what the verdict rests on."""
 
-import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import sympy as sp
 
 from symboot import display, engines
-from symboot.arithmetic.field import is_rational
+from symboot.claims import witnesses
 from symboot.claims.asymptotic import Asymptotics
-from symboot.claims.box import Over, domains_within, narrowed
-from symboot.claims.pointwise import Pointwise
-from symboot.claims.statement import Statement, parse_statement
-from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, VERDICTS, Verdict
+from symboot.claims.identity import Identity
+from symboot.claims.inequality import Inequality
+from symboot.claims.region import EmptyError, Over, Place, Region, ranges_from
+from symboot.claims.statement import LIMIT, Statement, chain_latex, parse_claim, whole_of
+from symboot.claims.verdict import (
+    PROVED,
+    REFUTED,
+    SUPPORTED,
+    UNDECIDED,
+    VERDICTS,
+    Verdict,
+    range_latex,
+    ranges_text,
+)
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
+from symboot.exclusive import exclusive
 from symboot.model import Model, as_model
-from symboot.problem.parameters import Domain, alpha
-from symboot.quantity import Quantity
+from symboot.problem.parameters import alpha
 from symboot.settings import check_fixed
 
-AND = " and "
+WEAKEST_FIRST = (REFUTED, UNDECIDED, SUPPORTED, PROVED)
+
+
+class _Finding(NamedTuple):
+    verdict: Verdict
+    exceptions: Sequence[Place] = ()
+    window: Over = {}
+    """The ranges that were searched, where the verdict rests on that."""
 
 
 def check(
@@ -35,108 +51,130 @@ def check(
 ) -> Verdict:
     """Check a statement such as "var_jk - var_true ~ Delta/alpha^2"; the result works in an `assert`.
 
-    Parameters are fixed by keyword or in `set`, and given ranges in `over`. The others stay generic:
+    Parameters are fixed by keyword or in `set`, and given ranges in `over`. The others take all their values:
     no default is ever used. `simulate={"d": 200}` also holds both sides to a simulation.
     """
     if expect is not None and expect not in VERDICTS:
         hint = suggestion(str(expect), VERDICTS) or f"; choose from {', '.join(VERDICTS)}"
         raise InputError(f"expect = '{expect}' is not a verdict{hint}")
     model = as_model(model)
-    statement = parse_statement(claim, model)
-    whole = statement.whole(model)
-    model = whole.fixing(set or {}).fixing(parameters).model
-    left, right = (
-        Quantity(model, side).with_resamples(resamples).formula for side in (statement.left, statement.right)
-    )
-    statement = Statement(statement.relation, left, right, statement.gauge)
-    box = narrowed(over or {}, statement.whole(model))
-    _require_sense(statement, model, box)
-    verdict = _decide(statement, model, box)
+    links = parse_claim(claim, model)
+    model = whole_of(links, model).fixing(set or {}).fixing(parameters).model
+    links = [link.with_resamples(model, resamples) for link in links]
+    region = _region(links, model, over or {})
+    finding = _weakest(links, region)
+    verdict, limit = finding.verdict, LIMIT if links[0].is_asymptotic else None
     if simulate is not None:
         from symboot.claims.by_simulation import confronted
 
         verdict = confronted(
-            verdict, statement, model, box, simulate if isinstance(simulate, Mapping) else {"d": simulate}
+            verdict, links, region, simulate if isinstance(simulate, Mapping) else {"d": simulate}
         )
-    ranges = [(symbol, f"[{domain.low:.12g}, {domain.high:.12g}]") for symbol, domain in box.items()]
-    in_words = [*map(display.text, model.settings()), *(f"{symbol} in {ends}" for symbol, ends in ranges)]
+    ranges, places = {**region.over, **finding.window}, _widest(finding.exceptions)
+    in_words = [limit and f"as {limit}", *map(display.text, model.settings()), ranges_text(ranges)]
     in_words += [] if resamples is None else [f"{resamples} resamples"]
-    typeset = [*map(display.latex, model.settings()), *(_range_latex(*bound) for bound in box.items())]
-    formula = statement.latex() + (rf"\quad ({', '.join(typeset)})" if typeset else "")
+    typeset = [r"\alpha \to \infty"] * bool(limit) + [*map(display.latex, model.settings())]
+    typeset += [*(range_latex(*bound) for bound in ranges.items()), *map(_excluded, places)]
     return verdict.but(
-        label=claim, claim=claim, conditions=", ".join(in_words), expect=expect, formula=formula
+        label=claim,
+        claim=claim,
+        limit=limit,
+        exceptions=tuple(" and ".join(map(display.text, place)) for place in places),
+        conditions=", ".join(filter(None, in_words)),
+        expect=expect,
+        formula=chain_latex(links) + (rf"\quad ({', '.join(typeset)})" if typeset else ""),
     )
 
 
-def _range_latex(symbol: sp.Symbol, domain: Domain) -> str:
-    low, high = (sp.latex(sp.Float(end, 12)).removesuffix(".0") for end in (domain.low, domain.high))
-    return (
-        rf"{display.latex(symbol)} \in {'(['[domain.includes_low]}{low}, {high}{')]'[domain.includes_high]}"
+def _widest(places: Sequence[Place]) -> list[list[sp.Eq]]:
+    widest = (place for place in dict.fromkeys(places) if not any(other < place for other in places))
+    return [sorted(place, key=display.text) for place in widest]
+
+
+def _excluded(place: Sequence[sp.Eq]) -> str:
+    sides = (
+        ", ".join(display.latex(x, slashes=True) for x in side)
+        for side in zip(*(eq.args for eq in place), strict=True)
     )
+    return r" \ne ".join(side if len(place) == 1 else f"({side})" for side in sides)
 
 
-def _require_sense(statement: Statement, model: Model, over: Over) -> None:
-    if statement.is_asymptotic and alpha in over and over[alpha].high < math.inf:
-        raise InputError("this claim is about alpha -> infinity, so alpha cannot have a bounded range")
-    check_fixed(model.fixed, domains_within(statement.whole(model), over))
+@exclusive
+def _region(links: Sequence[Statement], model: Model, over: Mapping[str, Any]) -> Region:
+    whole = whole_of(links, model)
+    ranges = ranges_from(over, whole)
+    check_fixed(model.fixed, whole.domains | ranges)
+    region = Region.of(whole, ranges)
+    if links[0].is_asymptotic:
+        if alpha in ranges and ranges[alpha].high < sp.oo:
+            raise InputError("this claim is about alpha -> infinity, so alpha cannot have a bounded range")
+        if any(key.has(alpha) and not key.is_Symbol for key in ranges):
+            raise InputError("this claim is about alpha -> infinity, so no ratio to alpha can have a range")
+    if not witnesses.has_interior(region):
+        conditions = ", ".join(f"{display.text(x)} {domain}" for x, domain in region.coupled)
+        raise InputError(
+            f"no parameters were found inside their ranges with {conditions}; widen one, or use `set`"
+        )
+    return region
 
 
-def _decide(statement: Statement, model: Model, over: Over) -> Verdict:
+@exclusive
+def _weakest(links: Sequence[Statement], region: Region) -> _Finding:
+    """A chain is as strong as its weakest link."""
+    findings = []
+    for link in links:
+        findings.append(_find(link, region, links))
+        if findings[-1].verdict.verdict == REFUTED:
+            break
+    weakest = min(range(len(findings)), key=lambda i: WEAKEST_FIRST.index(findings[i].verdict.verdict))
+    verdict = findings[weakest].verdict
+    if len(links) > 1 and verdict.verdict == PROVED:
+        proofs = (
+            f"{link}:\n{each.verdict.certificate}"
+            for link, each in zip(links, findings, strict=True)
+            if each.verdict.certificate
+        )
+        verdict = verdict.but(reason="each link is proved exactly", certificate="\n\n".join(proofs) or None)
+    elif len(links) > 1:
+        verdict = verdict.but(reason=f"for {links[weakest]}, {verdict.reason}")
+    places = [place for each in findings for place in each.exceptions] if verdict.holds else []
+    return _Finding(verdict, places, findings[weakest].window)
+
+
+def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ()) -> _Finding:
     try:
         if statement.is_asymptotic:
-            series = Asymptotics(statement, model, over)
+            series = Asymptotics(statement, region)
             verdict = series.decide()
-            if verdict.holds:
-                series.require_defined()
-        else:
-            verdict = Pointwise(statement, model, over).decide()
+            return _Finding(verdict, _exceptions(series) if verdict.verdict == PROVED else ())
+        judge = (
+            Identity(statement, region)
+            if statement.relation == "=="
+            else Inequality(statement, region, chain)
+        )
+        verdict = judge.decide()
     except (NoAnswerError, UnsupportedError) as error:
-        verdict = Verdict(UNDECIDED, str(error))
-    if verdict.verdict == PROVED:
-        return verdict.but(exceptions=_exceptions(statement, model, over))
-    return _with_series(verdict, statement, model, over) if statement.relation == "==" else verdict
+        return _Finding(Verdict(UNDECIDED, str(error)))
+    rests_on_window = verdict.verdict == SUPPORTED or (verdict.verdict != PROVED and not judge.is_ridge)
+    return _Finding(verdict, judge.exceptions, judge.hunt.box.window() if rests_on_window else {})
 
 
-def _with_series(verdict: Verdict, statement: Statement, model: Model, over: Over) -> Verdict:
-    """A series can refute an identity that numbers could not, and explain one that they did."""
-    try:
-        series = Asymptotics(statement, model, over)
-        difference = series.expansion(statement.left - statement.right)
-        first = difference.leading(min(difference.search_order, 8))
-        refuted = None if first is None else series.refute((first[0], first[1].expr()))
-    except SymbootError:
-        return verdict
-    if refuted is None or refuted.verdict != REFUTED:
-        return verdict
-    if verdict.verdict == REFUTED:
-        return verdict.but(first_difference=refuted.first_difference, correction=refuted.correction)
-    # What differs at large α differs on every range of α, unless it is pieced together.
-    pieced = model.fixed.get("lam") == 0 or any(not is_rational(side) for side in statement.sides)
-    return verdict if pieced and alpha in over else refuted
-
-
-def _exceptions(statement: Statement, model: Model, over: Over) -> tuple[str, ...]:
+def _exceptions(series: Asymptotics) -> list[Place]:
     """The thin sets where a generic proof breaks down, less those on which the claim is proved anew."""
-    try:
-        doubtful = Asymptotics(statement, model, over).doubtful_values()
-    except SymbootError:  # an identity need not have a series
-        return ()
-    places: list[frozenset[str]] = []  # each is a set of equations that hold together
-    for equation in doubtful:
-        there, place = _on(equation, statement, model, over), frozenset([display.text(equation)])
-        if there is not None and there.verdict == PROVED:
-            places += [place.union(further.split(AND)) for further in there.exceptions]
-        else:
-            places.append(place)
-    widest = (place for place in dict.fromkeys(places) if not any(other < place for other in places))
-    return tuple(AND.join(sorted(place)) for place in widest)
-
-
-def _on(equation: sp.Eq, statement: Statement, model: Model, over: Over) -> Verdict | None:
-    if model.problem != engines.RIDGE or not equation.lhs.is_Symbol:
-        return None
-    try:
-        special = statement.whole(model).fixing({equation.lhs.name: equation.rhs}).model
-        return _decide(statement, special, {s: domain for s, domain in over.items() if s != equation.lhs})
-    except SymbootError:
-        return None
+    places: list[Place] = []
+    for equation in series.doubtful_values():
+        there = None
+        try:
+            if series.model.problem == engines.RIDGE and equation.lhs.is_Symbol:
+                there = _find(series.statement, series.region.on(equation))
+        except EmptyError:
+            continue
+        except SymbootError:
+            pass
+        is_proved = there is not None and there.verdict.verdict == PROVED
+        places += (
+            [further | {equation} for further in there.exceptions]
+            if there and is_proved
+            else [frozenset([equation])]
+        )
+    return places

@@ -1,105 +1,79 @@
-"""Identities and inequalities, which must hold at every point of a box and not only at large α."""
+"""What identities and inequalities share: when no proof is found, a hunt gives the verdict."""
 
-from dataclasses import dataclass
-from typing import Any
+import contextlib
+import functools
 
 import numpy as np
+import sympy as sp
 
-from symboot import engines
-from symboot.claims.box import Box, Over
-from symboot.claims.sampling import Sample
+from symboot import display, engines
+from symboot.claims.hunt import Hunt
+from symboot.claims.region import Place, Region, Values
+from symboot.claims.simplest import counterexamples
 from symboot.claims.statement import Statement
-from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
-from symboot.closed_form.identities import regimes, vanishes
-from symboot.closed_form.root import Root, fix, roots_in
-from symboot.model import Model
-from symboot.problem.atoms import resolve
-from symboot.problem.parameters import Domain, alpha, substitute
-
-ENOUGH_FOR_A_REGION = 20  # failing points
-_OPPOSITE = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+from symboot.claims.verdict import REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample, ranges_text
+from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
+from symboot.evaluation import evaluate
+from symboot.quantity import Quantity
 
 
-@dataclass
 class Pointwise:
-    statement: Statement
-    model: Model
-    over: Over
+    def __init__(self, statement: Statement, region: Region) -> None:
+        self.statement, self.region = statement, region
+        self.is_ridge = region.model.problem == engines.RIDGE
+        self.exceptions: list[Place] = []
 
-    def __post_init__(self) -> None:
-        self.whole = self.statement.whole(self.model)
-        self.box = Box(self.whole, self.over)
-        self.is_ridge = self.model.problem == engines.RIDGE
+    @functools.cached_property
+    def hunt(self) -> Hunt:
+        return Hunt(self.statement, self.region)
 
-    def decide(self) -> Verdict:
-        relation, identical = self.statement.relation, self._is_identity()
-        is_strict = relation in ("<", ">")
-        if identical and not is_strict:
-            return Verdict(
-                PROVED, "the difference of the sides reduces to zero modulo the defining equations"
+    def require_divisors(self) -> None:
+        """An analytic divisor that is not zero at one point is zero on a thin set at most."""
+        if all(relation == ">=" for _, relation in self.statement.conditions):
+            return
+        hunt = self.hunt
+        points = hunt.box.scattered(30)
+        points = points[hunt.box.admitted(points)]
+        for divisor in (argument for argument, relation in self.statement.conditions if relation != ">="):
+            probe = Hunt(Statement(">", divisor, sp.S.Zero), self.region)
+            found = (
+                probe.difference(hunt.box.exactly(point)) for point in points[: 10 if self.is_ridge else 4]
             )
-        sample = Sample(self.statement, self.model, self.box)
-        margins = -abs(sample.margins) if relation == "==" else sample.margins
-        if np.any(margins < 0):
-            return self._refuted(sample, margins)
-        ties = np.flatnonzero(margins == 0).tolist() if is_strict else []
-        inner_ties = [i for i in ties if np.all((sample.points[i] > 0) & (sample.points[i] < 1))]
-        if inner_ties and (self.is_ridge or identical):
-            weaker = Statement(relation + "=", self.statement.left, self.statement.right)
-            example = self._example(sample, inner_ties[0])
-            return Verdict(REFUTED, "the sides are equal", correction=str(weaker), counterexample=example)
-        if sample.failure is not None:
-            return Verdict(UNDECIDED, f"part of the box has no value: {sample.failure}")
-        if inner_ties or (relation != "==" and not self.is_ridge and not np.any(margins > 0)):
-            return Verdict(UNDECIDED, "the sides are too close to tell apart")
-        tried = f"{len(margins)} points of {self.box}, with its corners" if self.box.ranges else "this point"
-        agree = "no proof was found, but the sides agree" if relation == "==" else "it holds"
-        places = (self._example(sample, i)["at"].items() for i in ties[:1])
-        exceptions = tuple(
-            ", ".join(f"{name} = {x:g}" for name, x in at) + ", where the sides are equal" for at in places
+            if not (all if divisor.has(sp.Abs) else any)(found):
+                raise NoAnswerError(f"{DIVIDES_BY_ZERO}, or may: {display.text(divisor)} was not told from 0")
+
+    def example(self, point: Values) -> dict[str, object]:
+        model, (left, right, _) = self.region.model_at(point), self.statement.sides
+        values = []
+        for side in (left, right, left - right):
+            values.append(float("nan"))
+            with contextlib.suppress(
+                NoAnswerError
+            ):  # a side may cancel past resolving where the difference does not
+                values[-1] = evaluate([Quantity(model, side)])[0]
+        return counterexample(model.fixed, ("left", "right", "difference"), values)
+
+    def refutation(self) -> Verdict | None:
+        point = next(counterexamples(self.hunt), None)
+        if point is None:
+            return None
+        how = (
+            "confirmed in ball arithmetic"
+            if self.is_ridge
+            else f"by a difference that is right to {self.hunt.digits} digits"
         )
-        return Verdict(SUPPORTED, f"{agree} numerically at {tried}", exceptions)
+        return Verdict(REFUTED, f"it fails at an exact point, {how}", counterexample=self.example(point))
 
-    def _is_identity(self) -> bool:
-        difference = self.statement.left - self.statement.right
-        if not self.is_ridge:
-            primitive = resolve(difference, lambda atom: atom.definition() is None, "the definitions")
-            return vanishes(substitute(primitive, self.model.fixed))
-        closed = engines.closed_form(self.model.problem, difference)
-        closed = fix(closed, self.model.fixed)
-        roots = roots_in(closed)
-        return all(vanishes(closed, chosen) for chosen in regimes(roots) if self._occurs(roots, chosen))
-
-    def _occurs(self, roots: list[Root], interpolating: frozenset[Root]) -> bool:
-        """False only if no α in the box can put just these unpenalised fits below their thresholds."""
-        span, at = self.over.get(alpha, Domain(0)), self.model.fixed.get("alpha")
-        low, high = (at, at) if at is not None and at.is_number else (span.low, span.high)
-        for root in roots:
-            if root.penalty == 0 and root.law.kept.is_number:
-                threshold = 1 / root.law.kept
-                if low >= threshold if root in interpolating else high < threshold:
-                    return False
-        return True
-
-    def _example(self, sample: Sample, row: int) -> dict[str, Any]:
-        free = {name: float(column[0]) for name, column in self.box.values(sample.points[[row]]).items()}
-        fixed = self.whole.fixing(free).model.fixed
-        return counterexample(fixed, ("left", "right", "difference"), sample.values[row].tolist())
-
-    def _refuted(self, sample: Sample, margins: np.ndarray) -> Verdict:
-        statement, failed = self.statement, margins < 0
-        reason = f"it fails at {failed.sum()} of {len(margins)} points of {self.box}"
-        example = self._example(sample, int(np.nanargmin(margins)))
-        verdict = Verdict(
-            REFUTED, reason if self.box.ranges else "it fails numerically", counterexample=example
-        )
-        if failed.all() and statement.relation in _OPPOSITE:
-            opposite = Statement(_OPPOSITE[statement.relation], statement.left, statement.right)
-            return verdict.but(correction=str(opposite))
-        if failed.sum() < ENOUGH_FOR_A_REGION:
-            return verdict
-        hull = zip(
-            self.box.values(sample.points[failed]).items(), np.ptp(sample.points[failed], axis=0), strict=True
-        )
-        narrow = [f"{name} in [{x.min():.4g}, {x.max():.4g}]" for (name, x), span in hull if span < 0.8]
-        return verdict.but(region=f"at sampled points with {', '.join(narrow)}" if narrow else None)
+    def by_numbers(self, finding: str) -> Verdict:
+        """For a statement that the hunt has not refuted."""
+        hunt = self.hunt
+        if hunt.failure is not None or not len(hunt.margins):
+            return Verdict(
+                UNDECIDED, f"part of the box has no value: {hunt.failure or 'no point of it has one'}"
+            )
+        if hunt.has_found:
+            return Verdict(UNDECIDED, "it seems to fail, but no exact point was found that confirms it")
+        self.require_divisors()
+        count, window = len(np.unique(hunt.points, axis=0)), hunt.box.window()
+        tried = f"{count} points of {ranges_text(window)}" if window else "this point"
+        return Verdict(SUPPORTED, f"no proof was found, but {finding} at {tried}")

@@ -1,12 +1,16 @@
 """The outcome of checking a claim."""
 
 import dataclasses
+import re
 import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import sympy as sp
+
 from symboot import display
+from symboot.problem.parameters import Domain, exact
 
 PROVED, SUPPORTED, REFUTED, UNDECIDED = VERDICTS = ("proved", "supported", "refuted", "undecided")
 ERROR = "error"
@@ -26,6 +30,12 @@ class Verdict(display.Displayable):
     correction: str | None = None
     counterexample: dict[str, Any] | None = None
     """The parameters `at` which the two sides have the values `left` and `right`."""
+    holds_over: dict[str, list[str]] | None = None
+    """For a refuted inequality, an `over` on which it is proved."""
+    certificate: str | None = None
+    """The proof of an inequality, in words."""
+    limit: str | None = None
+    """What an asymptotic claim is about: "alpha -> inf"."""
     label: str = ""
     claim: str = ""
     conditions: str = ""
@@ -43,7 +53,7 @@ class Verdict(display.Displayable):
 
     @property
     def ok(self) -> bool:
-        return self.holds if self.expect is None else self.verdict == self.expect
+        return self.holds if self.expect in (None, SUPPORTED) else self.verdict == self.expect
 
     def __bool__(self) -> bool:
         return self.ok
@@ -61,6 +71,7 @@ class Verdict(display.Displayable):
             "false where": self.region,
             "first difference": self.first_difference and _shortened(self.first_difference),
             "correct statement": self.correction,
+            "proved with": self.holds_over and _as_toml(self.holds_over),
             "counterexample": self.counterexample and _described(self.counterexample),
         }
         return [
@@ -69,7 +80,13 @@ class Verdict(display.Displayable):
         ]
 
     def headline(self) -> str:
-        expected = "" if self.expect is None else " as expected" if self.ok else f", expected {self.expect}"
+        expected = (
+            " as expected"
+            if self.expect == self.verdict
+            else ""
+            if self.ok or not self.expect
+            else f", expected {self.expect}"
+        )
         named = self.claim if self.label in ("", self.claim) else f"{self.label}: {self.claim}"
         named += f" ({self.conditions})" if self.conditions else ""
         return " ".join(f"{self.verdict}{expected}: {named}".removesuffix(": ").split())
@@ -91,12 +108,50 @@ def counterexample(fixed: Mapping[str, Any], names: Iterable[str], values: Itera
     return {"at": at} | dict(zip(names, values, strict=True))
 
 
+def number_text(number: sp.Expr) -> str:
+    """Exactly: as a decimal if that ends soon, and otherwise as a fraction or a formula."""
+    if number.is_infinite or (number.is_Rational and sp.Rational(repr(float(number))) == number):
+        return repr(float(number)).removesuffix(".0")
+    return display.text(number).replace("**", "^")
+
+
+def _brackets(domain: Domain) -> tuple[str, str]:
+    return "(["[domain.includes_low], ")]"[domain.includes_high]
+
+
+def ranges_text(ranges: Mapping[sp.Expr, Domain]) -> str:
+    return ", ".join(
+        "{} in {}{}, {}{}".format(key, _brackets(x)[0], *map(number_text, x.ends), _brackets(x)[1])
+        for key, x in ranges.items()
+    )
+
+
+def range_latex(key: sp.Expr, domain: Domain) -> str:
+    def end(number: sp.Expr) -> str:
+        decimal = re.fullmatch(r"([\d.]+)(?:e([-+]\d+))?", number_text(number))
+        if decimal is None or decimal[2] is None:
+            return decimal[1] if decimal else display.latex(number, slashes=True)
+        return rf"{decimal[1]} \cdot 10^{{{int(decimal[2])}}}".removeprefix(r"1 \cdot ")
+
+    opening, closing = _brackets(domain)
+    return rf"{display.latex(key, slashes=True)} \in {opening}{', '.join(map(end, domain.ends))}{closing}"
+
+
+def _as_toml(over: Mapping[str, list[str]]) -> str:
+    def quoted(text: str, bare: str) -> str:
+        return text if re.fullmatch(bare, text) else f'"{text}"'
+
+    ends = {key: ", ".join(quoted(end, r"inf|[\d.e+-]+") for end in both) for key, both in over.items()}
+    entries = ("{} = [{}]".format(quoted(key, r"\w+"), text) for key, text in ends.items())
+    return f"over = {{ {', '.join(entries)} }}"
+
+
 def _shortened(text: str) -> str:
     """A coefficient can fill a page; the fields keep it whole."""
     return text if len(text) <= 400 else f"{text[:120]} ... {text[-60:]}"
 
 
 def _described(counterexample: dict[str, Any]) -> str:
-    where = ", ".join(f"{name} = {value:.10g}" for name, value in counterexample["at"].items())
+    where = ", ".join(f"{name} = {number_text(exact(value))}" for name, value in counterexample["at"].items())
     values = ", ".join(f"{name} = {value:.10g}" for name, value in counterexample.items() if name != "at")
     return f"at {where}: {values}" if where else values

@@ -1,20 +1,29 @@
 """Closed forms as plain SymPy, in which `subs`, `evalf` and `lambdify` work without symboot's help."""
 
+import contextlib
 import functools
+import math
+import re
 from typing import Any, ClassVar
 
+import mpmath
 import numpy as np
 import sympy as sp
 
 from symboot.arithmetic.balls import BITS_PER_DIGIT
 from symboot.arithmetic.field import factored
-from symboot.closed_form.identities import regimes
+from symboot.arithmetic.signs import Bounds, sign, zeros
 from symboot.closed_form.numbers import value_at
-from symboot.closed_form.root import Root, roots_in
+from symboot.closed_form.root import Root, parts_in, roots_in
+from symboot.closed_form.unpenalised import Regime, Unpenalised
+from symboot.errors import NoAnswerError
+from symboot.exclusive import exclusive
 from symboot.problem.notation import fit_latex
-from symboot.problem.parameters import alpha, exact
+from symboot.problem.parameters import alpha, exact, substitute
 from symboot.problem.schemes import Fit
 from symboot.problem.weights import WeightLaw
+
+_WORDS = {"**": "to", "*": "times", "/": "over", "+": "plus", "-": "minus", "(": "of", ")": "end"}
 
 
 class RootFunction(sp.Function):
@@ -25,6 +34,18 @@ class RootFunction(sp.Function):
     is_positive = True
 
     @classmethod
+    def _called(cls, *args: Any) -> Any:
+        """What `lambdify` calls: on mpmath numbers at mpmath's precision, and otherwise on floats or arrays."""
+        if any(isinstance(arg, mpmath.mpf) for arg in args):
+            return +cls._value([sp.Rational(sp.sympify(arg)) for arg in args], mpmath.mp.dps + 3)
+        return np.vectorize(lambda *point: cls._value(list(map(exact, point)), None))(*args)
+
+    def _mpmathcode(self, printer: Any) -> str:
+        convert = printer._module_format("mpmath.mpmathify")
+        return f"{self.func.__name__}({', '.join(f'{convert}({printer._print(x)})' for x in self.args)})"
+
+    @classmethod
+    @exclusive
     def _value(cls, args: list[sp.Expr], digits: int | None) -> Any:
         names = ["alpha", "lam", *sorted(symbol.name for symbol in cls.law.symbols)]
         return value_at(Root(cls.law)[cls.part], dict(zip(names, args, strict=True)), digits)
@@ -46,9 +67,11 @@ class RootFunction(sp.Function):
 
 @functools.cache
 def _function(law: WeightLaw, part: str) -> Any:
-    name = "_".join("".join(c if c.isalnum() else " " for c in f"{part} {law}").split())
-    function: Any = type(name, (RootFunction,), {"law": law, "part": part})
-    function._imp_ = staticmethod(np.vectorize(lambda *args: function._value(list(map(exact, args)), None)))
+    # `lambdify` knows a function by its name alone, so no operator may drop out of it.
+    head, _, arguments = str(law).removesuffix(")").partition("(")
+    words = (_WORDS.get(word, word) for word in re.findall(r"\w+|\*\*|[-+*/()]", arguments))
+    function: Any = type("_".join([part, head, *words]), (RootFunction,), {"law": law, "part": part})
+    function._imp_ = staticmethod(function._called)
     return function
 
 
@@ -60,32 +83,71 @@ def _named(root: Root, part: str) -> sp.Expr:
     return _call(root.law, part, alpha, root.penalty, *sorted(root.law.symbols, key=str))
 
 
-def explicit(closed: sp.Expr) -> sp.Expr:
-    """At λ = 0 the result is piecewise in α, with a piece on each side of every interpolation threshold."""
-    roots = roots_in(closed)
-    unpenalised = [root for root in roots if root.penalty == 0]
-    pieces = []
-    for interpolating in regimes(roots):
-        piece = closed
-        for root in roots:
-            regular = root.parts(root.radical() or _named(root, "v"), _named(root, "T"))
-            piece = piece.xreplace(root.interpolating_parts() if root in interpolating else regular)
-        if unpenalised and not piece.has(sp.oo, -sp.oo, sp.zoo, sp.nan):
-            piece = factored(piece)
+def _in_functions(closed: sp.Expr, size: sp.Expr) -> sp.Expr:
+    """With each part of a root as a radical or a named function, at α = size."""
+    values = {}
+    for root in roots_in(closed):
+        v = root.radical() or _named(root, "v")
+        values |= root.parts(v, _named(root, "T"))
+        higher = (part for part in parts_in(closed) if part.root == root and part.symbol not in values)
+        values |= {part.symbol: root.leverage(v, part.power or 2) for part in higher}
+    return closed.xreplace({part: value.xreplace({alpha: size}) for part, value in values.items()})
+
+
+@exclusive
+@functools.lru_cache(maxsize=256)
+def explicit(formula: sp.Expr, values: tuple[tuple[str, sp.Expr], ...], bounds: Bounds) -> sp.Expr:
+    """At λ = 0 the result is piecewise: on every interpolation threshold, and on each side of it."""
+    whole = Unpenalised(formula, dict(values), bounds)
+
+    def on(place: sp.Eq) -> tuple[sp.Expr, sp.Eq]:
+        piece = sp.nan  # where no exact limit is known, which takes nothing from the other pieces
+        if place.lhs.is_Symbol:
+            there = {place.lhs.name: place.rhs}
+            moved = (*((name, substitute(x, there)) for name, x in values), *there.items())
+            with contextlib.suppress(NoAnswerError):
+                piece = explicit(formula, moved, tuple(bound for bound in bounds if bound[0] != place.lhs))
+        return piece, sp.Eq(*place.args)
+
+    pieces = list(map(on, whole.thresholds()))
+    for regime in whole.regimes():
+        power, c = whole.limit(regime)
+        piece = _in_functions(c, whole.alpha).xreplace(whole.inverse_moments)
+        if power < 0:
+            edges = [place for place in zeros(c, bounds) if place.rhs.is_number and place.lhs != alpha]
+            infinite = sp.oo * (_sign_in(c, whole, regime) or sp.sign(piece))
+            piece = sp.Piecewise(*(on(edge) for edge in edges if edge.lhs.is_Symbol), (infinite, True))
         sides = (
-            (sp.Lt if root in interpolating else sp.Ge)(alpha * root.law.kept, 1) for root in unpenalised
+            (sp.Ge if side == 1 else sp.Lt)(whole.alpha * root.law.kept, 1)
+            for root, side in regime.items()
+            if side
         )
         pieces.append((piece, sp.And(*sides)))
     return sp.Piecewise(*pieces)
 
 
-def defining_equations(closed: sp.Expr) -> list[sp.Eq]:
-    """The equations of the named functions in `explicit(closed)`."""
+def _sign_in(c: sp.Expr, whole: Unpenalised, regime: Regime) -> int | None:
+    signs = []
+    for factor in sp.Mul.make_args(c):
+        multiples = (
+            factored(side * factor / whole.margins[root] ** k)
+            for root, side in regime.items()
+            if side
+            for k in (1, -1)
+        )
+        signs.append(next(filter(None, (sign(x, whole.bounds) for x in (factor, *multiples))), 0))
+    return math.prod(signs) or None
+
+
+def defining_equations(expr: sp.Expr) -> list[sp.Eq]:
+    """The equations of the named functions in `expr`."""
     equations = []
-    for root in roots_in(closed):
-        if root.radical() is None:
-            v = _named(root, "v")
-            equations.append(root.equation(v))
-            if root.law.support is None and closed.has(root["T"], root["slack"]):
-                equations.append(sp.Eq(_named(root, "T"), root.leverage(v), evaluate=False))
-    return equations
+    for call in sorted(
+        expr.atoms(RootFunction), key=lambda call: (str(call.law), call.part != "v", str(call))
+    ):
+        root = Root(call.law, call.args[1])
+        v = _named(root, "v")
+        equations.append(root.equation(v))
+        if call.part == "T":
+            equations.append(sp.Eq(_named(root, "T"), root.leverage(v), evaluate=False))
+    return list(dict.fromkeys(equations))

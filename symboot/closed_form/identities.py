@@ -5,32 +5,29 @@ its v and T are treated as unrelated unknowns.
 """
 
 import functools
-import itertools
-from collections.abc import Collection, Iterator
 
 import sympy as sp
 from flint import fmpq_mpoly
 
 from symboot.arithmetic.field import Element, field_of
-from symboot.closed_form.root import Root, roots_in
+from symboot.closed_form.root import roots_in
 from symboot.errors import NoAnswerError
+from symboot.problem.parameters import alpha
 
 
 @functools.lru_cache(maxsize=4096)
-def vanishes(closed: sp.Expr, interpolating: frozenset[Root] = frozenset()) -> bool:
-    """Whether `closed` is zero for every α; at λ = 0, every α at which just these roots interpolate."""
+def vanishes(closed: sp.Expr, size: sp.Expr = alpha) -> bool:
+    """Whether `closed` is zero wherever its roots are finite. `size` is the value that α has in it."""
     equations: dict[sp.Symbol, sp.Expr] = {}
     unknowns: dict[object, sp.Symbol] = {}  # two spellings of one law share their root
     for root in roots_in(closed):
-        if root in interpolating:
-            closed = closed.xreplace(root.interpolating_parts())
-            continue
         v = unknowns.setdefault(
             (root.penalty, frozenset(root.law.support or ()) or root.law), sp.Dummy("v", positive=True)
         )
-        closed = closed.xreplace(root.parts(v, sp.Dummy("T", positive=True)))
+        parts = root.parts(v, sp.Dummy("T", positive=True))
+        closed = closed.xreplace({part: value.xreplace({alpha: size}) for part, value in parts.items()})
         if root.law.support is not None:
-            equations[v] = root.equation(v).lhs - 1
+            equations[v] = root.equation(v).lhs.xreplace({alpha: size}) - 1
     if closed.has(sp.oo, -sp.oo, sp.zoo, sp.nan):
         return False
     # Nearly every expression is not zero, which shows at once with numbers for all but the roots.
@@ -67,17 +64,3 @@ def _remainder(polynomial: fmpq_mpoly, equation: fmpq_mpoly, variable: int) -> f
         quotient, rest = divmod(polynomial, top)
         polynomial = leading * rest - quotient * tail
     return polynomial
-
-
-def regimes(roots: Collection[Root]) -> Iterator[frozenset[Root]]:
-    """Each choice of which unpenalised roots interpolate. The first, none, holds at large α."""
-    unpenalised = [root for root in roots if root.penalty == 0]
-    for size in range(len(unpenalised) + 1):
-        for chosen in map(frozenset, itertools.combinations(unpenalised, size)):
-            others = (root for root in unpenalised if root not in chosen)
-            if not any(_sees_no_more(other, root) for other in others for root in chosen):
-                yield chosen
-
-
-def _sees_no_more(one: Root, other: Root) -> bool:
-    return other.law.kept == 1 or bool((other.law.kept - one.law.kept).is_nonnegative)

@@ -16,6 +16,7 @@ from flint import arb, ctx
 
 from symboot.arithmetic.balls import BITS_PER_DIGIT, to_ball, to_mpf
 from symboot.arithmetic.bounded import Bounded
+from symboot.arithmetic.field import factored
 from symboot.arithmetic.tape import Tape
 from symboot.closed_form import solve
 from symboot.closed_form.identities import vanishes
@@ -23,13 +24,15 @@ from symboot.closed_form.root import Root, roots_in
 from symboot.errors import NoAnswerError
 from symboot.problem.atoms import atoms_in
 from symboot.problem.grid import Grid
-from symboot.problem.parameters import Point, exact
+from symboot.problem.parameters import Point, exact, substitute
 from symboot.problem.weights import Bernoulli
 from symboot.progress import track
 
 TOLERANCE = 1e-12
 FLOAT_BITS = 56
 ZERO_BITS, UNDEFINED_BITS = 4096, 256  # beyond what the inputs need: when to call a value zero, or undefined
+IRRATIONAL_BITS = 64  # what an irrational number counts for at least
+MAX_EXPONENT = 10_000  # an exponential beyond this is no scale that λ could be put below
 CHUNK = 16384  # keeps the tape's arrays in the cache
 FLOAT_FLOORS = (2.0**-200, 2.0**-300)
 FLOAT_SCALES = 2.0**190  # how far from 1 a power of an input may be, for those floors to lie far below it
@@ -45,7 +48,13 @@ class _Program:
         self._float_constants = {leaf: Bounded.rounded(float(leaf)) for leaf in self.constants}
         self.degree = max([4, *(abs(int(node.exp)) for node in closed.atoms(sp.Pow) if node.exp.is_Rational)])
         self._scale = FLOAT_SCALES ** (1 / self.degree)
-        self._modest = all(self._is_modest(c.value) for c in self._float_constants.values())
+        self._law_numbers = [
+            x for root in self.roots for arg in root.law.args for x in arg.atoms(sp.Rational)
+        ]
+        self._exponents = [node.args[0] for node in closed.atoms(sp.exp)]
+        self._modest = not self._exponents and all(
+            self._is_modest(float(c)) for c in (*self.constants, *self._law_numbers)
+        )
         self.law_parameters = {
             s.name for root in self.roots if not isinstance(root.law, Bernoulli) for s in root.law.symbols
         }
@@ -66,6 +75,16 @@ class _Program:
         value = np.where(settled, nearer.value, np.where(ratio < 1, 0.0, np.sign(nearer.value) * np.inf))
         modest = functools.reduce(np.logical_and, map(self._is_modest, point.values()), self._modest)
         return value, (settled | runs_off) & modest
+
+    def size(self, point: Point) -> int:
+        """In bits, how far from 1 the problem's scales at this point may be."""
+        numbers = [*point.values(), *self.constants, *self._law_numbers]
+        if self.needs_limit(dict(point)):
+            # The distance from a threshold is a scale too: e⁻⁷⁰ for 70·n draws at α = 1.
+            numbers += [factored(point["alpha"] * root.law.at(point).kept - 1) for root in self.roots]
+            exponents = (substitute(x, {**point, "lam": sp.S.Zero}) for x in self._exponents)
+            numbers += [sp.exp(x) for x in exponents if x.is_number and x.is_finite and abs(x) < MAX_EXPONENT]
+        return max(map(_size_in_bits, numbers))
 
     def _is_modest(self, x: Any) -> Any:
         return (x == 0) | ((abs(x) < self._scale) & (abs(x) > 1 / self._scale))
@@ -153,7 +172,7 @@ def _fill_with_floats(program: _Program, grid: Grid, values: np.ndarray, trusted
 def value_at(closed: sp.Expr, point: Point, digits: int | None) -> Any:
     program = _compiled(closed)
     bits = FLOAT_BITS if digits is None else int(digits * BITS_PER_DIGIT) + 8
-    size = max(map(_size_in_bits, [*point.values(), *program.constants]))
+    size = program.size(point)
     if program.needs_limit(dict(point)):
         depth = 2 * bits + 2 * program.degree * size + 64
         floors = (sp.Rational(1, 2**k) for k in (depth, 2 * depth))
@@ -175,7 +194,10 @@ def value_at(closed: sp.Expr, point: Point, digits: int | None) -> Any:
 
 
 def _size_in_bits(number: sp.Expr) -> int:
-    return max(int(number.p).bit_length(), int(number.q).bit_length()) if number.is_Rational else 64
+    if number.is_Rational:
+        return max(int(number.p).bit_length(), int(number.q).bit_length())
+    magnitude = abs(mpmath.mag(number.evalf(maxn=MAX_EXPONENT)))
+    return max(IRRATIONAL_BITS, magnitude, *map(_size_in_bits, number.atoms(sp.Rational)))
 
 
 def _refined(compute: Callable[[], arb], bits: int, size: int) -> arb | None:

@@ -9,8 +9,10 @@ import functools
 
 import sympy as sp
 
+from symboot.arithmetic.conditions import divisors_of
 from symboot.arithmetic.field import factored
-from symboot.closed_form.root import Root
+from symboot.closed_form.root import Part, Root
+from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom, resolve
 from symboot.problem.parameters import Delta, alpha, rho
@@ -137,6 +139,8 @@ def _formula(atom: Atom) -> sp.Expr | None:
         if fit.source is not Source.TEACHER:
             return _of_refit(atom, fit)
     match atom:
+        case Part():
+            return atom.symbol
         case atoms.V(fit):
             return Root(fit.weights)["v"]
         case atoms.Shrinkage(fit):
@@ -170,5 +174,7 @@ def supports(atom: Atom) -> bool:
 @functools.lru_cache(maxsize=4096)
 def closed_form(formula: sp.Expr) -> sp.Expr:
     """A formula in atoms, rewritten in the parameters and the parts of roots."""
+    if any(closed_form(divisor) == 0 for divisor in divisors_of(formula)):
+        raise NoAnswerError(DIVIDES_BY_ZERO)
     resolved = resolve(formula, supports, "the closed forms of ridge")
     return resolved.xreplace({atom.symbol: _formula(atom) for atom in atoms.atoms_in(resolved)})

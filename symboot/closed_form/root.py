@@ -36,26 +36,24 @@ class Root:
         values = (v, self.penalty * v, a, v / (1 + v), 1 / (1 + v), T, 1 - T, alpha * v / (1 + v) - a)
         return dict(zip(map(self.__getitem__, PARTS), values, strict=True))
 
-    def interpolating_parts(self) -> dict[Placeholder, sp.Expr]:
-        """Every part at λ = 0 when the fit sees fewer samples than features: v is infinite, λv is not."""
-        a = alpha * self.law.kept
-        values = (sp.oo, 1 - a, a, sp.S.One, sp.S.Zero, a, 1 - a, alpha - a)
-        return dict(zip(map(self.__getitem__, PARTS), values, strict=True))
+    def saturation(self, k: int) -> Placeholder:
+        """α E[(pv/(1 + pv))ᵏ], which is T for k = 2. Only limits at λ = 0 bring a higher k."""
+        return self["T" if k == 2 else f"T{k}"]
 
     def equation(self, v: sp.Expr) -> sp.Eq:
         return sp.Eq(
             self.penalty * v + alpha * self.law.mean(lambda p: p * v / (1 + p * v)), 1, evaluate=False
         )
 
-    def leverage(self, v: sp.Expr) -> sp.Expr:
-        return alpha * self.law.mean(lambda p: (p * v / (1 + p * v)) ** 2)
+    def leverage(self, v: sp.Expr, k: int = 2) -> sp.Expr:
+        return alpha * self.law.mean(lambda p: (p * v / (1 + p * v)) ** k)
 
     def radical(self) -> sp.Expr | None:
         """v itself, where the equation is a quadratic (Eqs. 132, 134)."""
         if not isinstance(self.law, Bernoulli):
             return None
         b = alpha * self.law.kept + self.penalty - 1
-        return 1 / b if self.penalty == 0 else 2 / (b + sp.sqrt(b**2 + 4 * self.penalty))
+        return 2 / (b + sp.sqrt(b**2 + 4 * self.penalty))
 
 
 @dataclass(frozen=True)
@@ -63,17 +61,24 @@ class Part(Atom):
     root: Root
     part: str
 
+    @property
+    def power(self) -> int | None:
+        """The k of `Root.saturation`, if this part is one."""
+        return int(self.part[1:] or 2) if self.part.startswith("T") else None
+
     def __str__(self) -> str:
         return f"{self.part}[{self.root.law}, {self.root.penalty}]"
 
 
+def parts_in(*formulas: sp.Expr) -> list[Part]:
+    return [atom for atom in atoms_in(*formulas) if isinstance(atom, Part)]
+
+
 def roots_in(*formulas: sp.Expr) -> list[Root]:
-    return list(dict.fromkeys(atom.root for atom in atoms_in(*formulas) if isinstance(atom, Part)))
+    return list(dict.fromkeys(part.root for part in parts_in(*formulas)))
 
 
 def fix(formula: sp.Expr, point: Point) -> sp.Expr:
     """A closed form with parameters set, inside its roots too."""
-    moved = (
-        {root[part]: root.at(point)[part] for root in roots_in(formula) for part in PARTS} if point else {}
-    )
+    moved = {part.symbol: part.root.at(point)[part.part] for part in parts_in(formula)} if point else {}
     return substitute(formula.xreplace(moved), point)

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
 
+from symboot.arithmetic.conditions import Condition, of_logarithm, of_power
 from symboot.errors import InputError, suggestion
 from symboot.language import limits
 from symboot.language.tokens import Token, tokenize
@@ -25,6 +26,7 @@ from symboot.problem.problem import Problem
 from symboot.problem.schemes import Scheme
 
 MAX_NESTING = 40
+LIMIT_WORD = "as"  # it ends an expression, as in: as alpha -> inf
 CONSTANTS = {"pi": sp.pi, "E": sp.E}
 MOMENTS = {f"J{k}": J(k, rho) for k in range(1, MAX_MOMENT + 1)}
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
@@ -67,6 +69,8 @@ class Parser:
         self._depth = self._open_bars = self._open_schemes = 0
         # A new name is a parameter if some scheme takes it as an argument, and otherwise a misspelling.
         self._new_names: dict[str, bool] = {}
+        self.conditions: list[Condition] = []
+        """What the text needs in order to have a value, even where that cancels."""
 
     def peek(self, ahead: int = 0) -> Token:
         return self._tokens[min(self._position + ahead, len(self._tokens) - 1)]
@@ -87,7 +91,8 @@ class Parser:
         for name, declared in self._new_names.items():
             if not declared:
                 raise self._unknown(name)
-        if any(expr.has(sp.zoo, sp.nan) for expr in parsed):
+        by_zero = any(argument == 0 and relation != ">=" for argument, relation in self.conditions)
+        if by_zero or any(expr.has(sp.zoo, sp.nan) for expr in parsed):
             raise InputError("the expression divides by zero, or takes the log of zero")
         if any(expr.has(sp.I) for expr in parsed):
             raise InputError("the expression takes the root or the log of a negative number")
@@ -128,7 +133,12 @@ class Parser:
         while True:
             if operator := self.accept("*", "/"):
                 divided = operator == "/"
-                factors.append(1 / self._signed() if divided else self._signed())
+                factors.append(self._signed())
+                if divided:
+                    self.conditions += of_power(factors[-1], sp.S.NegativeOne)
+                    factors[-1] = 1 / factors[-1]
+            elif self.peek().text == LIMIT_WORD:
+                return sp.Mul(*factors)
             elif self.peek().kind in ("name", *BRACKETS) or (self.peek().kind == "|" and not self._open_bars):
                 factors.append(self._juxtaposed(factors[-1], divided))
             elif self.peek().kind == "number":
@@ -156,7 +166,11 @@ class Parser:
 
     def _power(self) -> sp.Expr:
         base = self._primary()
-        return limits.power(base, self._signed()) if self.accept("^") else base
+        if not self.accept("^"):
+            return base
+        exponent = self._signed()
+        self.conditions += of_power(base, exponent)
+        return limits.power(base, exponent)
 
     def _primary(self) -> sp.Expr:
         if self.peek().kind in BRACKETS:
@@ -183,7 +197,10 @@ class Parser:
             return self._names[name]
         if name in self._functions:
             with self.brackets():
-                return self._functions[name](self.sum())
+                argument = self.sum()
+            if name in ("sqrt", "log"):
+                self.conditions += of_logarithm(argument) if name == "log" else of_power(argument, sp.S.Half)
+            return self._functions[name](argument)
         if self.peek().kind == "(" and name in HEADS:
             with self.brackets():
                 return self._atom(name)

@@ -1,5 +1,7 @@
 """The parameters as SymPy symbols, the values each may take, and exact numbers from what users pass."""
 
+import functools
+import itertools
 import math
 import numbers
 from collections.abc import Mapping
@@ -34,12 +36,22 @@ class Parameter(sp.Symbol):
 class Domain:
     """An interval. Numeric work falls back on `default`; claims draw from `typical` instead."""
 
-    low: float
-    high: float = math.inf
+    low: float | sp.Expr
+    high: float | sp.Expr = math.inf
     includes_low: bool = False
     includes_high: bool = False
     default: int | None = None
     typical: tuple[float, float] = (0.1, 10)
+
+    @functools.cached_property
+    def ends(self) -> tuple[sp.Expr, sp.Expr]:
+        """Exact, or SymPy's infinities."""
+        low, high = (exact(end) if math.isfinite(end) else sp.S(end) for end in (self.low, self.high))
+        return low, high
+
+    @property
+    def closed_ends(self) -> list[sp.Expr]:
+        return list(itertools.compress(self.ends, (self.includes_low, self.includes_high)))
 
     def holds(self, value: Any) -> Any:
         above = value >= self.low if self.includes_low else value > self.low
@@ -51,10 +63,10 @@ class Domain:
 
     def __str__(self) -> str:
         if self.high < math.inf:
-            return f"in {'(['[self.includes_low]}{self.low:g}, {self.high:g}{')]'[self.includes_high]}"
+            return f"in {'(['[self.includes_low]}{float(self.low):g}, {float(self.high):g}{')]'[self.includes_high]}"
         if self.low == -math.inf:
             return "finite"
-        return f"{'at least' if self.includes_low else 'greater than'} {self.low:g}"
+        return f"{'at least' if self.includes_low else 'greater than'} {float(self.low):g}"
 
 
 REAL = Domain(-math.inf)

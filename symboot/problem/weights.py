@@ -7,6 +7,7 @@ arguments are numbers, which `at` provides.
 from __future__ import annotations
 
 import functools
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,9 +15,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import mpmath
 import sympy as sp
-from flint import arb, fmpz
+from flint import arb, fmpq, fmpq_mat, fmpz
 
-from symboot.errors import InputError, UnsupportedError
+from symboot.errors import InputError, NoAnswerError, UnsupportedError
+from symboot.exclusive import exclusive
 from symboot.problem.parameters import FRACTION, NONNEGATIVE, POSITIVE, Domain, Point, exact, substitute
 
 if TYPE_CHECKING:
@@ -63,6 +65,17 @@ class WeightLaw(ABC):
         """P(p > 0): the share of the samples that a fit sees."""
         return sp.Add(*(probability for value, probability in self.support or () if value != 0))
 
+    @property
+    def least(self) -> sp.Expr:
+        """A number that no positive weight is below; the nearer, the tighter the bounds in proofs."""
+        return sp.S.Zero
+
+    def inverse_moment(self, k: int) -> sp.Expr:
+        """E[p⁻ᵏ; p > 0], which only limits at λ = 0 need."""
+        if self.support is None:
+            raise NoAnswerError(f"E[1/p] is infinite or unknown for {self} weights")
+        return self.mean(lambda p: sp.S.Zero if p == 0 else p**-k)
+
     def mean(self, f: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
         """E f(p), as a sum or an integral that SymPy can evaluate."""
         if self.support is None:
@@ -99,6 +112,7 @@ def _touchard(k: int, mean: sp.Expr) -> sp.Expr:
 
 
 @functools.lru_cache(maxsize=256)
+@exclusive
 def _cached_rule(law: WeightLaw, digits: int) -> Rule:
     with mpmath.workdps(digits + 5):
         values, probabilities = zip(*law._rule(), strict=True)
@@ -144,9 +158,16 @@ class Poisson(WeightLaw):
         ratio, t = self.args
         return 1 - sp.exp(-ratio) if t == 1 else sp.S.One
 
-    def mean(self, f: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+    @property
+    def least(self) -> sp.Expr:
+        return 1 - self.args[1] or sp.S.One
+
+    def inverse_moment(self, k: int) -> sp.Expr:
+        return self.mean(lambda p: p**-k, first=int(self.args[1] == 1))
+
+    def mean(self, f: Callable[[sp.Expr], sp.Expr], first: int = 0) -> sp.Expr:
         (ratio, t), k = self.args, sp.Symbol("k", integer=True, nonnegative=True)
-        return sp.exp(-ratio) * sp.Sum(f(1 - t + t * k) * ratio**k / sp.factorial(k), (k, 0, sp.oo))
+        return sp.exp(-ratio) * sp.Sum(f(1 - t + t * k) * ratio**k / sp.factorial(k), (k, first, sp.oo))
 
     def _rule(self) -> Iterable[tuple[mpmath.mpf, mpmath.mpf]]:
         ratio, t = map(_mpf, self.args)
@@ -239,16 +260,25 @@ class Moments(WeightLaw):
         if not args:
             raise InputError("give at least the first moment E[p]")
         super().__init__(*args)
-        moments = (sp.S.One, *self.args)
-        for k in range(1, len(moments) - 1):
-            if (moments[k - 1] * moments[k + 1] - moments[k] ** 2).is_negative:
+        # Stieltjes: the Hankel matrices of the moments, from E[p⁰] and from E[p¹], are positive semidefinite.
+        known = [sp.S.One, *itertools.takewhile(lambda moment: moment.is_Rational, self.args)]
+        for count in range(3, len(known) + 1):
+            size, shift = (count + 1) // 2, 1 - count % 2
+            entries = [known[shift + i + j] for i in range(size) for j in range(size)]
+            if fmpq_mat(size, size, [fmpq(int(x.p), int(x.q)) for x in entries]).det() < 0:
                 raise InputError(
-                    f"no law of weights has these moments: E[p^{k}]^2 exceeds E[p^{k - 1}]*E[p^{k + 1}]"
+                    f"no law of weights has these moments: E[p^{count - 1}] is too small for those before it"
                     " (give raw moments E[p], E[p^2], ..., not central ones)"
                 )
 
     def requirements(self) -> list[tuple[str, sp.Expr, Domain]]:
-        return [(f"the moment E[p^{k}]", moment, POSITIVE) for k, moment in enumerate(self.args, start=1)]
+        m = (sp.S.One, *self.args)
+        positive = [(f"the moment E[p^{k}]", m[k], POSITIVE) for k in range(1, len(m))]
+        return positive + [
+            (f"E[p^{k - 1}]*E[p^{k + 1}] - E[p^{k}]^2", m[k - 1] * m[k + 1] - m[k] ** 2, NONNEGATIVE)
+            for k in range(1, len(m) - 1)
+            if not all(moment.is_Rational for moment in m[: k + 2])
+        ]
 
     def moment(self, k: int) -> sp.Expr:
         if k > len(self.args):

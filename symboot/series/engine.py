@@ -7,11 +7,17 @@ from typing import ClassVar
 import sympy as sp
 
 from symboot.arithmetic.field import Field
+from symboot.arithmetic.lazy import LazySeries
+from symboot.arithmetic.signs import Bounds
 from symboot.arithmetic.tape import Tape
+from symboot.errors import NoAnswerError
 from symboot.problem.atoms import Atom, Placeholder
-from symboot.problem.parameters import Point, alpha
+from symboot.problem.parameters import Point, alpha, substitute
 from symboot.problem.problem import Problem
-from symboot.series.lazy import LazySeries
+
+
+class InfiniteError(NoAnswerError):
+    """The formula is infinite at every large α."""
 
 
 class SeriesEngine(ABC):
@@ -30,6 +36,16 @@ class SeriesEngine(ABC):
     def constants(problem: Problem, fixed: Point) -> list[sp.Expr]:
         """What the coefficients are rational in, beside the parameters."""
         return []
+
+    @staticmethod
+    def approaches(fixed: Point) -> bool:
+        """Whether `with_values` takes a limit at these values, in which a divisor may vanish."""
+        return False
+
+    @staticmethod
+    def with_values(formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
+        """The formula with its own parameters set, as `run` takes it."""
+        return substitute(formula, fixed)
 
     @abstractmethod
     def _atom(self, atom: Atom) -> LazySeries: ...

@@ -6,15 +6,17 @@ from fractions import Fraction
 
 import sympy as sp
 
+from symboot.arithmetic.conditions import divisors_of
 from symboot.arithmetic.field import Element, Field, FieldFullError, is_rational
+from symboot.arithmetic.lazy import LazySeries, LogarithmError
 from symboot.arithmetic.signs import Bounds
-from symboot.errors import InputError, NoAnswerError
+from symboot.errors import DIVIDES_BY_ZERO, InputError, NoAnswerError
+from symboot.exclusive import exclusive
 from symboot.problem.atoms import atoms_in
 from symboot.problem.moments import J
 from symboot.problem.parameters import Point, alpha, substitute
 from symboot.problem.problem import Problem
 from symboot.series.engine import SeriesEngine
-from symboot.series.lazy import LazySeries, LogarithmError
 from symboot.series.results import Rate, Series
 
 
@@ -27,13 +29,14 @@ def _engine(
     extensible: bool,
 ) -> SeriesEngine:
     """One engine for all formulas with the same parameters, so that they share their atoms' series."""
-    generators = [symbol for symbol, _ in bounds] + kind.constants(problem, dict(fixed))
+    generators = [symbol for symbol, _ in bounds if symbol.is_Symbol] + kind.constants(problem, dict(fixed))
     return kind(problem, dict(fixed), Field(generators, extensible, bounds))
 
 
 class Expansion:
     """`bounds` lists the parameters that stay symbolic, each with the interval that decides signs."""
 
+    @exclusive
     def __init__(
         self, kind: type[SeriesEngine], problem: Problem, formula: sp.Expr, fixed: Point, bounds: Bounds
     ) -> None:
@@ -42,13 +45,13 @@ class Expansion:
                 raise InputError("a series is taken at alpha -> infinity, so alpha cannot be set")
             if value.has(alpha):
                 raise InputError(f"{name} = {value} depends on alpha, which a series cannot have; use `eval`")
-        self.bounds = tuple(bound for bound in bounds if bound[0] != alpha)
-        self._set = substitute(formula, fixed)
-        if self._set.has(sp.zoo, sp.nan):
-            raise NoAnswerError("the expression divides by zero at these parameter values")
+        self.bounds = tuple(bound for bound in bounds if not bound[0].has(alpha))
         arguments = [arg for atom in atoms_in(formula) for fit in atom.fits for arg in fit.weights.args]
         if any(arg.has(alpha) for arg in arguments):
             raise InputError("a scheme depends on alpha, which a series cannot have; use `eval`")
+        self._set = kind.with_values(formula, fixed, self.bounds)
+        if self._set.has(sp.zoo, sp.nan):
+            raise NoAnswerError(DIVIDES_BY_ZERO)
         parts = (part.replace(J, lambda *_: sp.Dummy()) for part in (self._set, *fixed.values(), *arguments))
         key = (kind, problem, tuple(sorted(fixed.items())), self.bounds, not all(map(is_rational, parts)))
         try:
@@ -58,6 +61,11 @@ class Expansion:
             _engine.cache_clear()
             self._engine = _engine(*key)
             self.lazy = self._expand()
+        # A value of zero above a fraction bar takes with it what stood below.
+        lost = {substitute(divisor, fixed) for divisor in divisors_of(formula)} if fixed else set()
+        for divisor in lost - set(divisors_of(self._set)):
+            if atoms_in(divisor) and not kind.approaches(fixed) and self._engine.vanishes(divisor):
+                raise NoAnswerError(DIVIDES_BY_ZERO)
         # A product that starts late, such as var_true^30, is no dearer for it.
         head_start = max(0, self.lazy.start // self.lazy.q - 2)
         self.search_order, self.reach = kind.search_order + head_start, kind.deepest_order + head_start
@@ -69,10 +77,12 @@ class Expansion:
         except LogarithmError:  # the log α of log(A) − log(B) may cancel
             return self._engine.run(sp.logcombine(self._set, force=True))
 
-    @functools.cached_property
+    @property
+    @exclusive
     def is_exactly_zero(self) -> bool:
         return self._engine.vanishes(self._set)
 
+    @exclusive
     def leading(self, through: float | Fraction | None = None) -> tuple[Fraction, Element] | None:
         """The first term, if there is one through α^−through."""
         if through is None:  # a finite sum, such as alpha^-99, is searched to its end
@@ -83,6 +93,7 @@ class Expansion:
             power = self.lazy.leading(through)
         return None if power is None else (power, self.lazy[self.lazy.low])
 
+    @exclusive
     def series(self, order: int) -> Series:
         if isinstance(order, bool) or not hasattr(order, "__index__") or not 0 <= order <= self.max_order:
             raise InputError(f"the order must be a whole number from 0 to {self.max_order}, not {order}")
@@ -90,6 +101,7 @@ class Expansion:
         remainder = order + Fraction(1, self.lazy.q)
         return Series(int(order), terms, remainder, is_zero=not terms and self.is_exactly_zero)
 
+    @exclusive
     def rate(self) -> Rate:
         first = self.leading()
         if first is not None:

@@ -14,8 +14,9 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 from symboot.arithmetic.field import Element, Field
+from symboot.arithmetic.lazy import LazySeries
+from symboot.arithmetic.products import by_powers
 from symboot.series.family import Family
-from symboot.series.lazy import LazySeries
 
 MOST_MOMENTS = 18
 _PER_FIT = ["w", "V", "S", "x", *(f"P{k}_" for k in range(1, MOST_MOMENTS + 1))]
@@ -44,17 +45,9 @@ def in_whole_powers(series: LazySeries) -> LazySeries:
     return LazySeries(RING, -(-series.low // 2), lambda k: series[2 * k])
 
 
-def by_powers(polynomial: fmpq_mpoly, name: str) -> list[fmpq_mpoly]:
-    parts, generator = [], variable(name)
-    while polynomial:
-        polynomial, rest = divmod(polynomial, generator)
-        parts.append(rest)
-    return parts
-
-
 def replace_powers(polynomial: fmpq_mpoly, name: str, value: Callable[[int], fmpq_mpoly]) -> fmpq_mpoly:
     """Put value(k) for the k-th power of a variable: its moments, to average over it."""
-    parts = by_powers(polynomial, name)
+    parts = by_powers(polynomial, INDEX[name])
     return sum((part * value(k) if k else part for k, part in enumerate(parts) if part), RING.zero.numerator)
 
 
@@ -166,7 +159,10 @@ class Substitution:
         parts: list[tuple[tuple[int, ...], fmpq_mpoly]] = [((), polynomial)]
         for name in self._names:
             parts = [
-                ((*powers, k), c) for powers, part in parts for k, c in enumerate(by_powers(part, name)) if c
+                ((*powers, k), c)
+                for powers, part in parts
+                for k, c in enumerate(by_powers(part, INDEX[name]))
+                if c
             ]
         terms = ((self._rest(part), powers) for powers, part in parts)
         return [(c, self._product(powers)) for c, powers in terms if c.numerator]

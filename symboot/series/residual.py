@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 from flint import fmpq_mpoly
 
 from symboot.arithmetic.field import Element
+from symboot.arithmetic.lazy import LazySeries
 from symboot.problem.weights import UNIT
 from symboot.series import local
-from symboot.series.lazy import LazySeries
 from symboot.series.local import INDEX, RING, Substitution, mapped, monomial, variable
 from symboot.series.smooth import deferred, isolate
 

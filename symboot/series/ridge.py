@@ -5,19 +5,23 @@ weights are exact. For unbounded weights the series is asymptotic, not convergen
 """
 
 import functools
+import math
 from collections.abc import Callable
 
 import sympy as sp
 
+from symboot.arithmetic.conditions import divisors_of
 from symboot.arithmetic.field import Element, Field
+from symboot.arithmetic.lazy import LazySeries
+from symboot.arithmetic.signs import Bounds
 from symboot.closed_form.identities import vanishes
 from symboot.closed_form.overlaps import closed_form
 from symboot.closed_form.root import Part, Root, fix
-from symboot.problem.atoms import Atom
-from symboot.problem.parameters import Point
+from symboot.closed_form.unpenalised import Unpenalised
+from symboot.problem.atoms import Atom, Placeholder
+from symboot.problem.parameters import Point, lam, substitute
 from symboot.problem.problem import Problem
-from symboot.series.engine import SeriesEngine
-from symboot.series.lazy import LazySeries
+from symboot.series.engine import InfiniteError, SeriesEngine
 
 
 class RidgeSeries(SeriesEngine):
@@ -28,12 +32,26 @@ class RidgeSeries(SeriesEngine):
         super().__init__(problem, fixed, field)
         self._root = functools.cache(self._revert)
 
+    @staticmethod
+    def approaches(fixed: Point) -> bool:
+        return bool(fixed.get("lam") == 0)
+
+    @staticmethod
+    def with_values(formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
+        # At large α every atom is finite and continuous at λ = 0, so only a divisor makes the limit differ.
+        if fixed.get("lam") != 0 or not any(d.has(lam, Placeholder) for d in divisors_of(formula)):
+            return substitute(formula, fixed)
+        power, limit = Unpenalised(formula, fixed, bounds).limit({})
+        if power < 0:
+            raise InfiniteError("the expression is infinite at lam = 0, where a denominator is zero")
+        return limit
+
     def _atom(self, atom: Atom) -> LazySeries:
         if not isinstance(atom, Part):
             return self.run(fix(closed_form(atom.symbol), self.fixed))
-        v, T = self._root(atom.root)
-        if atom.part in ("v", "T"):
-            return v if atom.part == "v" else T
+        v, saturation = self._root(atom.root)
+        if atom.part == "v" or atom.power:
+            return saturation(atom.power) if atom.power else v
         if atom.part == "slack":
             return self.run(1 - atom.root["T"])
         return self.run(atom.root.parts(atom.root["v"], atom.root["T"])[atom.symbol])
@@ -41,8 +59,8 @@ class RidgeSeries(SeriesEngine):
     def vanishes(self, formula: sp.Expr) -> bool:
         return vanishes(fix(closed_form(formula), self.fixed))
 
-    def _revert(self, root: Root) -> tuple[LazySeries, LazySeries]:
-        """v, and T = α Σₖ (k − 1) E[pᵏ](−v)ᵏ."""
+    def _revert(self, root: Root) -> tuple[LazySeries, Callable[[int], LazySeries]]:
+        """v, and for each j ≥ 2 the series of α E[(pv/(1 + pv))ʲ] = ±α Σₖ C(k − 1, j − 1) E[pᵏ](−v)ᵏ."""
         field, penalty = self.field, self.field(root.penalty)
         moment = functools.cache(lambda k: field(root.law.moment(k)))
         inverse_mean = moment(1).inverse()
@@ -59,5 +77,10 @@ class RidgeSeries(SeriesEngine):
             source = field.one if n == 1 else -penalty * v[n - 1]
             return ((source + in_powers_of_v(n, lambda k: 1)) * inverse_mean).reduced()
 
+        def saturation(j: int) -> LazySeries:
+            return LazySeries(
+                field, j - 1, lambda n: in_powers_of_v(n + 1, lambda k: (-1) ** j * math.comb(k - 1, j - 1))
+            )
+
         v = LazySeries(field, 1, coefficient)
-        return v, LazySeries(field, 1, lambda n: in_powers_of_v(n + 1, lambda k: k - 1))
+        return v, saturation

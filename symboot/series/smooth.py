@@ -16,6 +16,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly
 
 from symboot.arithmetic.field import Element, Field
+from symboot.arithmetic.lazy import LazySeries
 from symboot.closed_form.identities import vanishes
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom, resolve
@@ -26,7 +27,6 @@ from symboot.problem.weights import WeightLaw
 from symboot.series import local
 from symboot.series.engine import SeriesEngine
 from symboot.series.family import FAMILIES
-from symboot.series.lazy import LazySeries
 from symboot.series.local import INDEX, Substitution, mapped, variable
 
 # The jackknife is subsampling at this rate, which is then set to 1.

@@ -10,16 +10,24 @@ import sympy as sp
 from symboot import display
 from symboot.arithmetic.field import is_rational
 from symboot.arithmetic.signs import Bounds, sign, zeros
-from symboot.problem.parameters import Domain
+from symboot.claims.region import Region, Values
+from symboot.errors import InputError
+from symboot.problem.parameters import Domain, alpha
 
 Signs = Mapping[sp.Expr, int]
-Witness = dict[sp.Symbol, sp.Expr]
 ATTEMPTS = 40
+DRAWS = 25  # of one parameter, to meet the conditions that tie it to those drawn before
+MOST_OPEN_SIGNS = 8  # each doubles the cases
 
 
 def cases(coefficient: sp.Expr) -> Iterator[tuple[Signs, sp.Expr]]:
     """Each choice of signs for what stands under abs, with the coefficient that results."""
     insides = sorted((node.args[0] for node in coefficient.atoms(sp.Abs)), key=str)
+    if len(insides) > MOST_OPEN_SIGNS:
+        raise InputError(
+            f"a leading term has {len(insides)} abs whose signs are open, and the limit is {MOST_OPEN_SIGNS};"
+            " settle some with `over`, or split the claim"
+        )
     for choice in itertools.product((1, -1), repeat=len(insides)):
         signs = dict(zip(insides, choice, strict=True))
         plain = coefficient.replace(sp.Abs, lambda inside, signs=signs: signs.get(inside, 1) * inside)
@@ -27,15 +35,39 @@ def cases(coefficient: sp.Expr) -> Iterator[tuple[Signs, sp.Expr]]:
 
 
 def _draw(domain: Domain, rng: random.Random, reach: float) -> sp.Expr:
-    low, high = domain.typical
-    low, high = max(low / reach, domain.low), min(high * reach, domain.high)
-    value = low * (high / low) ** rng.uniform(0.1, 0.9) if low > 0 else rng.uniform(low, high)
+    start, end = map(float, domain.ends)
+    low, high = max(domain.typical[0] / reach, start), min(domain.typical[1] * reach, end)
+    if low >= high:  # the range lies to one side of the typical one
+        low, high = start or end / (100 * reach), end if end < math.inf else start * 100 * reach
+    value = low * (high / low) ** rng.uniform(0.02, 0.98)
     short = sp.Rational(f"{value:.2g}")
     return short if low < short < high else sp.Rational(repr(value))
 
 
-def _candidates(signs: Signs, bounds: Bounds) -> Iterator[Witness]:
+def _drawn(region: Region, rng: random.Random, reach: float, with_alpha: bool) -> Values | None:
+    """A point inside the region, one coordinate after another."""
+    coordinates: Values = {}
+    for key, domain in region.axes().items():
+        if key == alpha and not with_alpha:
+            continue
+        for draw in range(DRAWS):
+            value = _draw(domain, rng, reach * 2**draw)
+            coordinates[key] = sp.ceiling(value) if key in region.whole.counts else value
+            if not region.coupled or region.admits(region.parameters_at(coordinates), interior=True):
+                break
+        else:
+            return None
+    return region.parameters_at(coordinates)
+
+
+def has_interior(region: Region) -> bool:
+    """Whether a point was found. Without one, anything could be proved."""
     rng = random.Random(0)
+    return not region.coupled or any(_drawn(region, rng, 1, with_alpha=True) for _ in range(10 * ATTEMPTS))
+
+
+def _candidates(signs: Signs, region: Region) -> Iterator[Values]:
+    rng, bounds = random.Random(0), region.bounds
     borders = [eq for inside in signs for eq in zeros(inside, bounds) if eq.lhs.is_Symbol]
     for inside in signs:
         if len(inside.free_symbols) == 1 and inside.is_polynomial() and is_rational(inside):
@@ -44,24 +76,26 @@ def _candidates(signs: Signs, bounds: Bounds) -> Iterator[Witness]:
                 sp.Eq(symbol, x.evalf(15), evaluate=False) for x in sp.Poly(inside, symbol).real_roots()
             ]
     for attempt in range(ATTEMPTS):
-        point = {symbol: _draw(domain, rng, 4 ** max(attempt - 10, 0)) for symbol, domain in bounds}
+        if (point := _drawn(region, rng, 4 ** max(attempt - 10, 0), with_alpha=False)) is None:
+            continue
         yield point
         for border in borders:
             value, domain = border.rhs.xreplace(point).evalf(), dict(bounds)[border.lhs]
             if not (value.is_real and value.is_finite):
                 continue
-            towards_ends = ((value + end) / 2 for end in (domain.low, domain.high) if math.isfinite(end))
+            towards_ends = ((value + end) / 2 for end in domain.ends if end.is_finite)
             for nearby in filter(domain.holds, (2 * value, *towards_ends, value * 1.001, value / 1.001)):
-                yield point | {border.lhs: sp.Rational(f"{float(nearby):.12g}")}
+                moved = point | {border.lhs: sp.Rational(f"{float(nearby):.12g}")}
+                yield from [moved] * (not region.coupled or region.admits(moved))
 
 
-def value_at(expr: sp.Expr, point: Witness) -> sp.Expr:
+def value_at(expr: sp.Expr, point: Values) -> sp.Expr:
     return sp.S(expr.xreplace(point)).evalf(30)
 
 
-def witness(signs: Signs, bounds: Bounds, accept: Callable[[Witness], bool] = bool) -> Witness | None:
-    """A point that has these signs, and by continuity an open set around it that does."""
-    for point in _candidates(signs, bounds):
+def witness(signs: Signs, region: Region, accept: Callable[[Values], bool] = bool) -> Values | None:
+    """A point, without α, that has these signs, and by continuity an open set around it that does."""
+    for point in _candidates(signs, region):
         values = {inside: value_at(inside, point) for inside in signs}
         if all((x * signs[inside]).is_positive for inside, x in values.items()) and (
             not point or accept(point)

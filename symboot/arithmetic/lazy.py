@@ -1,4 +1,4 @@
-"""Laurent and Puiseux series in β = 1/α whose coefficients are computed when first asked for.
+"""Laurent and Puiseux series in a small variable β, usually 1/α, whose coefficients are computed on demand.
 
 Nothing is ever truncated, so no coefficient depends on how many were requested, and a quotient draws as
 many terms from its operands as its pole needs. A coefficient is stored only once it is complete, which
@@ -7,6 +7,7 @@ makes an interrupted expansion safe to resume.
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -186,6 +187,26 @@ class LazySeries:
         front = math.prod(outside, start=self.field(inside))
         tail = unit._solve(lambda j, k: Fraction(j * (n + 1) - k * n, k * n))
         return LazySeries.monomial(front, power.numerator, power.denominator) * tail
+
+    def reverted(self, coefficient: Callable[[int], Element], first: int) -> LazySeries:
+        """The small h with Σₖ coefficient(k)·hᵏ = self, from k = first on; self must be of first order."""
+        c, field = functools.cache(coefficient), self.field
+
+        def of_rest(n: int) -> Element:  # the sum divided by h^first
+            while len(powers) < n:
+                powers.append(powers[-1] * h)
+            return (
+                field.dot((c(first + k) for k in range(1, n + 1)), (p[n] for p in powers)) if n else c(first)
+            )
+
+        @functools.cache
+        def image() -> LazySeries:
+            power = self / LazySeries(field, 0, of_rest, q=first)
+            return power if first == 1 else power.root(first)
+
+        h = LazySeries(field, 1, lambda k: image()[k], q=first)
+        powers = [h]
+        return h
 
     def exp(self) -> LazySeries:
         if self.leading(-1 / MAX_RAMIFICATION) is not None:

@@ -1,0 +1,235 @@
+"""A numerical search for a point at which a statement fails. It counts its steps, and never the time."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from symboot import engines
+from symboot.claims.box import Box, Points
+from symboot.claims.region import Region, Values
+from symboot.claims.statement import Statement
+from symboot.closed_form.numbers import value_at
+from symboot.closed_form.overlaps import closed_form
+from symboot.errors import InputError, NoAnswerError
+from symboot.evaluation import evaluate
+from symboot.problem.atoms import atoms_in
+from symboot.quantity import Quantity
+
+
+class Effort(NamedTuple):
+    reach: float
+    """How far a range is followed towards 0 and ∞."""
+    scattered: int
+    starts: int
+    rounds: int
+    finest_step: float
+    """As a share of a range, in logs."""
+    zeros: int
+    """After how many differences that stay unresolved to take no more, since they cost an engine its utmost."""
+
+
+CLOSED_FORMS = Effort(1e12, 3000, 48, 120, 1e-5, 12)
+FIXED_POINTS = Effort(1e6, 120, 4, 40, 4e-3, 2)
+TWO_STAGE = Effort(1e6, 36, 2, 20, 2e-2, 1)  # where a value can take a second
+PLAIN_VALUES = (1, 2, 1 / 2, 10, 1 / 10, 1 / 100)
+FIRST_STEP, GAIN = 0.12, 1e-5  # a move must lower the margin by this share of it
+NEAR = 0.3  # as a share of a range: starts nearer than this on every axis would find the same dip
+MOST_FAILURES = 12
+TINIEST = 1e-300
+MAGNIFIER = (
+    sp.Integer(10) ** 300
+)  # a value that underflowed shows under it, or is refused; an exact zero stays
+
+
+class Hunt:
+    """`margins` has an entry for each of `points`: how far the statement is from failing there.
+
+    It is negative where it fails, 0 where the sides could not be told apart, and nan without a value.
+    """
+
+    def __init__(self, statement: Statement, region: Region) -> None:
+        self.statement, self.region, model = statement, region, region.model
+        self.is_ridge = model.problem == engines.RIDGE
+        self.digits = engines.promised_digits(model.problem, [statement.left, statement.right])
+        self.effort = CLOSED_FORMS if self.is_ridge else FIXED_POINTS if self.digits > 6 else TWO_STAGE
+        self.box = Box(region, self.effort.reach, typical=not self.is_ridge)
+        self._terms = _opposed_terms(statement.margin)
+        self._conditions = [(x, relation) for x, relation in statement.conditions if relation != "!="]
+        self._zeros_left, self._failures = self.effort.zeros, 0
+        self.has_unresolved = False
+        """Whether the sides could not be told apart at some point inside the box."""
+        self.failure: str | None = None
+        """Why some point inside the box has no value."""
+        self.points, self.margins = np.zeros((0, len(self.box.axes))), np.zeros(0)
+
+    @property
+    def has_found(self) -> bool:
+        return bool(np.any(self.margins < 0))
+
+    def glance(self) -> None:
+        self.add(self.box.plain(PLAIN_VALUES, self.effort.scattered // 2), resolve=False)
+
+    def scan(self, resolve: bool = True) -> None:
+        box = self.box
+        corners, scattered = box.corners(), box.scattered(self.effort.scattered if box.axes else 3)
+        special = box.on_thresholds(np.vstack([corners, scattered[::10]]))
+        self.add(np.vstack([corners, special, scattered]) if box.axes else scattered, resolve)
+
+    def add(self, points: Points, resolve: bool = True) -> Points:
+        """The margins at these points, which join the others."""
+        margins, inside = np.full(len(points), math.nan), self.box.admitted(points)
+        if inside.any() and self._failures < MOST_FAILURES:
+            margins[inside] = self._margins(points[inside], resolve)
+        self.record(points[~np.isnan(margins)], margins[~np.isnan(margins)])
+        return margins
+
+    def record(self, points: Points, margins: Points) -> None:
+        self.points, self.margins = np.vstack([self.points, points]), np.append(self.margins, margins)
+
+    def values(self, formulas: list[sp.Expr], points: Points) -> Points:
+        """A row for each formula, with nan where there is no value."""
+        quantities = [Quantity(self.region.model, formula) for formula in formulas]
+        known = {symbol for quantity in quantities for symbol in quantity.domains}
+        columns = {s.name: x for s, x in self.box.columns(points).items() if s in known}
+        if self.is_ridge or len(points) == 1:
+            try:
+                return np.array([np.broadcast_to(x, len(points)) for x in evaluate(quantities, **columns)])
+            except (NoAnswerError, InputError) as error:
+                if len(points) == 1:
+                    self._fail(points[0], error)
+                    return np.full((len(formulas), 1), math.nan)
+        if self._failures >= MOST_FAILURES:
+            return np.full((len(formulas), len(points)), math.nan)
+        return np.hstack([self.values(formulas, half) for half in np.array_split(points, 2)])
+
+    def _fail(self, point: Points, error: Exception | str) -> None:
+        if np.all(point > 0) and not isinstance(
+            error, InputError
+        ):  # an edge such as Δ = 0 may well be singular
+            self.failure, self._failures = self.failure or str(error), self._failures + 1
+
+    def _margins(self, points: Points, resolve: bool) -> Points:
+        above, below, *arguments = self.values([*self._terms, *(x for x, _ in self._conditions)], points)
+        with np.errstate(all="ignore"):
+            scale = np.sqrt(abs(above)) * np.sqrt(abs(below))
+            scale = np.where((scale > 0) & (scale < math.inf), scale, 1)
+            margins = (above - below) / scale
+            apart = abs(above - below) > 10.0 ** (1 - self.digits) * np.minimum(abs(above), abs(below))
+        has_value = ~np.isnan(above)
+        for (argument, _), values in zip(self._conditions, arguments, strict=True):
+            for row in np.flatnonzero(values < 0)[:1]:
+                self._fail(points[row], f"{argument} is negative, under a root or a log")
+            has_value &= values >= 0
+        ties = np.flatnonzero(~apart & has_value)
+        suspicion = margins[ties] if self.statement.relation != "==" else -abs(margins[ties])
+        margins[ties] = 0
+        # On an edge the sides are often equal, and if they differ there they do so beside it too.
+        ties = ties[np.argsort(suspicion, kind="stable")] if resolve or not self.is_ridge else ties[:0]
+        for row in ties[~self.on_edges(points[ties], self.region.edges())].tolist():
+            difference = self.difference(self.box.exactly(points[row])) if self._zeros_left > 0 else None
+            if difference:
+                margins[row] = np.sign(difference) * max(abs(difference) / scale[row], TINIEST)
+            else:
+                self.has_unresolved = True
+                self._zeros_left -= (
+                    self.is_ridge or above[row] != 0 or below[row] != 0
+                )  # underflow is quick to see
+        margins = np.where(has_value, margins, math.nan)
+        return -abs(margins) if self.statement.relation == "==" else margins
+
+    def on_edges(self, points: Points, edges: Iterable[sp.Eq]) -> NDArray[np.bool_]:
+        columns = self.box.columns(points)
+        return np.any(
+            [np.zeros(len(points), dtype=bool), *(columns[x.lhs] == float(x.rhs) for x in edges)], axis=0
+        )
+
+    def difference(self, point: Values) -> float | None:
+        """The statement's margin at an exact point, with the right sign. None if that is not known.
+
+        For ridge it is enclosed in a ball, which has no underflow. For other models 0 is an exact zero.
+        """
+        with contextlib.suppress(NoAnswerError):
+            if self.is_ridge:
+                value = value_at(
+                    closed_form(self.statement.margin), self.region.values_at(point), self.digits
+                )
+                return float(value) or (TINIEST if value > 0 else -TINIEST if value else 0.0)
+            margin = Quantity(self.region.model_at(point), self.statement.margin)
+            return float(margin.evaluate() or np.sign((MAGNIFIER * margin).evaluate()) * TINIEST)
+        return None
+
+    def descend(self, starts: Points | None = None) -> None:
+        """A compass search from several points at once, each of which goes on for as long as it gains."""
+        box, effort = self.box, self.effort
+        starts = self._starts() if starts is None else starts
+        if not box.axes or not len(starts) or self.has_found:
+            return
+        margins, steps = self.add(starts), np.full(len(starts), FIRST_STEP)
+        moves = np.vstack([np.eye(len(box.axes)), -np.eye(len(box.axes))])
+        # A search that sinks into a tie is following the sides to where they merge, and ends there.
+        close = 10.0 ** (1 - self.digits)
+        in_tie, last = abs(margins) < close, np.zeros_like(starts)
+        for _ in range(effort.rounds):
+            live = (steps > effort.finest_step) & (margins > np.where(in_tie, 0, close))
+            if not live.any() or self.has_found or self.failure:
+                return
+            starts, margins, steps, in_tie, last = (x[live] for x in (starts, margins, steps, in_tie, last))
+            # Ridges such as α·r = 1 run across the axes, so the last gain is repeated and more is tried at random.
+            oblique = box.rng.standard_normal(
+                (len(starts), len(moves) if self.is_ridge else 1, len(box.axes))
+            )
+            directions = np.concatenate(
+                [np.broadcast_to(moves, (len(starts), *moves.shape)), oblique], axis=1
+            )
+            jumps = np.concatenate([directions * steps[:, None, None] * box.spans, 2 * last[:, None]], axis=1)
+            tried = box.clipped(np.maximum(starts, box.low)[:, None] * np.exp(jumps))
+            is_new = (tried != starts[:, None]).any(axis=2)
+            found = np.full(is_new.shape, math.inf)
+            for rows in (in_tie, ~in_tie):
+                chosen = is_new & rows[:, None]
+                found[chosen] = np.nan_to_num(self.add(tried[chosen], resolve=rows is in_tie), nan=math.inf)
+            best = (np.arange(len(starts)), found.argmin(axis=1))
+            gained = found[best] < margins * (1 - GAIN)
+            # Moves that gain one by one are tried together next.
+            together = ((found < margins[:, None])[:, : len(moves), None] * jumps[:, : len(moves)]).sum(
+                axis=1
+            )
+            last = np.where(gained[:, None], (together + jumps[best]) / 2, 0)
+            starts, margins = (
+                np.where(gained[:, None], tried[best], starts),
+                np.where(gained, found[best], margins),
+            )
+            steps = np.where(gained, np.minimum(1.5 * steps, 4 * FIRST_STEP), steps / 3)
+
+    def _starts(self) -> Points:
+        """The lowest points that are not near one another, with only a few from where the sides nearly tie."""
+        close = self.margins < 1000 * 10.0**-self.digits
+        logs = np.log(np.maximum(self.points, self.box.low)) / self.box.spans
+        chosen: list[int] = []
+        # Two sides that merge at large α hold the lowest margins, so the rest are ranked by decade.
+        decade = np.floor(np.log10(np.maximum(self.margins, 1e-3)))
+        groups = [(close, 1 + self.effort.starts // 16), (~close, self.effort.starts)]
+        groups += [(decade == k, self.effort.starts // 4) for k in (-2, -1, 0)]
+        for group, count in groups:
+            rows = np.flatnonzero(group & (self.margins > 0))
+            rows = rows[np.argsort(self.margins[rows], kind="stable")]
+            for _ in range(count):
+                for other in chosen[-1:] if _ else chosen:
+                    rows = rows[abs(logs[rows] - logs[other]).max(axis=1, initial=0) > NEAR]
+                chosen += rows[:1].tolist()
+        return self.points[chosen]
+
+
+def _opposed_terms(margin: sp.Expr) -> list[sp.Expr]:
+    """What is added and what is subtracted. Their ratio tells a search more than their difference does."""
+    sums = [factor for factor in sp.Mul.make_args(margin) if factor.is_Add and atoms_in(factor)]
+    terms = [term * margin / sums[0] for term in sums[0].args] if sums else sp.Add.make_args(margin)
+    subtracted = [term for term in terms if term.could_extract_minus_sign()]
+    return [sp.Add(*(term for term in terms if term not in subtracted)), -sp.Add(*subtracted)]

@@ -1,0 +1,196 @@
+"""Inequalities: proved by a certificate, refuted by an exact point, or else supported by a hunt."""
+
+import contextlib
+from collections.abc import Sequence
+
+import numpy as np
+import sympy as sp
+
+from symboot.claims import certificate, witnesses
+from symboot.claims.asymptotic import Asymptotics
+from symboot.claims.identity import Identity, reduces_to_zero
+from symboot.claims.offers import offer, where_false
+from symboot.claims.pointwise import Pointwise
+from symboot.claims.proofs import Arguer
+from symboot.claims.region import Over, Region, Values
+from symboot.claims.simplest import ties
+from symboot.claims.statement import Statement
+from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
+from symboot.closed_form.unpenalised import Unpenalised
+from symboot.errors import NoAnswerError, SymbootError
+from symboot.problem.parameters import alpha
+
+OPPOSITE = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+FAR_ALPHAS = 10.0 ** np.arange(2, 31)
+
+
+class Inequality(Pointwise):
+    def __init__(self, statement: Statement, region: Region, chain: Sequence[Statement] = ()) -> None:
+        """`chain` holds every link of the claim, for all of which an offered range must do."""
+        super().__init__(statement, region)
+        self._chain = chain or [statement]
+
+    def decide(self, helpful: bool = True) -> Verdict:
+        """If `helpful`, a refutation comes with what does hold."""
+        verdict = self._decide()
+        return self._with_help(verdict) if helpful and verdict.verdict == REFUTED else verdict
+
+    def _decide(self) -> Verdict:
+        """What is cheap comes first, be it a proof or a refutation."""
+        quick, thorough = Arguer(thorough=False), Arguer(thorough=True)
+        is_dear = not self.is_ridge or any(law.support is None for law in self.region.whole.laws)
+        if not is_dear and (verdict := self.proof(quick)):
+            return verdict
+        if (
+            not self.is_ridge
+            and not self.statement.is_strict
+            and reduces_to_zero(self.statement.margin, self.region)
+        ):
+            identity = Identity(self.statement, self.region)
+            if verdict := identity.proof():
+                self.exceptions = identity.exceptions
+                return verdict
+        hunt = self.hunt
+        steps = [hunt.scan, self._follow_series, hunt.descend]
+        if self.is_ridge:
+            steps = [hunt.glance, lambda: self._follow(quick), lambda: hunt.scan(resolve=False), hunt.descend]
+        for step in steps:
+            step()
+            if verdict := self.refutation():
+                return verdict
+        if self.is_ridge:
+            if verdict := self._tie() or (hunt.failure is None and self.proof(thorough)):
+                return verdict
+            for step in (
+                hunt.scan,
+                self._follow_series,
+                lambda: self._follow(thorough),
+                hunt.descend,
+                self._hit_thresholds,
+            ):
+                if verdict := step() or self.refutation():
+                    return verdict
+        return self._tie() or self._unproved(thorough)
+
+    def proof(self, arguer: Arguer) -> Verdict | None:
+        statement, region = self.statement, self.region
+        Unpenalised(statement.margin, region.model.fixed)  # raises if it has no value anywhere
+        argument = arguer.positive(statement.margin, statement.is_strict, region)
+        undefined = None if argument is None else arguer.undefined_places(statement, region)
+        if argument is None or undefined is None:
+            return None
+        if any(not equation.lhs.is_Symbol for place in undefined for equation in place):
+            self.require_divisors()
+        self.exceptions = argument.exceptions + undefined
+        return Verdict(PROVED, certificate.summary([argument]), certificate=certificate.certificate(argument))
+
+    def _follow(self, arguer: Arguer) -> None:
+        """Search from where a proof got stuck, which may be far outside the window."""
+        suspects = self.hunt.box.at(arguer.proofs.suspects())
+        margins = self.hunt.add(suspects)
+        self.hunt.descend(self.hunt.box.clipped(suspects[np.argsort(margins)[: self.hunt.effort.starts]]))
+
+    def _follow_series(self) -> None:
+        """If α has no upper end, look far out wherever the leading term has the wrong sign."""
+        if alpha not in self.hunt.box.axes or self.region.domains[alpha].high < sp.oo:
+            return
+        if not self.is_ridge and alpha not in self.region.over:
+            return
+        with contextlib.suppress(SymbootError):
+            region = self.region if self.is_ridge else self.region.within(self._window_but_alpha())
+            first = Asymptotics(self.statement, region).leading(self.statement.margin)
+            if first and (point := witnesses.witness({first[1]: -1}, region)) is not None:
+                at = {symbol.name: float(x) for symbol, x in point.items()}
+                for size in FAR_ALPHAS.tolist():
+                    probe = self.hunt.box.at([at | {"alpha": size}])
+                    if (self.hunt.difference(self.hunt.box.exactly(probe[0])) or 0) < 0:
+                        self.hunt.record(probe, np.array([-1.0]))
+                        return
+
+    def _window_but_alpha(self) -> Over:
+        return {key: domain for key, domain in self.hunt.box.window().items() if key != alpha}
+
+    def _hit_thresholds(self) -> Verdict | None:
+        """At λ = 0 a threshold has values of its own, and it may lie between two floats."""
+        whole = Unpenalised(self.statement.margin, self.region.model.fixed, self.region.bounds)
+        for place in whole.thresholds():
+            with contextlib.suppress(SymbootError):
+                there = Inequality(self.statement, self.region.on(place)) if place.lhs.is_Symbol else None
+                if there and (verdict := there.decide(helpful=False)).verdict == REFUTED:
+                    return verdict
+        return None
+
+    def _tie(self) -> Verdict | None:
+        """A strict inequality is false where the sides are exactly equal, unless on an edge that is not asked for."""
+        if not self.statement.is_strict:
+            return None
+        unasked = [edge for edge, is_asked_for in self.region.edges().items() if not is_asked_for]
+        for point in ties(self.hunt, unasked):
+            if self.region.admits(point) and self._is_tie(point):
+                return Verdict(
+                    REFUTED, "the sides are equal at an exact point", counterexample=self.example(point)
+                )
+        return None
+
+    def _is_tie(self, point: Values) -> bool:
+        if not self.is_ridge:
+            return reduces_to_zero(self.statement.margin, self.region) or self.hunt.difference(point) == 0
+        with contextlib.suppress(NoAnswerError):
+            whole = Unpenalised(self.statement.margin, self.region.values_at(point))
+            return all(whole.vanishes(whole.limit(regime).coefficient) for regime in whole.regimes())
+        return False
+
+    def _unproved(self, arguer: Arguer) -> Verdict:
+        hunt, statement = self.hunt, self.statement
+        verdict = self.by_numbers("it holds")
+        if not verdict.holds:
+            return verdict
+        if not np.any(hunt.margins > 0) and (statement.is_strict or not self.is_ridge):
+            exactly = not statement.is_strict and hunt.difference(hunt.box.exactly(hunt.points[-1])) == 0
+            return verdict if exactly else Verdict(UNDECIDED, "the sides are too close to tell apart")
+        if statement.is_strict:
+            if hunt.has_unresolved or self._may_touch_zero():
+                return Verdict(
+                    UNDECIDED,
+                    f"the sides may be equal somewhere; if that will do, write {statement.relation}=",
+                )
+            tied = hunt.points[hunt.margins == 0]
+            self.exceptions = [
+                frozenset([edge]) for edge in self.region.edges() if hunt.on_edges(tied, [edge]).any()
+            ]
+        if hunt.has_unresolved:
+            return verdict.but(
+                reason=f"{verdict.reason}; at some of them the sides were too close to tell apart"
+            )
+        return verdict
+
+    def _may_touch_zero(self) -> bool:
+        """A square or an abs is zero where its inside changes sign, which no point may happen to meet."""
+        factors = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(sp.factor(self.statement.margin)))
+        points = self.hunt.points[:: -(-len(self.hunt.points) // self.hunt.effort.scattered)]
+        for inside in (x.args[0] if isinstance(x, sp.Abs) else x for x in factors if x.free_symbols):
+            if inside not in (self.statement.margin, -self.statement.margin):
+                (values,) = self.hunt.values([inside], points)
+                if np.any(values < 0) and np.any(values > 0):
+                    return True
+        return False
+
+    def _with_help(self, verdict: Verdict) -> Verdict:
+        statement, hunt = self.statement, self.hunt
+        if not hunt.has_found:  # a tie
+            nearby = statement.but(statement.relation.rstrip("=") + "=")
+        else:
+            if self.is_ridge:
+                hunt.add(hunt.box.scattered(hunt.effort.scattered // 5), resolve=False)
+            nearby = statement.but(OPPOSITE[statement.relation])
+            if np.any(hunt.margins > 0):
+                holds_over = offer(hunt, self._is_proved_on) if self.is_ridge else None
+                return verdict.but(region=where_false(hunt), holds_over=holds_over)
+        other = Inequality(nearby, self.region)
+        with contextlib.suppress(NoAnswerError):
+            if other.proof(Arguer(thorough=False)) if self.is_ridge else other.decide(helpful=False).holds:
+                return verdict.but(correction=str(nearby))
+        return verdict
+
+    def _is_proved_on(self, region: Region) -> bool:
+        return all(Inequality(link, region).proof(Arguer(thorough=False)) for link in self._chain)

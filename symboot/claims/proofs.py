@@ -1,0 +1,144 @@
+"""Exact proofs of a ridge statement on a whole region: its interior, its edges and its thresholds."""
+
+from typing import NamedTuple
+
+import sympy as sp
+
+from symboot.arithmetic.field import factored
+from symboot.arithmetic.signs import zeros
+from symboot.claims.region import EmptyError, Place, Region, margins
+from symboot.claims.statement import Statement
+from symboot.closed_form.inequalities import Proof, Proofs, Question
+from symboot.closed_form.overlaps import closed_form
+from symboot.closed_form.root import fix
+from symboot.closed_form.unpenalised import Unpenalised
+from symboot.errors import NoAnswerError
+from symboot.problem.atoms import atoms_in
+from symboot.problem.parameters import alpha, lam
+
+
+class Argument(NamedTuple):
+    parts: list[tuple[tuple[sp.Basic, ...], Proof]]
+    """Each proof, with the equations and inequalities that set its part of the region apart."""
+    exceptions: list[Place]
+
+
+class Arguer:
+    def __init__(self, thorough: bool) -> None:
+        self.proofs = Proofs(thorough)
+        self._known: dict[object, Argument | None] = {}
+
+    def positive(
+        self, formula: sp.Expr, strict: bool, region: Region, leading: bool = False
+    ) -> Argument | None:
+        """That `formula` is above zero, or at least zero. With `leading`, at λ = 0 that is said of its first term.
+
+        A strict claim may tie on an edge such as Δ = 0 that `over` does not ask for, which is then an exception.
+        """
+        key = (formula, strict, region.model, frozenset(region.over.items()), leading)
+        if key not in self._known:
+            try:
+                self._known[key] = self._positive(formula, strict, region, leading)
+            except NoAnswerError:
+                self._known[key] = None
+        return self._known[key]
+
+    def _positive(self, formula: sp.Expr, strict: bool, region: Region, leading: bool) -> Argument | None:
+        whole, argument = Unpenalised(formula, region.model.fixed, region.bounds), Argument([], [])
+        for sides, question in _questions(whole, formula, strict, region, leading):
+            if (proof := self.proofs.of(question)) is None:
+                return None
+            argument.parts.append((sides, proof))
+        # What is not strict reaches the edges by continuity, unless a limit in λ has been taken first.
+        edges = region.edges() if (strict and not leading) or whole.is_limit else {}
+        for place, is_asked_for in (edges | dict.fromkeys(whole.thresholds(), True)).items():
+            if not place.lhs.is_Symbol:
+                return None
+            try:
+                there = region.on(place)
+            except EmptyError:
+                continue
+            inner = self.positive(formula, strict, there, leading)
+            if inner is not None:
+                argument.parts.extend(((place, *sides), proof) for sides, proof in inner.parts)
+                argument.exceptions.extend(further | {place} for further in inner.exceptions)
+            elif self._is_excused(formula, strict and not is_asked_for, there, whole.is_limit):
+                argument.exceptions.append(frozenset([place]))
+            else:
+                return None
+        return argument
+
+    def _is_excused(self, formula: sp.Expr, may_tie: bool, there: Region, is_limit: bool) -> bool:
+        try:
+            Unpenalised(formula, there.model.fixed)
+        except NoAnswerError:  # it has no value there
+            return True
+        return may_tie and (not is_limit or self.positive(formula, False, there) is not None)
+
+    def undefined_places(self, statement: Statement, region: Region) -> list[Place] | None:
+        """The thin sets on which the statement has no value; None if that may be more than a thin set."""
+        places: list[Place] = []
+        for argument, relation in statement.conditions:
+            if relation != ">=":
+                Unpenalised(1 / argument, region.model.fixed)  # raises if it is zero throughout
+            signs = (1, -1) if relation == "!=" else (1,)
+            shown = (
+                self.positive(sign * argument, relation != ">=", region, relation != ">=") for sign in signs
+            )
+            if (found := next(filter(None, shown), None)) is not None:
+                places += found.exceptions + _edges_at_zero(argument, region) * (relation != ">=")
+            elif (
+                relation != "!="
+                or argument.atoms(sp.Abs)
+                or not all(x.exp.is_Integer for x in argument.atoms(sp.Pow))
+            ):
+                return None
+            else:  # an analytic function that is not zero throughout is zero on a thin set
+                places += zero_set(argument, region)
+        return places
+
+
+def zero_set(divisor: sp.Expr, region: Region) -> list[Place]:
+    equations = (
+        [sp.Eq(divisor, 0, evaluate=False)] if atoms_in(divisor) else zeros(factored(divisor), region.bounds)
+    )
+    return [frozenset([equation]) for equation in equations]
+
+
+def _edges_at_zero(divisor: sp.Expr, region: Region) -> list[Place]:
+    """λ = 0 is not among them, being a limit."""
+    closed = fix(closed_form(divisor), region.model.fixed)
+    return [
+        frozenset([edge])
+        for edge in region.edges()
+        if edge.lhs != lam and closed.xreplace({edge.lhs: edge.rhs}) == 0
+    ]
+
+
+def _questions(
+    whole: Unpenalised, formula: sp.Expr, strict: bool, region: Region, leading: bool
+) -> list[tuple[tuple[sp.Basic, ...], Question]]:
+    """One for each side of the thresholds."""
+    fixed = region.model.fixed
+    inside = tuple(x for bound in region.natural.items() for x in margins(*bound))
+    bounds = (
+        *((s, domain) for s, domain in region.domains.items() if domain != region.natural[s]),
+        *region.coupled,
+    )
+    closed_ends = tuple(x for bound in bounds for x in margins(*bound) if x not in inside)
+    if not whole.is_limit:
+        # The roots depend on α and λ, so those stay in the formula, and their values are further equations.
+        values = tuple((symbol, fixed[symbol.name]) for symbol in (alpha, lam) if symbol.name in fixed)
+        closed = fix(
+            closed_form(formula), {name: x for name, x in fixed.items() if name not in ("alpha", "lam")}
+        )
+        return [((), Question(sp.S.Zero if whole.is_zero else closed, strict, values, inside, closed_ends))]
+    questions = []
+    for regime in whole.regimes():
+        power, coefficient = (leading and whole.leading(regime)) or whole.limit(regime)
+        signed = tuple(dict.fromkeys(side * whole.margins[root] for root, side in regime.items() if side))
+        values = tuple((s, fixed[s.name]) for s in (alpha, lam) if fixed.get(s.name, 0) != 0)
+        # An infinite limit has the sign of its first coefficient only where that is not zero.
+        question = Question(coefficient, strict or power < 0, values, inside + signed, closed_ends)
+        questions.append((tuple(sp.Gt(x, 0, evaluate=False) for x in signed if x.free_symbols), question))
+    return questions

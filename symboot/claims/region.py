@@ -1,0 +1,205 @@
+"""The parameter values that a claim is about: all that its quantities allow, less what `over` leaves out."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import sympy as sp
+
+from symboot import settings
+from symboot.arithmetic.signs import Bounds
+from symboot.errors import InputError
+from symboot.language.tokens import canonical_name
+from symboot.model import Model
+from symboot.problem.parameters import Domain, substitute
+from symboot.quantity import Quantity
+
+WIDEST = 1e100
+
+Over = Mapping[sp.Expr, Domain]
+"""Ranges of parameters, and of ratios of two."""
+Values = dict[sp.Expr, sp.Expr]
+Place = frozenset[sp.Eq]
+"""A thin set: equations that hold together."""
+
+
+class EmptyError(InputError):
+    """No parameters meet every condition."""
+
+
+def ranges_from(over: Mapping[str, Sequence[object]], whole: Quantity) -> dict[sp.Expr, Domain]:
+    """The ranges as users give them, checked."""
+    if not isinstance(over, Mapping):
+        raise InputError(f"expected names with their ranges, such as {{'lam': [0.1, 10]}}, not {over!r}")
+    symbols, ranges = {symbol.name: symbol for symbol in whole.domains}, {}
+    for spelling, ends in over.items():
+        names = str(spelling).split("/", 1)
+        found = settings.named(dict.fromkeys(names), symbols, whole.model.fixed if len(names) == 1 else {})
+        above, *below = (symbols[name] for name in found)
+        key = above / below[0] if below else above
+        if key in ranges or len(found) < len(names):
+            raise InputError(f"{key} is given twice")
+        ranges[key] = _range(key, ends, Domain(0, includes_low=True) if below else whole.domains[above])
+    return ranges
+
+
+def _range(key: sp.Expr, ends: Sequence[object], domain: Domain) -> Domain:
+    if isinstance(ends, str | Mapping) or not hasattr(ends, "__len__") or len(ends) != 2:
+        raise InputError(f"the range of {key} must be two numbers, as in [0.1, 10], not {ends!r}")
+    low, high = (
+        sp.oo if canonical_name(str(end).lstrip("+")) == "inf" else settings.symbolic(str(key), end, ())
+        for end in ends
+    )
+    if not (low.is_number and high.is_number and domain.ends[0] <= low < high <= domain.ends[1]):
+        raise InputError(f"the range of {key} must run upwards and be {domain}, not [{ends[0]}, {ends[1]}]")
+    if any(0 < abs(end) < 1 / WIDEST or WIDEST < abs(end) < math.inf for end in (low, high)):
+        raise InputError(
+            f"the range of {key} is past the limit of {1 / WIDEST:g} to {WIDEST:g}; use 0 or inf"
+        )
+    return Domain(low, high, bool(domain.holds(low)), bool(domain.holds(high)))
+
+
+def _both(one: Domain, other: Domain) -> Domain:
+    low, high = max(one.ends[0], other.ends[0]), min(one.ends[1], other.ends[1])
+    closed = (all(bool(x.holds(end)) for x in (one, other)) for end in (low, high))
+    return Domain(low, high, *closed, typical=one.typical)
+
+
+def _solved(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, Domain] | None:
+    """The same condition as a range of a parameter, if `expr` is linear in one, or in its reciprocal."""
+    if expr.is_Symbol:
+        return expr, domain
+    if len(expr.free_symbols) != 1:
+        return None
+    (symbol,) = expr.free_symbols
+    offset, rest = expr.as_independent(symbol, as_Add=True)
+    slope, power = rest.as_coeff_exponent(symbol)
+    if abs(power) != 1 or slope.has(symbol) or not slope.is_number:
+        return None
+    ends = [((end - offset) / slope, bool(domain.holds(end))) for end in domain.ends]
+    if power == -1:
+        ends = [(1 / end, closed) if end > 0 else (sp.oo, False) for end, closed in ends]
+    (low, includes_low), (high, includes_high) = sorted(ends, key=lambda end: end[0])
+    return symbol, Domain(low, high, includes_low, includes_high)
+
+
+def margins(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """How far `expr` is inside each finite end."""
+    for side, end in zip((1, -1), domain.ends, strict=True):
+        if end.is_finite and not (end == 0 and side == 1 and expr.is_nonnegative):
+            yield side * (expr - end)
+
+
+class Region:
+    """`whole` has all of a claim's parameters and schemes, and its model has their fixed values.
+
+    `natural` is each free parameter's own range, as far as the schemes let it go, and `domains` is that within
+    `over`. `coupled` holds the conditions that are no range of one parameter.
+    """
+
+    def __init__(self, whole: Quantity, over: Over) -> None:
+        self.whole, self.model, self.over = whole, whole.model, over
+        fixed = whole.model.fixed
+        asked = [(substitute(key, fixed), domain) for key, domain in over.items()]
+        # A range of a ratio ties the parameters in it to the claim; any other range that it does not use is idle.
+        used = set(whole.parameters).union(
+            *(x.free_symbols for x, _ in asked if x.free_symbols & set(whole.parameters))
+        )
+        self.natural = {s: domain for s, domain in whole.domains.items() if s in used}
+        required = [(substitute(expr, fixed), domain) for _, expr, domain in whole.constraints]
+        required += [(fixed[s.name], domain) for s, domain in whole.domains.items() if s.name in fixed]
+        self.coupled: list[tuple[sp.Expr, Domain]] = []
+        self._narrow(self.natural, required)
+        self.domains = dict(self.natural)
+        self._narrow(self.domains, asked)
+
+    def _narrow(self, domains: dict[sp.Symbol, Domain], conditions: Sequence[tuple[sp.Expr, Domain]]) -> None:
+        for expr, domain in conditions:
+            if not expr.free_symbols:
+                if not (expr.is_finite and domain.holds(expr)):
+                    raise EmptyError(f"a value of {expr} is set where it must be {domain}")
+            elif not expr.free_symbols <= set(domains):
+                continue
+            elif solved := _solved(expr, domain):
+                symbol = solved[0]
+                domains[symbol] = within = _both(domains[symbol], solved[1])
+                if within.low > within.high or (within.low == within.high and not within.includes_low):
+                    raise EmptyError(f"no value of {symbol} is left, since {expr} must be {domain}")
+            else:
+                self.coupled.append((expr, domain))
+
+    @classmethod
+    def of(cls, whole: Quantity, over: Over) -> Region:
+        """With any parameter fixed whose range has shrunk to a point."""
+        region = cls(whole, over)
+        single = [
+            (symbol, domain.ends[0]) for symbol, domain in region.domains.items() if domain.low == domain.high
+        ]
+        return region.on(sp.Eq(*single[0], evaluate=False)) if single else region
+
+    def on(self, place: sp.Eq) -> Region:
+        return Region.of(self.whole.fixing({place.lhs.name: place.rhs}), self.over)
+
+    def within(self, over: Over) -> Region:
+        merged = {key: _both(self.over.get(key, domain), domain) for key, domain in over.items()}
+        return Region.of(self.whole, {**self.over, **merged})
+
+    @property
+    def ratios(self) -> dict[sp.Expr, Domain]:
+        return {x: domain for x, domain in self.coupled if all(part.is_Symbol for part in sp.fraction(x))}
+
+    @property
+    def bounds(self) -> Bounds:
+        return (*self.domains.items(), *self.ratios.items())
+
+    def edges(self) -> dict[sp.Eq, bool]:
+        """The closed ends of the parameters' own ranges, such as λ = 0, and whether `over` asks for each."""
+        return {
+            sp.Eq(symbol, end, evaluate=False): symbol in self.over
+            for symbol, domain in self.natural.items()
+            for end in domain.closed_ends
+            if self.domains[symbol].holds(end)
+        }
+
+    def axes(self) -> dict[sp.Expr, Domain]:
+        """Coordinates for drawing points. A ratio stands in for a parameter in it that has no range itself."""
+        axes: dict[sp.Expr, Domain] = dict(self.domains)
+        taken: set[sp.Symbol] = set()
+        for ratio, domain in self.ratios.items():
+            spare = [symbol for symbol in sp.fraction(ratio) if symbol not in self.over and symbol in axes]
+            if spare and not taken & ratio.free_symbols:
+                taken |= ratio.free_symbols
+                axes[ratio] = dataclasses.replace(domain, typical=axes.pop(spare[0]).typical)
+        return axes
+
+    def parameters_at(self, coordinates: Values) -> Values:
+        point = {key: x for key, x in coordinates.items() if key.is_Symbol}
+        for ratio in (key for key in coordinates if not key.is_Symbol):
+            above, below = sp.fraction(ratio)
+            value = coordinates[ratio]
+            point |= {above: value * point[below]} if below in point else {below: point[above] / value}
+        return point
+
+    def values_at(self, point: Values) -> dict[str, sp.Expr]:
+        """Of the fixed parameters too."""
+        values = {name: sp.S(x.xreplace(point)) for name, x in self.model.fixed.items()}
+        return {name: x for name, x in values.items() if x.is_number} | {s.name: x for s, x in point.items()}
+
+    def model_at(self, point: Values) -> Model:
+        return self.model.with_fixed(self.values_at(point))
+
+    def admits(self, point: Values, interior: bool = False) -> bool:
+        """Whether no condition on the parameters in `point` is broken."""
+        for expr, domain in (*self.domains.items(), *self.coupled):
+            if expr.free_symbols <= point.keys():
+                value = sp.S(expr.xreplace(point))
+                if not (value.is_finite and domain.holds(value)) or (interior and value in domain.ends):
+                    return False
+        try:
+            for law in self.whole.laws:  # moments have more conditions than can be listed
+                law.at(self.values_at(point))
+        except InputError:
+            return False
+        return True

@@ -1,0 +1,29 @@
+"""One lock around the work that threads cannot share.
+
+Arb's and mpmath's precisions belong to the whole process, and lazy series grow in place inside caches. That
+work holds Python's own lock nearly throughout, so taking turns costs threads no time.
+"""
+
+import functools
+import os
+import threading
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_LOCK = threading.RLock()
+
+if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it does not have
+    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+
+
+def exclusive(function: Callable[P, T]) -> Callable[P, T]:
+    """`function`, run by one thread at a time. It must not wait for another thread that uses symboot."""
+
+    @functools.wraps(function)
+    def in_turn(*args: P.args, **kwargs: P.kwargs) -> T:
+        with _LOCK:
+            return function(*args, **kwargs)
+
+    return in_turn
