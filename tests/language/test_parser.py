@@ -1,4 +1,6 @@
 import contextlib
+import sys
+import unicodedata
 
 import pytest
 from hypothesis import given
@@ -27,6 +29,20 @@ ridge = sb.Ridge()
         ("var(ss(r)) + bias2(m_of_n(1))", "var_ss + bias2_pb"),
         ("q12(pb, fr)", "q12_fr_pb"),
         ("var(ss(1))", "var_jk"),
+        ("3½", "7/2"),
+        ("-13 ½ α", "-27*alpha/2"),
+        ("3\u2064½", "7/2"),
+        ("α^1⁄2 + 12⁄5", "sqrt(alpha) + 12/5"),
+        ("α²⁻¹", "alpha"),
+        ("α⁻¹ᐟ² α⁽¹⁺²⁾", "alpha^(5/2)"),
+        ("2ʳ + 3²ʳ", "2^r + 3^(2*r)"),
+        ("E^-r²", "exp(-r^2)"),
+        ("α²√(λ) + sqrt[rho] + \\sqrt{4}", "alpha^2*sqrt(lam) + sqrt(rho) + 2"),
+        ("q₁₂_pb + varₛₛ - var_ₛₛ", "q12_pb"),
+        ("𝑣𝑎𝑟_𝑝𝑏 × 𝟐 ＋ 𝜚", "2*var_pb + rho"),
+        ("2\u2062r\u2062rho", "2*r*rho"),
+        ("\u202aal\u00adpha\u202c", "alpha"),
+        ("2E–3", "1/500"),
         ("var_pb\u00a0-\u200b var_true", "var_pb - var_true"),
     ],
 )
@@ -61,6 +77,24 @@ def test_spellings(typed, plain):
         ("sqrt(-1)", "negative"),
         ("var(ss(2))", r"in \(0, 1\]"),
         ("var(weights(0, 1/2, 2, 1/2))", "as in weights"),
+        ("\\sqrt[3]{8}", "root with an index"),
+        ("\\sqrt[r]\\alpha", "root with an index"),
+        ("√[3](8)", "root with an index"),
+        ("2 ³√(8)", "root with an index"),
+        ("∛(8)", "root with an index"),
+        ("√2α", "in brackets"),
+        ("2₁", "SUBSCRIPT ONE"),
+        ("Δᵣ", "SUBSCRIPT SMALL LETTER R"),
+        ("q1₂_pb", "SUBSCRIPT TWO"),
+        ("3¹⁄₂", "SUBSCRIPT TWO"),
+        ("1②", "CIRCLED DIGIT TWO"),
+        ("𝔼[var_pb]", "DOUBLE-STRUCK CAPITAL E"),
+        ("1\u00ad2", "SOFT HYPHEN"),
+        ("1\u20642", "INVISIBLE PLUS"),
+        ("\u202e12", "RIGHT-TO-LEFT OVERRIDE"),
+        ("2\u20623", "operator is missing"),
+        ("α²⁾⁽³", "unbalanced"),
+        *((typed, "two ways") for typed in ["1/2½", "α^-2½", "1.5½", "3½²", "α^2³", "α²^3", "2\u2062½"]),
         ("__import__('os')", "no meaning"),
     ],
 )
@@ -79,3 +113,24 @@ def test_any_text_is_read_or_refused_and_what_is_read_reads_back(text):
     with contextlib.suppress(sb.SymbootError):
         quantity = ridge[text]
     assert quantity is None or ridge[str(quantity)] == quantity
+
+
+def test_only_a_digit_in_another_typeface_continues_a_number():
+    for character in map(chr, range(128, sys.maxunicode + 1)):
+        flat = unicodedata.normalize("NFKC", character)
+        if flat != character and flat.isascii() and flat.strip("().,").isdigit():
+            name, read = unicodedata.name(character), None
+            with contextlib.suppress(sb.InputError):
+                read = ridge["7" + character].formula
+            if name.startswith(("MATHEMATICAL", "FULLWIDTH")) and "DOUBLE-STRUCK" not in name:
+                assert read == 70 + int(flat), name
+            else:
+                assert read == (7 ** int(flat) if name.startswith("SUPERSCRIPT") else None), name
+
+
+def test_names_and_values_of_parameters_are_read_alike():
+    quantity = ridge["var(moments(1, m2))"]
+    assert quantity.fixing({"m₂": "2½", "𝜆": 1}) == quantity.fix(m2="5/2", lam=1)
+    for spelling in ("m²", "m②", "ˡᵃᵐ"):
+        with pytest.raises(sb.InputError, match=f"unknown parameter '{spelling}'"):
+            quantity.fixing({spelling: 2})
