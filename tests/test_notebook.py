@@ -54,6 +54,15 @@ def test_a_question_mark_gives_the_definition(kernel, name):
     assert "q_pb - q12_pb (Eq. 20)" in text
 
 
+def test_results_are_shown_after_init_printing(kernel):
+    kernel[1].execute_interactive("import sympy; sympy.init_printing(use_latex='mathjax')", timeout=60)
+    data = shown(kernel[1], "[ridge.var_pb, ridge.var_true.series(1), sb.table(ridge)]")
+    kernel[1].execute_interactive("sympy.init_printing(pretty_print=False, use_latex=False)", timeout=60)
+    assert "Delta/alpha" in data["text/plain"]
+    assert r"\frac{\Delta}{\alpha}" in data["text/latex"]
+    assert "tabular" not in data["text/latex"]
+
+
 def test_an_interrupt_leaves_the_session_usable(kernel):
     manager, client = kernel
     client.execute("ridge['bias2_ss/(var_pb - var_true)'].series(60).terms")

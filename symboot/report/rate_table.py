@@ -147,6 +147,9 @@ class Table(display.Displayable):
         return "\n".join(display.aligned(rows) + layout.notes).strip()
 
     def _repr_latex_(self) -> str:
+        return f"$${self._latex()}$$"
+
+    def _latex(self, printer: object = None) -> str:
         # MathJax has no tabular: this is an array, in which the words are set off and not the mathematics.
         def as_math(entry: str) -> str:
             return "".join(p if i % 2 else rf"\text{{{p}}}" for i, p in enumerate(entry.split("$")) if p)
@@ -159,7 +162,7 @@ class Table(display.Displayable):
             lines += [r"\hline", header, r"\hline", *body]
         table = rf"\begin{{array}}{{{'l' * len(layout.headings)}}} {' '.join(lines)} \hline \end{{array}}"
         notes = "".join(rf" \\ {as_math(note)}" for note in layout.notes)
-        return rf"$$\begin{{array}}{{l}} {table}{notes} \end{{array}}$$"
+        return rf"\begin{{array}}{{l}} {table}{notes} \end{{array}}"
 
 
 class _Notebook(Latex):
