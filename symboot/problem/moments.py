@@ -1,12 +1,18 @@
 """The Gaussian moments Jₖ = E[σ′(z)ᵏ], z ~ N(0, ρ), in which the logistic series are written."""
 
 import functools
-from typing import Any
+import math
+from typing import Any, TypeAlias
 
 import mpmath
 import sympy as sp
+from mpmath.ctx_base import StandardBaseContext
+from sympy.printing.pycode import MpmathPrinter
 
 MAX_MOMENT = 16
+GUARD_BITS = 20  # against rounding in a long sum
+
+Real: TypeAlias = float | mpmath.mpf
 
 
 class J(sp.Function):
@@ -19,6 +25,22 @@ class J(sp.Function):
         if rho.free_symbols or not rho.is_positive:
             return None
         return sp.Float(_moment(int(k), rho, 64 * (prec // 64 + 1)), precision=prec)
+
+    @staticmethod
+    def _imp_(k: int, rho: Any) -> Any:
+        """What `lambdify` calls. The value is of ρ's kind: SymPy, mpmath at its precision, floats or an array."""
+        if isinstance(rho, sp.Basic):
+            return J(k, rho)
+        if isinstance(rho, mpmath.mpf):
+            return +_moment(k, sp.Float(rho, precision=mpmath.mp.prec), mpmath.mp.prec)
+        import numpy as np
+
+        values = np.vectorize(_float_moment, otypes=[float])(k, np.asarray(rho, float))
+        return values if values.ndim else float(values)
+
+    def _mpmathcode(self, printer: MpmathPrinter) -> str:
+        k, rho = map(printer._print, self.args)
+        return f"J({k}, {printer._module_format('mpmath.mpf')}({rho}))"
 
     def _sympystr(self, printer: Any) -> str:
         return f"J{self.args[0]}"
@@ -39,14 +61,26 @@ def known_sign(expr: sp.Expr) -> int | None:
 
 @functools.lru_cache(maxsize=4096)
 def _moment(k: int, rho: sp.Expr, bits: int) -> mpmath.mpf:
-    # The trapezoid rule. Its step answers to the Gaussian's width and to σ′'s poles at ±iπ.
-    with mpmath.workprec(bits + 20):
-        variance, depth = mpmath.mpf(rho.evalf(mpmath.mp.dps)), (bits + 20) * mpmath.ln2
-        height = min(mpmath.pi / 2, mpmath.sqrt(2 * depth * variance))
-        step = 2 * mpmath.pi * height / (depth + k + height**2 / (2 * variance))
-        reach = min(mpmath.sqrt(2 * depth * variance), depth / k + 2)
-        nodes = (n * step for n in range(1, int(reach / step) + 2))
-        side = mpmath.fsum(
-            mpmath.exp(-(z**2) / (2 * variance)) / (2 + 2 * mpmath.cosh(z)) ** k for z in nodes
-        )
-        return (mpmath.mpf(4) ** -k + 2 * side) * step / mpmath.sqrt(2 * mpmath.pi * variance)
+    context = mpmath.MPContext()  # the global one's precision is shared with the user and with other threads
+    context.prec = bits + GUARD_BITS
+    return mpmath.mp.make_mpf(context.mpf(_trapezoid(context, k, context.mpf(rho.evalf(context.dps))))._mpf_)
+
+
+def _float_moment(k: int, rho: float) -> float:
+    return float(_trapezoid(mpmath.fp, int(k), float(rho)))
+
+
+def _trapezoid(context: StandardBaseContext, k: int, variance: Real) -> Real:
+    """To the context's precision. The step answers to the Gaussian's width and to σ′'s poles at ±iπ."""
+    at_zero = context.mpf(4) ** -k
+    if context.isnan(variance) or variance < 0:
+        return context.nan
+    if variance < context.eps / k or variance == math.inf:
+        return at_zero if variance < 1 else context.zero
+    depth, width = context.prec * context.ln2, context.sqrt(variance)
+    tail = context.sqrt(2 * depth) * width
+    height = min(context.pi / 2, tail)
+    step = 2 * context.pi * height / (depth + k + (height / width) ** 2 / 2)
+    nodes = (n * step for n in range(1, int(min(tail, depth / k + 2) / step) + 2))
+    side = context.fsum(context.exp(-((z / width) ** 2) / 2) / (2 + 2 * context.cosh(z)) ** k for z in nodes)
+    return (at_zero + 2 * side) * step / (context.sqrt(2 * context.pi) * width)
