@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import itertools
 import logging
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +32,8 @@ CURVE_POINTS, SIMULATED_POINTS = 120, 7
 LARGEST_SIMULATED_ALPHA = 20
 LEGEND = {"edgecolor": "none", "framealpha": 0.9}
 FORMATS = ("pdf", "png", "svg")
+# Matplotlib's settings and its parser of formulas are shared by all threads. Nothing is computed under this lock.
+_DRAWING = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -176,21 +180,27 @@ def draw(
     grid = grid_for(quantities, {**parameters, axis.name: axis.values})
     held = {name: x for name, x in grid.floats.items() if isinstance(x, float)}
     truncated = [] if series is None else [_truncated(q, series, held, grid.floats) for q in quantities]
-    ax = _axes(ax)
-    _scale(ax, axis, list(map(np.ravel, curves)))
-    for index, (quantity, curve) in enumerate(zip(quantities, curves, strict=True)):
-        axis.draw(ax, curve, label=_mathtext(quantity), **style(index))
-    places, results = simulated or ((), ())
-    for index, result in enumerate(results):
-        label = f"simulated, $d = {result.d}$" if index == 0 else None
-        draw_points(ax, index, np.ravel(places), np.ravel(result.mean), np.ravel(result.stderr), label=label)
-    ax.set_ylim(ax.get_ylim())  # a series runs off at small α, and must not take the axes with it
-    for index, values in enumerate(truncated):
-        label = rf"series through $\alpha^{{-{series}}}$" if index == 0 else None
-        axis.draw(ax, values, color=style(index)["color"], linestyle=":", label=label)
-    conditions = ", ".join(f"${display.latex(Parameter(name))} = {x:g}$" for name, x in held.items())
-    ax.set_title(", ".join(filter(None, [str(quantities[0].model.problem), conditions])), fontsize="medium")
-    ax.legend(**LEGEND)
+    labels = list(map(_mathtext, quantities))
+    with _DRAWING:
+        ax = _axes(ax)
+        _scale(ax, axis, list(map(np.ravel, curves)))
+        for index, (name, curve) in enumerate(zip(labels, curves, strict=True)):
+            axis.draw(ax, curve, label=name, **style(index))
+        places, results = simulated or ((), ())
+        for index, result in enumerate(results):
+            label = f"simulated, $d = {result.d}$" if index == 0 else None
+            draw_points(
+                ax, index, np.ravel(places), np.ravel(result.mean), np.ravel(result.stderr), label=label
+            )
+        ax.set_ylim(ax.get_ylim())  # a series runs off at small α, and must not take the axes with it
+        for index, values in enumerate(truncated):
+            label = rf"series through $\alpha^{{-{series}}}$" if index == 0 else None
+            axis.draw(ax, values, color=style(index)["color"], linestyle=":", label=label)
+        conditions = ", ".join(f"${display.latex(Parameter(name))} = {x:g}$" for name, x in held.items())
+        ax.set_title(
+            ", ".join(filter(None, [str(quantities[0].model.problem), conditions])), fontsize="medium"
+        )
+        ax.legend(**LEGEND)
     return ax
 
 
@@ -200,7 +210,8 @@ def _mathtext(quantity: Quantity) -> str:
 
     label = f"${quantity.latex()}$"
     try:
-        MathTextParser("path").parse(label)
+        with _DRAWING:
+            MathTextParser("path").parse(label)
     except ValueError:
         return str(quantity)
     return label
@@ -229,12 +240,14 @@ def draw_active(ax: Any, axis: Axis, results: Mapping[str, Any]) -> Any:
         "test_error_random": "random labelling",
         "test_error_held_out": "first fit on held-out data",
     }
-    ax, curves = _axes(ax), {label: np.ravel(results[key]) for key, label in names.items() if key in results}
-    _scale(ax, axis, list(curves.values()))
-    for index, (label, curve) in enumerate(curves.items()):
-        axis.draw(ax, curve, label=label, **style(index))
-    ax.set_ylabel("test error")
-    ax.legend(**LEGEND)
+    curves = {label: np.ravel(results[key]) for key, label in names.items() if key in results}
+    with _DRAWING:
+        ax = _axes(ax)
+        _scale(ax, axis, list(curves.values()))
+        for index, (label, curve) in enumerate(curves.items()):
+            axis.draw(ax, curve, label=label, **style(index))
+        ax.set_ylabel("test error")
+        ax.legend(**LEGEND)
     return ax
 
 
@@ -242,7 +255,8 @@ def new_figure(width: float = 6.0, height: float = 4.0) -> Any:
     """A figure that needs no screen."""
     from matplotlib.figure import Figure
 
-    return Figure((width, height), layout="constrained")
+    with _DRAWING:
+        return Figure((width, height), layout="constrained")
 
 
 def file_format(path: str | Path) -> str:
@@ -254,14 +268,25 @@ def file_format(path: str | Path) -> str:
     return form
 
 
-def figure_bytes(figure: Any, form: str) -> bytes:
-    """The same figure gives the same bytes. Fonts are TrueType, since journals refuse Type 3."""
+@contextlib.contextmanager
+def styled(look: Mapping[Any, object]) -> Iterator[None]:
+    """Matplotlib with these settings, for one thread at a time. Afterwards all is as it was."""
     import matplotlib
 
-    # It remarks on the dates in Matplotlib's own fonts.
-    logging.getLogger("fontTools").setLevel(logging.ERROR)
+    fonts = logging.getLogger("fontTools")  # it remarks on the dates in Matplotlib's own fonts
+    with _DRAWING, matplotlib.rc_context(dict(look)):
+        level = fonts.level
+        fonts.setLevel(logging.ERROR)
+        try:
+            yield
+        finally:
+            fonts.setLevel(level)
+
+
+def figure_bytes(figure: Any, form: str) -> bytes:
+    """The same figure gives the same bytes. Fonts are TrueType, since journals refuse Type 3."""
     undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(form)
-    with io.BytesIO() as stream, matplotlib.rc_context({"svg.hashsalt": "symboot", "pdf.fonttype": 42}):
+    with io.BytesIO() as stream, styled({"svg.hashsalt": "symboot", "pdf.fonttype": 42}):
         figure.savefig(stream, format=form, dpi=160, metadata=undated)
         return stream.getvalue()
 

@@ -82,7 +82,7 @@ def _compiled(folder: Path) -> bytes:
                 cwd=folder,
                 env=environment,
                 capture_output=True,
-                text=True,
+                encoding="utf-8",
                 errors="replace",
             )
             if run.returncode:

@@ -115,14 +115,14 @@ def as_csv(rows: list[Row]) -> str:
 
 
 def drawn(figure: Figure, rows: list[Row]) -> Any:
-    import matplotlib
-
-    with matplotlib.rc_context({"font.size": 8.5, "mathtext.fontset": "cm", "font.family": "serif"}):
+    model = Model(figure.model)
+    labels = {tag: f"${model[f'{figure.head}_{tag}'].latex()}$" for panel in figure.panels for tag in panel}
+    with plotting.styled({"font.size": 8.5, "mathtext.fontset": "cm", "font.family": "serif"}):
         canvas = plotting.new_figure(6.8, 5.4)
         grid = canvas.subplots(len(PENALTIES), len(figure.panels), sharex=True)
         for axes, lam in zip(grid, PENALTIES, strict=True):
             for ax, panel in zip(axes, figure.panels, strict=True):
-                _draw_panel(ax, figure, panel, [row for row in rows if row["lam"] == lam])
+                _draw_panel(ax, labels, panel, [row for row in rows if row["lam"] == lam])
             axes[0].set_ylabel(rf"$\lambda = {lam:g}$")
         for top, bottom in zip(grid[0], grid[-1], strict=True):
             top.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1)
@@ -131,15 +131,14 @@ def drawn(figure: Figure, rows: list[Row]) -> Any:
     return canvas
 
 
-def _draw_panel(ax: Any, figure: Figure, panel: dict[str, str], rows: list[Row]) -> None:
+def _draw_panel(ax: Any, labels: dict[str, str], panel: dict[str, str], rows: list[Row]) -> None:
     def columns(text: str, source: str, *names: str) -> list[np.ndarray]:
         chosen = [row for row in rows if (row["quantity"], row["source"]) == (text, source)]
         return [np.array([float(row[name]) for row in chosen]) for name in names]
 
     for tag, text in panel.items():
         look = plotting.style(_STYLES[tag]) | {"linewidth": 1.1} | _LINES.get(tag, {})
-        label = f"${Model(figure.model)[f'{figure.head}_{tag}'].latex()}$"
-        ax.loglog(*columns(text, "theory", "alpha", "value"), label=label, **look)
+        ax.loglog(*columns(text, "theory", "alpha", "value"), label=labels[tag], **look)
     ax.set_ylim(ax.get_ylim())
     for tag, text in panel.items():
         plotting.draw_points(
