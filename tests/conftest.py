@@ -23,7 +23,7 @@ def pytest_generate_tests(metafunc):
     for name in metafunc.fixturenames:
         path = Path(__file__).parent / "data" / f"{name.removesuffix('_row')}.json"
         if name.endswith("_row") and path.exists():
-            metafunc.parametrize(name, json.loads(path.read_text()))
+            metafunc.parametrize(name, json.loads(path.read_text(encoding="utf-8")))
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -57,9 +57,9 @@ def pdflatex(tmp_path):
         pytest.skip("needs pdflatex")
 
     def compile_(source):
-        (tmp_path / "document.tex").write_text(source)
+        (tmp_path / "document.tex").write_text(source, encoding="utf-8")
         command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "document.tex"]
-        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", errors="replace")
         assert run.returncode == 0, run.stdout[-2000:]
         assert "Overfull" not in run.stdout
         return run.stdout

@@ -1,6 +1,7 @@
 """The manual's examples run, the derivations hold, imports point one way, and the package installs."""
 
 import ast
+import os
 import re
 import runpy
 import shlex
@@ -15,7 +16,7 @@ from symboot import capabilities
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 LAYERS = [
-    "errors progress files display",
+    "errors lines ordering progress files display latex_forms",
     "problem",
     "arithmetic language",
     "closed_form",
@@ -36,12 +37,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch, cli):
     """A `toml` block is saved under the name in its first line, and a `console` block shows real output."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "derivations").symlink_to(ROOT / "derivations")
-    text, namespace = page.read_text(), {}
+    text, namespace = page.read_text(encoding="utf-8"), {}
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M):
         if language == "python":
             exec(block, namespace)
         elif language == "toml":
-            Path(block.split()[1]).write_text(block)
+            Path(block.split()[1]).write_text(block, encoding="utf-8")
         elif language == "sh":
             for line in re.findall(r"^symboot (.*)", block, re.M):
                 assert cli(*shlex.split(line, comments=True)).status == 0, line
@@ -53,14 +54,14 @@ def test_the_examples_run(page, tmp_path, monkeypatch, cli):
 
 
 def test_the_table_of_views_is_the_codes():
-    page = (ROOT / "docs/models.md").read_text()
+    page = (ROOT / "docs/models.md").read_text(encoding="utf-8")
     for row in capabilities.table():
         assert f"| {' | '.join(row)} |" in page
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("derivations/*.py")), ids=lambda path: path.name)
 def test_a_derivation_passes_its_own_checks(script):
-    assert re.search(r"^ *assert ", script.read_text(), re.M)
+    assert re.search(r"^ *assert ", script.read_text(encoding="utf-8"), re.M)
     runpy.run_path(str(script))
 
 
@@ -69,7 +70,7 @@ def test_imports_point_one_way():
     rank = {name: i for i, layer in enumerate(LAYERS) for name in layer.split()}
     for path in set(ROOT.glob("symboot/**/*.py")) - {ROOT / "symboot/__init__.py"}:
         own = path.relative_to(ROOT / "symboot").parts[0].removesuffix(".py")
-        for node in ast.parse(path.read_text()).body:
+        for node in ast.parse(path.read_text(encoding="utf-8")).body:
             if isinstance(node, ast.ImportFrom) and node.module.startswith("symboot"):
                 imported = set(node.module.split(".")[1:2] or [alias.name for alias in node.names]) - {own}
                 assert all(rank[name] <= rank[own] for name in imported), (path, node.module)
@@ -80,7 +81,7 @@ def test_imports_point_one_way():
 def test_a_wheel_and_a_git_url_install_outside_the_checkout(tmp_path):
     def run(*command):
         return subprocess.run(
-            list(map(str, command)), cwd=tmp_path, check=True, capture_output=True, text=True
+            list(map(str, command)), cwd=tmp_path, check=True, capture_output=True, encoding="utf-8"
         ).stdout
 
     run(sys.executable, "-m", "venv", "env")
@@ -88,5 +89,28 @@ def test_a_wheel_and_a_git_url_install_outside_the_checkout(tmp_path):
     run(pip, "wheel", "--no-deps", ROOT)
     for source in (*tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"):
         run(pip, "install", source)
-        assert run(symboot, "table", "--format", "latex") == (ROOT / "reports/table1.tex").read_text()
+        assert run(symboot, "table", "--format", "latex") == (ROOT / "reports/table1.tex").read_text(
+            encoding="utf-8"
+        )
         run(pip, "uninstall", "--yes", "symboot")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["6.2.5", "7.0.1"])
+def test_an_old_pytest_collects_claims_and_its_own_tests(tmp_path, version):
+    old, project = tmp_path / "old", tmp_path / "project"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--target", old, f"pytest=={version}"], check=True
+    )
+    project.mkdir()
+    (project / "test_own.py").write_text("def test_own(): pass", encoding="utf-8")
+    (project / "a.claims.toml").write_text('[[claim]]\nclaim = "var_true ~ 1/alpha"', encoding="utf-8")
+    environment = os.environ | {
+        "PYTHONPATH": f"{old}{os.pathsep}{ROOT}",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
+    command = [sys.executable, "-m", "pytest", "-p", "symboot.claims.plugin"]
+    run = subprocess.run(command, cwd=project, env=environment, capture_output=True, encoding="utf-8")
+    assert f"pytest-{version}" in run.stdout
+    assert "correct statement: var_true ~ Delta/alpha" in run.stdout
+    assert "1 failed, 1 passed" in run.stdout

@@ -1,6 +1,8 @@
 """Claims files: TOML with a list of [[claim]] tables."""
 
+import math
 import re
+import sys
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,9 +11,13 @@ from typing import Any
 
 from symboot.claims.verdict import ERROR, Verdict
 from symboot.errors import InputError, SymbootError, suggestion
+from symboot.language.limits import MAX_DIGITS_TYPED
+from symboot.lines import explained, one_line
 
 VERSION = 1
 MAX_BYTES = 10_000_000
+MAX_NESTING = 10  # no key takes more than a table of lists
+_TOO_LARGE = 10**MAX_DIGITS_TYPED
 _MODEL_KEYS = {"model": str, "labels": str, "loss": str, "penalty": str}
 _FILE_KEYS = {"version": int, "claim": list} | _MODEL_KEYS
 _CLAIM_KEYS = _MODEL_KEYS | {
@@ -41,15 +47,19 @@ class Claim:
 
     @property
     def label(self) -> str:
-        return str(self.entry.get("label", self.entry.get("claim", f"claim at line {self.line}")))
+        return self._text("label") or self._text("claim") or f"claim at line {self.line}"
+
+    def _text(self, key: str) -> str | None:
+        value = self.entry.get(key)
+        return value if isinstance(value, str) else None
 
     def check(self) -> Verdict:
         try:
             verdict = self._check()
-        except SymbootError as error:
-            verdict = Verdict(ERROR, str(error), claim=str(self.entry.get("claim", "")))
-        caption = self.entry.get("caption")
-        return verdict.but(label=self.label, caption=caption and str(caption), file=self.file, line=self.line)
+        except Exception as error:  # whatever goes wrong with one claim, the others are still checked
+            reason = error if isinstance(error, SymbootError) else explained(error)
+            verdict = Verdict(ERROR, one_line(reason), claim=self._text("claim") or "")
+        return verdict.but(label=self.label, caption=self._text("caption"), file=self.file, line=self.line)
 
     def _check(self) -> Verdict:
         from symboot.claims.checker import check
@@ -75,8 +85,41 @@ def _validate(table: Mapping[str, Any], keys: Mapping[str, type]) -> None:
             raise InputError(
                 f"unknown key '{key}'{suggestion(key, keys) or '; the keys are ' + ', '.join(keys)}"
             )
+        if not (keys[key] is list and type(value) is list):  # each claim answers for its own values
+            _require_small(key, value)
         if type(value) is not keys[key]:
             raise InputError(f"{key} must be {_KINDS[keys[key]]}, not {value!r}")
+
+
+def _require_small(key: str, value: object, depth: int = 0) -> None:
+    if depth > MAX_NESTING:
+        raise InputError(f"{key} is nested past the limit of {MAX_NESTING} levels")
+    if isinstance(value, int) and abs(value) >= _TOO_LARGE:
+        raise InputError(f"a number in {key} is past the limit of {MAX_DIGITS_TYPED} digits")
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _require_small(key, part, depth + 1)
+
+
+def _decimal(text: str) -> float | str:
+    """One that a float cannot hold, such as 1e-400, stays text and is read exactly."""
+    value = float(text)
+    is_zero_or_named = not re.match("[^eE]*[1-9]", text)
+    return value if is_zero_or_named or sys.float_info.min <= abs(value) < math.inf else text.replace("_", "")
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text, parse_float=_decimal)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"broken TOML: {error}{_toml_hint(text, str(error))}") from None
+    except RecursionError:
+        raise InputError(f"a value is nested past the limit of {MAX_NESTING} levels") from None
+    except ValueError:  # Python's own limit on the digits of an integer
+        longest = max(re.finditer("[0-9_]+", text), key=lambda digits: len(digits[0]))
+        line = text.count("\n", 0, longest.start()) + 1
+        raise InputError(
+            f"the number at line {line} is past the limit of {MAX_DIGITS_TYPED} digits"
+        ) from None
 
 
 def read_claims(path: str | Path) -> list[Claim]:
@@ -84,8 +127,9 @@ def read_claims(path: str | Path) -> list[Claim]:
         if Path(path).stat().st_size > MAX_BYTES:
             raise InputError(f"it is past the limit of {MAX_BYTES // 10**6} MB; split it")
         text = Path(path).read_text(encoding="utf-8-sig")
-        content = tomllib.loads(text)
+        content = _parsed(text)
         version = content.get("version", VERSION)
+        _require_small("version", version)
         if type(version) is int and version != VERSION:
             raise InputError(f"it has format version {version}, and this symboot reads version {VERSION}")
         _validate(content, _FILE_KEYS)
@@ -96,8 +140,6 @@ def read_claims(path: str | Path) -> list[Claim]:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: it is not UTF-8; save it with that encoding") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: broken TOML: {error}{_toml_hint(text, str(error))}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -105,19 +147,21 @@ def read_claims(path: str | Path) -> list[Claim]:
     claims = []
     first_line: dict[str, int] = {}
     for entry, line in zip(entries, _lines(text, len(entries)), strict=True):
-        label = str(entry["label"]) if "label" in entry else None
+        label = entry["label"] if isinstance(entry.get("label"), str) else None
         claims.append(Claim(entry, defaults, str(path), line, first_line.get(label) if label else None))
         first_line.setdefault(label or "", line)
     return claims
 
 
 def _toml_hint(text: str, message: str) -> str:
-    place = re.search(r"line (\d+), column (\d+)", message)
+    place = re.search(r"line (\d+), column (\d+)\)$", message)
     if place is None:
         return ""
     culprit = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
     if culprit and culprit in "“”‘’„":
         return "; use straight quotes"
+    if culprit == "`":
+        return "; remove the Markdown fence"
     if culprit.isspace() and not culprit.isascii():
         return "; replace the non-breaking space with a plain one"
     return f"; put '{culprit}' in quotes" if not culprit.isascii() else ""

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from symboot.claims.verdict import Verdict
-from symboot.display import escape_latex
+from symboot.display import escape_latex, escape_specials
 from symboot.errors import InputError
+from symboot.lines import one_line
 
 
 def summary(verdicts: Sequence[Verdict]) -> str:
@@ -19,12 +20,12 @@ def summary(verdicts: Sequence[Verdict]) -> str:
         lines += [f"       {' '.join(detail.split())}" for detail in verdict.details()[routine:]]
     counts = ", ".join(f"{count} {name}" for name, count in Counter(v.verdict for v in verdicts).items())
     failed = sum(not verdict.ok for verdict in verdicts)
-    return "\n".join([*lines, f"{len(verdicts) - failed} ok, {failed} failed ({counts})"])
+    return "\n".join([*map(one_line, lines), f"{len(verdicts) - failed} ok, {failed} failed ({counts})"])
 
 
 def annotation(verdict: Verdict) -> str:
     def data(words: object) -> str:
-        return str(words).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+        return "%0A".join(one_line(line).replace("%", "%25") for line in str(words).splitlines())
 
     properties = {"file": verdict.file, "line": verdict.line, "title": verdict.label}
     listed = (
@@ -39,14 +40,20 @@ def macros(verdicts: Sequence[Verdict]) -> str:
 
     claims: dict[str, Verdict] = {}
     for verdict in verdicts:
-        label = " ".join(verdict.label.split())
-        # A manuscript may type _ and & with or without a backslash.
-        escaped = escape_latex(label)
-        spellings = {
-            text for raw in (escaped, escaped.replace(r"\_", "_")) for text in (raw, raw.replace(r"\&", "&"))
-        }
-        spellings |= set() if set(label) & set("%#{}\\") or "^^" in label else {label}
-        for spelling in sorted(spellings) if verdict.holds else ():
+        for spelling in _spellings(verdict) if verdict.holds else ():
             if claims.setdefault(spelling, verdict) is not verdict:
                 raise InputError(f"two claims are labelled '{verdict.label}', and a macro can name only one")
     return render("macros.tex", claims=claims)
+
+
+def _spellings(verdict: Verdict) -> list[str]:
+    """How a manuscript may type the label: _ and & with or without a backslash, and α as it is or as LaTeX."""
+    label = " ".join(verdict.label.split())
+    try:
+        escape_latex(verdict.caption or "")
+        spellings = {escape_specials(label), escape_latex(label)}
+    except InputError as error:
+        raise InputError(f"no macros were written: in the claim '{label}', {error}") from None
+    for special in "_&":
+        spellings |= {spelling.replace("\\" + special, special) for spelling in spellings}
+    return sorted(spellings if set(label) & set("%#{}\\") or "^^" in label else spellings | {label})

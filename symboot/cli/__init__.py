@@ -14,6 +14,7 @@ from typing import NoReturn
 
 import symboot
 from symboot.errors import InputError, SymbootError, suggestion
+from symboot.lines import complain, explained
 
 COMMANDS = {
     "table": "Table 1: the large-alpha rates of each method and of its error",
@@ -27,6 +28,9 @@ COMMANDS = {
     "report": "write a LaTeX report with tables and figures",
     "list": "the names of quantities, schemes, models and parameters",
 }
+# Any other word that starts with a minus is an expression or a value. Of those that could be -oFILE,
+# an expression starts with the parameter outliers or outlier_scale, or has a bracket or a product.
+_OPTION = re.compile(r"--.*|-h|-o(?!utlier)[^(*]*", re.DOTALL)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,6 +51,19 @@ def _overview() -> argparse.ArgumentParser:
     return parser
 
 
+def _parsed(parser: argparse.ArgumentParser, words: Sequence[str]) -> argparse.Namespace:
+    """For the time of parsing, a space keeps argparse from taking a word such as -2*var_pb for an option."""
+    shields = {word: f" {word}" for word in words if word.startswith("-") and not _OPTION.fullmatch(word)}
+
+    def restored(value: object) -> object:
+        if isinstance(value, str):
+            return value[1:] if value in shields.values() else value
+        return [restored(word) for word in value] if isinstance(value, Sequence) else value
+
+    arguments = parser.parse_intermixed_args([shields.get(word, word) for word in words])
+    return argparse.Namespace(**{name: restored(value) for name, value in vars(arguments).items()})
+
+
 def _run(argv: Sequence[str]) -> int:
     if not argv or argv[0].startswith("-"):
         _overview().parse_args(argv or ["--help"])
@@ -56,9 +73,7 @@ def _run(argv: Sequence[str]) -> int:
     command = importlib.import_module(f"symboot.cli.{name}")
     parser = _Parser(prog=f"symboot {name}", description=COMMANDS[name], allow_abbrev=False)
     command.configure(parser)
-    # A space keeps argparse from taking an expression such as -var_true for an option.
-    rest = [f" {word}" if re.match(r"-(?![-ho\d.]|$)", word) else word for word in rest]
-    arguments = parser.parse_intermixed_args(rest)
+    arguments = _parsed(parser, rest)
     if empty := [name for name, value in vars(arguments).items() if value == "" and name != "expression"]:
         raise InputError(f"--{empty[0]} is empty")  # an unset shell variable, most likely
     return command.run(arguments) or 0
@@ -66,7 +81,8 @@ def _run(argv: Sequence[str]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # What is redirected has the bytes that -o would write, whatever the locale.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
@@ -74,9 +90,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (SymbootError, OSError, UnicodeError) as error:
-        print(f"symboot: {error}", file=sys.stderr)
+        complain(error)
+        return 2
+    except Exception as error:  # Python would exit with 1, which says that a claim failed
+        complain(explained(error))
         return 2
     except KeyboardInterrupt:
-        print("symboot: interrupted", file=sys.stderr)
+        complain("interrupted")
         return 130
     return status

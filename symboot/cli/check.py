@@ -1,7 +1,7 @@
 """symboot check"""
 
 import argparse
-import sys
+import os
 from pathlib import Path
 
 from symboot.claims import publish
@@ -10,6 +10,7 @@ from symboot.claims.verdict import ERROR, VERDICTS, Verdict
 from symboot.cli import options, output
 from symboot.errors import InputError
 from symboot.files import write_whole
+from symboot.lines import complain
 from symboot.progress import track
 
 
@@ -33,11 +34,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _is_statement(source: str) -> bool:
-    return not source.endswith(".toml") and any(c in source for c in "~=<>∼≃→≤≥≡⩽⩾⟶") and not _exists(source)
-
-
-def _exists(source: str) -> bool:
-    return len(source) < 255 and Path(source).exists()
+    return (
+        not source.endswith(".toml")
+        and any(c in source for c in "~=<>∼≃→≤≥≡⩽⩾⟶")
+        and not os.path.exists(source)
+    )
 
 
 def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:
@@ -57,7 +58,7 @@ def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:
         raise InputError(
             f"{source}: --{next(iter(entry))} is for a statement; in a file, give it in the claim"
         )
-    in_folder = sorted(Path(source).glob("**/*.claims.toml")) if _exists(source) else []
+    in_folder = sorted(Path(source).glob("**/*.claims.toml")) if os.path.isdir(source) else []
     return [claim for path in in_folder or [Path(source)] for claim in read_claims(path)]
 
 
@@ -71,13 +72,13 @@ def run(arguments: argparse.Namespace) -> int:
             claims = _claims(source, arguments)
         except InputError as error:
             verdicts.append(Verdict(ERROR, str(error), label=source, file=source))
-            print(f"symboot: {error}", file=sys.stderr)
+            complain(error)
             continue
         for verdict in map(Claim.check, track(claims, len(claims), "checking")):
             verdicts.append(verdict if verdict.file else verdict.but(file=None, line=None))
             if verdict.verdict == ERROR:
                 place = f"{verdict.file}:{verdict.line}: claim '{verdict.label}': " if verdict.file else ""
-                print(f"symboot: {place}{verdict.reason}", file=sys.stderr)
+                complain(f"{place}{verdict.reason}")
 
     judged = [verdict for verdict in verdicts if verdict.verdict != ERROR]
     if arguments.format == "json":

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from symboot import display
 from symboot.files import write_whole
+from symboot.lines import one_line
 
 if TYPE_CHECKING:
     from symboot.problem.grid import Grid
@@ -28,7 +29,8 @@ def emit(arguments: argparse.Namespace, text: str) -> None:
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(_finite(value), indent=2, allow_nan=False)
+    # GitHub Actions obeys ##[ anywhere in a line.
+    return json.dumps(_finite(value), indent=2, allow_nan=False).replace("##[", r"##\u005b")
 
 
 def _finite(value: Any) -> Any:
@@ -66,7 +68,7 @@ def tabulate(columns: Columns, form: str, digits: int) -> str:
         csv.writer(sheet, lineterminator="\n").writerows([headings, *rows])
         return sheet.getvalue()
     cells = ([_cell(x, digits) for x in row] for row in rows)
-    return "\n".join(display.aligned([list(columns), *cells], left=0))
+    return "\n".join(display.aligned([list(map(one_line, columns)), *cells], left=0))
 
 
 def _cell(value: Any, digits: int) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 
+from symboot.lines import one_line
 from symboot.report.document import write_report
 from symboot.report.render import copy_templates
 
@@ -19,7 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.copy_templates:
-        print(*copy_templates(arguments.output), sep="\n")
-        return
-    options = {"pdf": arguments.pdf, "templates": arguments.templates, "seed": arguments.seed}
-    print(*write_report(arguments.output, simulation=not arguments.no_simulation, **options), sep="\n")
+        written = copy_templates(arguments.output)
+    else:
+        options = {"pdf": arguments.pdf, "templates": arguments.templates, "seed": arguments.seed}
+        written = write_report(arguments.output, simulation=not arguments.no_simulation, **options)
+    print(*map(one_line, written), sep="\n")

@@ -1,6 +1,10 @@
 import csv
 import io
+import os
 import re
+import subprocess
+import sys
+from decimal import Decimal
 
 import pytest
 
@@ -117,6 +121,9 @@ def test_a_plot_is_written(cli, tmp_path, line):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
+        ("table --caption 漢", "U+6F22"),
+        ("series -h*2", "unknown name 'h'"),
+        ("series var(ss(1/(1e1000*1e1000*1e1000*1e1000*1e1000)))", "too large"),
         ("tabel", "did you mean 'table'"),
         ("table --model logit", "did you mean 'logistic'"),
         ("table --model hinge", "try evaluate"),
@@ -146,11 +153,46 @@ def test_bad_input_is_one_line_and_exit_2(cli, line, message):
 
 def test_a_failed_write_leaves_the_old_file(cli, tmp_path, monkeypatch):
     def full_disk(path, data):
-        path.write_text("half")
+        path.write_text("half", encoding="utf-8")
         raise OSError(28, "No space left on device")
 
     target = tmp_path / "table.tex"
-    target.write_text("old")
+    target.write_text("old", encoding="utf-8")
     monkeypatch.setattr("pathlib.Path.write_bytes", full_disk)
     assert cli("table", "-o", target).status == 2
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("table.tex", "old")]
+    assert [(path.name, path.read_text(encoding="utf-8")) for path in tmp_path.iterdir()] == [
+        ("table.tex", "old")
+    ]
+
+
+@pytest.mark.parametrize("typed", ["-2*var_pb", "-.5*var_pb", "-1e3*var_pb", "-omega*var(ss(omega))", "-3"])
+def test_an_expression_may_start_with_a_minus(cli, typed):
+    assert cli("series", typed, "--order", 1).out == f"{sb.Ridge()[typed].series(1)}\n"
+
+
+def test_a_value_may_start_with_a_minus_and_o_may_hold_its_file(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    huber = ("--model", "huber", "--set", "threshold=1", "--set", "outliers=0.25", *AT)
+    assert cli("eval", "-outliers", *huber).out.split()[-1] == "-0.25"
+    assert cli("table", "-o", "-1.tex").status == cli("table", "-oout.tex").status == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"-1.tex", "out.tex"}
+
+
+@pytest.mark.parametrize("form", ["text", "latex", "json"])
+def test_a_coefficient_may_have_any_number_of_digits(cli, form):
+    run = cli("series", "1/(3 - 3e-1000/alpha)", "--order", 5, "--format", form)
+    assert run.status == 0
+    assert str(Decimal(3 * 10**5000)) in run.out
+
+
+def test_an_unexpected_exception_is_not_a_failed_claim(cli, monkeypatch):
+    monkeypatch.setattr("symboot.cli.table.run", lambda arguments: {}["key"])
+    run = cli("table")
+    assert (run.status, run.err.count("\n")) == (2, 1)
+    assert "unexpected KeyError" in run.err
+
+
+def test_redirected_output_is_utf8_in_any_locale():
+    command = [sys.executable, "-m", "symboot", "eval", "2×α", "--set", "alpha=2", "--format", "csv"]
+    written = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "2×α".encode() in written

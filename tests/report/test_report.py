@@ -37,7 +37,7 @@ def test_footnotes_give_the_rate_at_each_special_value():
     ],
 )
 def test_the_committed_tables_are_current(root, name, model, coefficients):
-    assert (root / "reports" / f"{name}.tex").read_text() == sb.table(
+    assert (root / "reports" / f"{name}.tex").read_text(encoding="utf-8") == sb.table(
         sb.Model(model), coefficients=coefficients
     ).latex(), STALE
 
@@ -54,9 +54,15 @@ def test_a_table_compiles_alone_and_as_a_fragment(pdflatex, model):
 
 
 def test_the_committed_report_is_current(root):
-    assert (root / "reports/report/report.tex").read_text() == report_source(simulation=True), STALE
+    assert (root / "reports/report/report.tex").read_text(encoding="utf-8") == report_source(
+        simulation=True
+    ), STALE
     for figure in figures.FIGURES:
-        rows = list(csv.DictReader((root / f"reports/report/{figure.name}.csv").read_text().splitlines()))
+        rows = list(
+            csv.DictReader(
+                (root / f"reports/report/{figure.name}.csv").read_text(encoding="utf-8").splitlines()
+            )
+        )
         theory = [row for row in rows if row["source"] == "theory"][::37]
         for row in theory:
             value = sb.Model(figure.model)[row["quantity"]].evaluate(
@@ -69,12 +75,12 @@ def test_the_committed_report_is_current(root):
 
 def test_the_committed_report_compiles(root, tmp_path, pdflatex):
     shutil.copytree(root / "reports/report", tmp_path, dirs_exist_ok=True)
-    assert "Output written" in pdflatex((tmp_path / "report.tex").read_text())
+    assert "Output written" in pdflatex((tmp_path / "report.tex").read_text(encoding="utf-8"))
 
 
 @pytest.mark.slow
 def test_a_report_repeats_and_leaves_other_files_alone(tmp_path, pdflatex):
-    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "notes.txt").write_text("mine", encoding="utf-8")
     first, second = (
         {path.name: path.read_bytes() for path in sb.write_report(tmp_path, simulation=False, pdf=True)}
         for _ in range(2)
@@ -84,10 +90,10 @@ def test_a_report_repeats_and_leaves_other_files_alone(tmp_path, pdflatex):
 
 
 def test_a_file_of_the_users_is_never_overwritten(tmp_path):
-    (tmp_path / "report.tex").write_text("mine")
+    (tmp_path / "report.tex").write_text("mine", encoding="utf-8")
     with pytest.raises(sb.InputError, match="not written by symboot"):
         sb.write_report(tmp_path, simulation=False)
-    assert (tmp_path / "report.tex").read_text() == "mine"
+    assert (tmp_path / "report.tex").read_text(encoding="utf-8") == "mine"
 
 
 def test_without_tex_it_says_what_to_install(tmp_path, monkeypatch):
@@ -97,8 +103,8 @@ def test_without_tex_it_says_what_to_install(tmp_path, monkeypatch):
 
 
 def test_a_template_can_be_replaced_and_is_strict(tmp_path):
-    (tmp_path / "differences.tex").write_text("Mine: $<@= differences.pb_error @>$")
+    (tmp_path / "differences.tex").write_text("Mine: $<@= differences.pb_error @>$", encoding="utf-8")
     assert r"Mine: $\frac{\Delta \left(3 - 4 \lambda\right)}" in report_source(False, tmp_path)
-    (tmp_path / "table.tex").write_text("<@= misspelt @>")
+    (tmp_path / "table.tex").write_text("<@= misspelt @>", encoding="utf-8")
     with pytest.raises(sb.InputError, match=r"table\.tex, line 1: 'misspelt' is undefined"):
         render("table.tex", tmp_path)
