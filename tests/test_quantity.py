@@ -99,26 +99,44 @@ def test_advice_counts_the_least_resamples_that_do():
 
 
 @pytest.mark.parametrize(
-    ("model", "estimator", "name"),
-    [
-        ("ridge", "Ridge", "alpha"),
-        ("logistic", "LogisticRegression", "C"),
-        ("poisson", "PoissonRegressor", "alpha"),
-    ],
+    ("model", "estimator"),
+    [("ridge", "Ridge"), ("logistic", "LogisticRegression"), ("poisson", "PoissonRegressor")],
 )
-def test_the_conversion_from_scikit_learn_gives_the_same_fit(model, estimator, name):
+def test_the_conversion_from_scikit_learn_gives_the_same_fit(model, estimator):
     from sklearn import linear_model
 
     n, d, rng = 200, 50, np.random.default_rng(0)
     X, y = rng.standard_normal((n, d)), rng.choice([-1.0, 1.0] if model == "logistic" else [0.0, 1.0, 3.0], n)
-    theirs = (
-        getattr(linear_model, estimator)(fit_intercept=False, tol=1e-10, **{name: 0.2})
-        .fit(X, y)
-        .coef_.ravel()
-    )
-    lam = sb.advise(sb.Model(model), n=n, d=d, sklearn=0.2, rho=0.2).parameters["lam"]
+    machine = getattr(linear_model, estimator)(fit_intercept=False, tol=1e-10)
+    strength = {"alpha" if "alpha" in machine.get_params() else "C": 0.2}
+    theirs = machine.set_params(**strength).fit(X, y).coef_.ravel()
+    lam = sb.advise(sb.Model(model), n=n, d=d, sklearn=strength, rho=0.2).parameters["lam"]
     ours = sb.gamp(X / math.sqrt(d), y, model.replace("ridge", "square"), lam=lam, damping=0.3).theta
     assert ours / math.sqrt(d) == pytest.approx(theirs, abs=1e-6)
+
+
+def test_scikit_learns_parameter_is_named_where_it_is_ambiguous(cli):
+    size = ("advise", "--n", 300, "--d", 50, "--format", "json")
+    for model, given in [
+        ("logistic", "C=0.01"),
+        ("logistic", "alpha=100"),
+        ("ridge", "100"),
+        ("hinge", "1/100"),
+    ]:
+        assert cli(*size, "--model", model, "--sklearn", given).json()["parameters"]["lam"] == 2
+    for model, given, message in [
+        ("logistic", 100, "C=100 or alpha=100"),
+        ("sign", "100", "C=100 or alpha=100"),
+        ("ridge", "C=1", "named alpha, not 'C'"),
+        ("hinge", {"alpha": 1}, "named C, not 'alpha'"),
+        ("logistic", {"C": 1, "alpha": 1}, "one value"),
+        ("logistic", {}, "one value"),
+        ("logistic", "C=0", "positive"),
+        ("logistic", "C=", "value of C"),
+        ("ridge", [1], "a number"),
+    ]:
+        with pytest.raises(sb.InputError, match=message):
+            sb.advise(model, n=300, d=50, sklearn=given)
 
 
 def test_importing_symboot_and_its_plugin_loads_no_library():

@@ -24,10 +24,10 @@ def advise(
     n: int,
     d: int,
     resamples: int | None = None,
-    sklearn: Any = None,
+    sklearn: scikit_learn.Strength | None = None,
     **parameters: Any,
 ) -> Advice:
-    """`sklearn` is scikit-learn's `alpha` or `C` on standardised features, given in place of `lam`."""
+    """`sklearn`, as "C=1" or {"alpha": 100}, is scikit-learn's penalty on standardised features, for `lam`."""
     for name, size in (("n", n), ("d", d)):
         if not (exact(size, name).is_Integer and size >= 1):
             raise InputError(f"{name} must be a whole number, at least 1, not {size}")
@@ -45,7 +45,7 @@ def advise(
     )
 
 
-def _at_size(model: Model, n: int, d: int, sklearn: Any) -> Model:
+def _at_size(model: Model, n: int, d: int, sklearn: scikit_learn.Strength | None) -> Model:
     if model.problem.penalty.l1 != 0:
         raise UnsupportedError(
             "an l1 fit's errors are not normal, so there is no advice; compare variances with `eval`"

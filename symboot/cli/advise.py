@@ -10,7 +10,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--n", type=int, required=True, help="the number of samples")
     parser.add_argument("--d", type=int, required=True, help="the number of features")
     options.add_model(parser)
-    parser.add_argument("--sklearn", metavar="VALUE", help="scikit-learn's alpha or C, in place of lam")
+    parser.add_argument(
+        "--sklearn", metavar="NAME=VALUE", help="scikit-learn's penalty in place of lam, as C=1 or alpha=100"
+    )
     options.add_resamples(parser)
     options.add_output(parser, "text", "json")
 
