@@ -255,3 +255,32 @@ def test_a_size_past_memory_is_refused_before_any_allocation(size):
 def test_what_has_no_answer_says_why(quantity, options, message):
     with pytest.raises(sb.SymbootError, match=message):
         sb.simulate(quantity, **POINT | {"d": 10, "trials": 3} | options)
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "at"),
+    [
+        ("ridge", "var_pb/var_true", {"alpha": 4, "lam": 0, "Delta": 0}),
+        ("ridge", "var_jk/var_cond", {"alpha": 1, "lam": 0, "Delta": 0}),
+        ("ridge", "bias2_pb/bias2_jk", {"alpha": 4, "lam": 0, "Delta": 0}),
+        ("ridge", "log(test_error)", {"alpha": 4, "lam": 0, "Delta": 0}),
+        ("ridge", "1/(rho - m_fr)", {"alpha": 4, "lam": 0, "Delta": 0}),
+        ("ridge", "log(var_cond)", {"alpha": 2, "lam": 1, "Delta": 0}),
+        ("ridge", "var_true/var_rb", {"alpha": 0.5, "lam": 0}),
+        ("ridge", "1/(q_rb - q12_rb)", {"alpha": 0.5, "lam": 0}),
+        ("ridge", "log(train_error)", {"alpha": 0.5, "lam": 0}),
+        ("sign", "log(var_cond)", {"alpha": 2, "lam": 1}),
+    ],
+)
+def test_rounding_is_not_taken_for_a_number(model, text, at):
+    with pytest.raises(sb.NoAnswerError, match="divides by zero"):
+        sb.Model(model)[text].simulate(d=20, trials=5, **at)
+
+
+def test_what_is_only_small_is_not_taken_for_rounding():
+    def ratio(**at):
+        return sb.Ridge()["var_pb/var_true"].simulate(alpha=4, d=20, trials=5, **at).mean
+
+    assert ratio(lam=0, Delta=1e-20) == pytest.approx(ratio(lam=0, Delta=1), rel=1e-3)
+    assert ratio(lam=1e-10, Delta=0) == pytest.approx(ratio(lam=1e-5, Delta=0), rel=1e-3)
+    assert ratio(lam=1e18) == pytest.approx(ratio(lam=1e6), rel=1e-3)

@@ -1,5 +1,6 @@
 """One point of a problem at a finite size, and the teachers, covariates and labels drawn there."""
 
+import functools
 import math
 import numbers
 from collections.abc import Callable, Mapping
@@ -17,6 +18,7 @@ from symboot.simulation.losses import Array, Objective, array_loss
 Rng = np.random.Generator
 MAX_SIZE = 10**9
 MAX_POISSON_EXPONENT = 36  # beyond it a count is no longer a whole number in a float
+ROUNDING = (1e-14, 1e-10)  # of a fit, relative to its size: from a well-conditioned solve, to one at n = d
 
 COVARIATES: dict[str, Callable[[Rng, tuple[int, int]], Array]] = {
     "gaussian": lambda rng, shape: rng.standard_normal(shape),
@@ -56,6 +58,13 @@ class Setting:
     @property
     def values(self) -> dict[str, float]:
         return {name: float(value) for name, value in self.point.items()}
+
+    @functools.cached_property
+    def resolution(self) -> float:
+        """A relative difference below this is rounding. It stays well below what noise or a penalty causes."""
+        values = self.values
+        causes = (math.sqrt(values.get("Delta", 0) / values["rho"]), values.get("lam", 0))
+        return max(ROUNDING[0], min([ROUNDING[1], *(cause / 1e4 for cause in causes if cause)]))
 
     @property
     def objective(self) -> Objective:

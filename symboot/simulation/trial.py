@@ -107,10 +107,15 @@ class Trial:
             case atoms.OfFit():
                 return self._of_fit(atom)
             case atoms.TestError():
-                return measures.held_out_error(setting, teacher, self.full.theta, self._stream("test"))
+                error = measures.held_out_error(setting, teacher, self.full.theta, self._stream("test"))
+                return self._resolved(error, y)
             case atoms.TrainError():
-                return measures.prediction_error(setting, y, X @ self.full.theta)
+                return self._resolved(measures.prediction_error(setting, y, X @ self.full.theta), y)
         return measures.posterior_variance(setting, self.data)
+
+    def _resolved(self, square: float, operands: Array) -> float:
+        """A mean square of differences; zero if it is only rounding, so that 0/0 is not taken for a number."""
+        return 0.0 if abs(square) < self.setting.resolution**2 * np.mean(operands**2) else square
 
     def _of_fit(self, atom: atoms.OfFit) -> float:
         teacher, (fits, first) = self.data.teacher, self.draws(atom.fit, Shared.DATA)
@@ -121,8 +126,11 @@ class Trial:
             case atoms.M():
                 return np.mean(fits * (teacher if atom.fit.source is Source.TEACHER else self.full.theta))
             case atoms.Shrinkage():
-                return np.mean((teacher - fits) * teacher) / np.mean(teacher**2)
-        return np.mean((self._across(fits) if isinstance(atom, atoms.S2) else fits) ** 2)
+                shrinkage = np.mean((teacher - fits) * teacher) / np.mean(teacher**2)
+                return 0.0 if abs(shrinkage) < self.setting.resolution else shrinkage
+        return self._resolved(
+            np.mean((self._across(fits) if isinstance(atom, atoms.S2) else fits) ** 2), fits
+        )
 
     def _across(self, fits: Array) -> Array:
         """The part of each fit that is orthogonal to the teacher."""
@@ -132,7 +140,8 @@ class Trial:
     def _overlap(self, pair: Pair, across: bool) -> float:
         first, second = (self.draws(each, pair.shared) for each in (pair.first, pair.second))
         a, b = (self._across(draws.fits) if across else draws.fits for draws in (first, second))
-        return _squared_mean(a) if first is second else np.mean(a.mean(axis=0) * b.mean(axis=0))
+        product = _squared_mean(a) if first is second else np.mean(a.mean(axis=0) * b.mean(axis=0))
+        return self._resolved(product, first.fits)
 
     def _spread(self, scheme: Scheme, resamples: int | None) -> tuple[float, float]:
         """The variance and the squared bias: as a user with B resamples finds them, or their limit."""
@@ -140,15 +149,20 @@ class Trial:
         if dropped == 0:
             return self._jackknife
         centre = self.full.theta if scheme.is_estimate else self.data.teacher
-        offsets, scale = self.draws(scheme.fit, scheme.shared, resamples).fits - centre, dropped or 1
-        if resamples or len(offsets) == 1:
-            return offsets.var(axis=0).mean() / scale, np.mean(offsets.mean(axis=0) ** 2) / scale**2
-        return offsets.var(axis=0, ddof=1).mean() / scale, _squared_mean(offsets) / scale**2
+        fits, scale = self.draws(scheme.fit, scheme.shared, resamples).fits, dropped or 1
+        if resamples or len(fits) == 1:
+            variance, bias2 = fits.var(axis=0).mean(), np.mean((fits - centre).mean(axis=0) ** 2)
+        else:
+            variance, bias2 = fits.var(axis=0, ddof=1).mean(), _squared_mean(fits - centre)
+        # Wherever the variance is more than rounding, so is the noise in the bias.
+        variance = self._resolved(variance, fits)
+        return variance / scale, (bias2 if variance else self._resolved(bias2, fits)) / scale**2
 
     @functools.cached_property
     def _jackknife(self) -> tuple[float, float]:
-        shifts, n = jackknife_shifts(self.full), self.setting.n
-        return (n - 1) * shifts.var(axis=0).mean(), (n - 1) ** 2 * np.mean(shifts.mean(axis=0) ** 2)
+        shifts, n, theta = jackknife_shifts(self.full), self.setting.n, self.full.theta
+        variance = self._resolved((n - 1) * shifts.var(axis=0).mean(), theta)
+        return variance, (n - 1) ** 2 * np.mean(shifts.mean(axis=0) ** 2) if variance else 0.0
 
     def draws(self, of: Fit, shared: Shared, count: int | None = None) -> Draws:
         """Draws of a fit that have `shared` in common with this trial's data set, and with one another."""
