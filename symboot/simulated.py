@@ -16,6 +16,7 @@ from symboot.problem.atoms import atoms_in
 from symboot.problem.grid import Grid
 from symboot.problem.parameters import substitute
 from symboot.quantity import Quantity
+from symboot.shared import kept_filters
 from symboot.simulation.data import Setting
 from symboot.simulation.estimate import estimate
 from symboot.simulation.parallel import check_run, run_trials
@@ -125,6 +126,7 @@ def simulate(
     return results if several else results[0]
 
 
+@kept_filters
 def simulate_on(
     quantities: Sequence[Quantity],
     grid: Grid,

@@ -13,6 +13,7 @@ from symboot.simulation.sparse import sparse_fit
 TOLERANCE = 3e-7
 """The distance of a batched fit from its minimiser, relative to its norm. Single fits are far closer."""
 ROWS_AT_ONCE = 64
+SURELY_DISTINCT = 64  # two columns of this many random signs never coincide
 
 
 def fit(X: Array, y: Array, objective: Objective, weights: Array | None = None) -> Array:
@@ -72,8 +73,13 @@ class Refitter:
 
     def _suits_batch(self, weights: Array, tolerance: float) -> Array:
         """Not the rows that interpolate under a penalty too weak for their gradient to show it."""
-        determined = np.count_nonzero(weights, axis=1) > self.X.shape[1]
-        return self.objective.is_smooth & (determined | (tolerance * self.objective.l2 > ROUNDING / 10))
+        X, l2 = self.X, self.objective.l2
+        kept = np.count_nonzero(weights, axis=1)
+        suits = self.objective.is_smooth & ((kept > X.shape[1]) | (tolerance * l2 > ROUNDING / 10))
+        if abs(X[0, 0]) == abs(X[-1, -1]):  # entries ±x, which may lose rank however many rows are kept
+            for row in np.flatnonzero(suits & (kept > X.shape[1]) & (kept < SURELY_DISTINCT)):
+                suits[row] = np.linalg.matrix_rank(X[weights[row] > 0]) == X.shape[1]
+        return suits
 
     def _solve_batch(self, y: Array, weights: Array, start: Array, tolerance: float) -> tuple[Array, Array]:
         batch, basis = self._batch
@@ -87,7 +93,7 @@ class Refitter:
     @functools.cached_property
     def _batch(self) -> tuple[Batch | None, Array | None]:
         X, objective = self.X, self.objective
-        design, basis = row_space(X) if len(X) < X.shape[1] else (X, None)
+        design, basis = row_space(X, objective.l2) or (X, None)
         curvature = objective.loss.curvature(self.y, X @ self.theta)
         root = inverse_root(hessian(design, curvature, objective.l2))
         return None if root is None else Batch(design, objective, curvature, root), basis

@@ -13,12 +13,15 @@ import sympy as sp
 
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.problem.parameters import POSITIVE, Domain
+from symboot.shared import kept_filters
 from symboot.simulation.arrays import checked_problem, checked_weights, number
 from symboot.simulation.data import whole_number
-from symboot.simulation.losses import Array, Logistic, Objective, Square, soft_threshold
+from symboot.simulation.losses import Array, Huber, Logistic, Objective, Square, soft_threshold
+from symboot.simulation.newton import has_firm_penalty, row_space
 
 DAMPING = Domain(0, 1, includes_low=True)
 MAX_PRIOR_VARIANCE = 1000
+VANISHING = 1e-18  # beside a curvature: a penalty that is lost in its rounding
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class GampResult:
     """With `keep_iterates`, θ after each iteration, along a new first axis."""
 
 
+@kept_filters
 def gamp(
     X: Any,
     y: Any,
@@ -67,27 +71,33 @@ def gamp(
     def damped(old: Array, new: Array) -> Array:
         return new + damping * (old - new)
 
-    squares = X**2
+    squares, l2 = X**2, objective.l2
+    if not (l2 or objective.l1) and isinstance(objective.loss, Square | Huber):
+        # These fits always exist, but without any penalty the iterates drift where no sample sees them.
+        curvatures = weights @ squares
+        l2 = VANISHING * curvatures.min(where=curvatures > 0, initial=1)
     theta = np.zeros((*weights.shape[:-1], X.shape[1]))
     variances, g, iterates = np.ones_like(theta), np.zeros_like(weights), []
     anchor, h = theta, None
     with np.errstate(all="ignore"):
         for iteration in range(1, max_iterations + 1):
-            v = variances @ squares.T
-            new_g, new_h = pull(y, theta @ X.T - v * g, v, weights)
-            settled = _settled(g, new_g, tolerance)
+            v, z = variances @ squares.T, theta @ X.T
+            new_g, new_h = pull(y, z - v * g, v, weights)
+            # In units of predictions, since g itself vanishes with the penalty when the fit interpolates.
+            settled = _settled(v * (new_g - g), abs(z) + abs(v * new_g), tolerance)
             g, h = (new_g, new_h) if h is None else (damped(g, new_g), damped(h, new_h))
             anchor = damped(anchor, theta)
             A = h @ squares
             b = A * anchor + g @ X
-            new_theta = soft_threshold(b, objective.l1) / (A + objective.l2)
-            variances = damped(variances, (abs(b) >= objective.l1) / (A + objective.l2))
-            settled, theta = settled and _settled(theta, new_theta, tolerance), new_theta
+            new_theta = soft_threshold(b, objective.l1) / (A + l2)
+            variances = damped(variances, (abs(b) >= objective.l1) / (A + l2))
+            settled, theta = settled and _settled(new_theta - theta, new_theta, tolerance), new_theta
             if not abs(theta).max() < 1e100:
                 break
             if keep_iterates:
                 iterates.append(theta)
             if settled:
+                theta = theta if objective.l1 else _least_norm(X, weights, theta, objective.l2)
                 return GampResult(theta, variances, iteration, np.array(iterates) if keep_iterates else None)
     raise NoAnswerError(
         f"GAMP had not converged after {iteration} iterations; it needs X with independent centred entries"
@@ -95,8 +105,18 @@ def gamp(
     )
 
 
-def _settled(old: Array, new: Array, tolerance: float) -> bool:
-    return bool((abs(new - old).max(axis=-1) <= tolerance * abs(new).max(axis=-1)).all())
+def _least_norm(X: Array, weights: Array, theta: Array, l2: float) -> Array:
+    """θ without its part that no sample sees, which a weak penalty would take too long to remove."""
+    if has_firm_penalty(X, l2):
+        return theta
+    if weights.ndim == 2:
+        return np.array([_least_norm(X, *row, l2) for row in zip(weights, theta, strict=True)])
+    span = row_space(X[weights > 0], l2)
+    return theta if span is None else span.basis @ (theta @ span.basis)
+
+
+def _settled(change: Array, size: Array, tolerance: float) -> bool:
+    return bool((abs(change).max(axis=-1) <= tolerance * abs(size).max(axis=-1)).all())
 
 
 def _check_posterior(objective: Objective, weights: Array) -> None:

@@ -3,7 +3,6 @@
 Throughout, the rows of A are yᵢxᵢ, so that Aθ are the margins.
 """
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symboot.errors import NoAnswerError
+from symboot.shared import ignoring
 from symboot.simulation.losses import Array, ArrayLoss, Objective, soft_threshold
 from symboot.simulation.newton import newton, no_fit
 
@@ -76,7 +76,7 @@ def _liblinear(A: Array, weights: Array, l2: float) -> Array:
 
     classes = np.resize([1.0, -1.0], len(A))  # it wants both classes, and only yᵢxᵢ matters
     machine = LinearSVC(C=1 / l2, loss="hinge", fit_intercept=False, max_iter=2000, random_state=0)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with ignoring(ConvergenceWarning):
         return machine.fit(A * classes[:, None], classes, sample_weight=weights).coef_[0]
 
 

@@ -52,7 +52,9 @@ class ArrayLoss:
         """g = (u − ω)/v and −∂g/∂ω, where u minimises (u − ω)²/(2v) + weights·ℓ(y, u)."""
         u = self._proximal_point(y, omega, v * weights)
         stiffness = weights * self.curvature(y, u)
-        return -weights * self.slope(y, u), stiffness / (1 + v * stiffness)
+        # Where u is pinned to the loss's own minimum, the slope there has lost its digits.
+        g = np.where(v * stiffness > 1, (u - omega) / v, -weights * self.slope(y, u))
+        return g, stiffness / (1 + v * stiffness)
 
     def _proximal_point(self, y: Array, omega: Array, reach: Array) -> Array:
         """Newton's method, which bisects whenever a step would leave the bracket or shrink too slowly."""

@@ -10,6 +10,7 @@ from symboot.simulation.data import Data, Rng, Setting, draw_covariates, draw_la
 from symboot.simulation.gamp import gamp
 from symboot.simulation.hinge import ON_MARGIN
 from symboot.simulation.losses import Array, Hinge, Objective
+from symboot.simulation.span import DEPENDENT
 
 GAUSSIAN_TEST_SAMPLES = 20_000
 TEST_BLOCKS, TEST_BLOCK_SAMPLES = 16, 250
@@ -28,16 +29,20 @@ def response(X: Array, y: Array, weights: Array, theta: Array, objective: Object
         return (free.shape[1] - (np.linalg.matrix_rank(pinned) if len(pinned) else 0)) / (d * objective.l2)
     curvature = weights * objective.loss.curvature(y, z)
     scaled = (free * np.sqrt(curvature)[:, None])[curvature > 0]
-    flat = max(free.shape[1] - len(scaled), 0)
+    spectrum = _gram_spectrum(scaled)
+    flat = free.shape[1] - len(spectrum)
     if flat and objective.l2 == 0:
-        raise NoAnswerError("v is infinite for an unpenalised fit with fewer samples than d; give lam > 0")
+        raise NoAnswerError(
+            "v is infinite for an unpenalised fit whose samples do not span every direction; give lam > 0"
+        )
     # Each flat direction gives 1/l2, and the smaller Gram matrix has the other eigenvalues.
-    spectrum = _gram_spectrum(scaled) + objective.l2
-    return float(np.sum(1 / spectrum) + (flat and flat / objective.l2)) / d
+    return float(np.sum(1 / (spectrum + objective.l2)) + (flat and flat / objective.l2)) / d
 
 
 def _gram_spectrum(X: Array) -> Array:
-    return np.linalg.eigvalsh(X.T @ X if len(X) > X.shape[1] else X @ X.T)
+    """The eigenvalues that are more than rounding."""
+    spectrum = np.linalg.eigvalsh(X.T @ X if len(X) > X.shape[1] else X @ X.T)
+    return spectrum[spectrum > DEPENDENT * spectrum.max(initial=0)]
 
 
 def prediction_error(setting: Setting, y: Array, z: Array) -> float:
@@ -67,6 +72,5 @@ def posterior_variance(setting: Setting, data: Data) -> float:
     if not isinstance(setting.problem.labels, GaussianLabels):
         posterior = gamp(X, data.y, "logistic", lam=1 / rho, bayes=True, damping=0.2, tolerance=1e-7)
         return float(posterior.variances.mean())
-    spectrum = _gram_spectrum(X)
-    seen = spectrum[spectrum > 1e-13 * spectrum[-1]]
+    seen = _gram_spectrum(X)
     return rho * float(d - len(seen) + np.sum(values["Delta"] / (values["Delta"] + rho * seen))) / d

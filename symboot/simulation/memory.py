@@ -16,10 +16,11 @@ def available_bytes() -> float:
     with contextlib.suppress(AttributeError, OSError, ValueError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     with contextlib.suppress(OSError, IndexError, ValueError):
-        limits.append(1024 * int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0]))
+        report = Path("/proc/meminfo").read_text(encoding="ascii")
+        limits.append(1024 * int(report.split("MemAvailable:")[1].split()[0]))
     for path in _CONTAINER_LIMITS:
         with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+            limits.append(int(Path(path).read_text(encoding="ascii")))
     with contextlib.suppress(ImportError):
         import resource
 

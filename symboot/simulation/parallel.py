@@ -2,24 +2,29 @@
 
 import contextlib
 import functools
+import itertools
 import signal
 import threading
 import time
-import warnings
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
 from symboot.progress import track
+from symboot.shared import Shared, ignoring, kept_filters
 from symboot.simulation.data import Rng, whole_number
 from symboot.simulation.memory import trials_that_fit
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 MAX_TRIALS = 1_000_000
 MAX_WORKERS = 1024
 WORTH_WORKERS_SECONDS = 5.0
+TRIALS_A_ROUND = 8  # for each worker: few enough for Ctrl-C to lose little, and enough to keep workers busy
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Trials(Generic[T]):
     interrupted: bool
 
 
+@kept_filters
 def run_trials(
     trial: Callable[[Rng], T], trials: int, seed: int, workers: int | None = None, bytes_per_trial: float = 0
 ) -> Trials[T]:
@@ -76,19 +82,27 @@ def _results(
             remaining_seconds = seconds * (trials - done)
     if done == trials:
         return
+    portable = joblib.wrap_non_picklable_objects(trial, keep_wrapper=False)  # a user's rule may be a lambda
+    calls = (joblib.delayed(_run)(portable, seed, index) for index in range(done, trials))
+    if not backend.supports_return_generator:  # multiprocessing, which returns nothing until all is done
+        with contextlib.ExitStack() as workers_alive:
+            with _deaf_to_interrupts():
+                parallel = workers_alive.enter_context(joblib.Parallel(n_jobs=jobs))
+            while some := list(itertools.islice(calls, TRIALS_A_ROUND * joblib.effective_n_jobs(jobs))):
+                yield from parallel(some)
+        return
     with _deaf_to_interrupts():
-        calls = (joblib.delayed(_run)(trial, seed, index) for index in range(done, trials))
         stream = joblib.Parallel(n_jobs=jobs, return_as="generator")(calls)
     try:
         for result in stream:  # noqa: UP028, as `yield from` would close the stream outside the filter below
             yield result
     finally:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that tasks were cancelled
+        with ignoring(UserWarning, "joblib"):  # that tasks were cancelled
             stream.close()
 
 
 def _run(trial: Callable[[Rng], T], seed: int, index: int) -> T:
-    with _ONE_THREAD:
+    with kept_filters, _ONE_THREAD:
         return trial(np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(index,))))
 
 
@@ -106,33 +120,13 @@ def _deaf_to_interrupts() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-class _OneBlasThread:
-    """Keeps rounding the same everywhere, and cores from being oversubscribed.
+@functools.cache
+def _thread_pools() -> "ThreadpoolController":
+    import scipy.linalg  # noqa: F401, since only a BLAS that is loaded can be limited
+    from threadpoolctl import ThreadpoolController
 
-    The limit belongs to the whole process, so among threads the first in sets it and the last out lifts it.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._inside = threading.Lock(), 0
-
-    @functools.cached_property
-    def _controller(self) -> Any:
-        import scipy.linalg  # noqa: F401, since only a BLAS that is loaded can be limited
-        from threadpoolctl import ThreadpoolController
-
-        return ThreadpoolController()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._inside:
-                self._limit = self._controller.limit(limits=1)
-            self._inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                self._limit.restore_original_limits()
+    return ThreadpoolController()
 
 
-_ONE_THREAD = _OneBlasThread()
+_ONE_THREAD = Shared(lambda: _thread_pools().limit(limits=1))
+"""Keeps rounding the same everywhere, and cores from being oversubscribed."""

@@ -1,13 +1,13 @@
 """Fits with an l1 penalty. A library solver finds the signs, and Newton's method the exact fit for them."""
 
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
 from symboot.errors import NoAnswerError
+from symboot.shared import ignoring
 from symboot.simulation.losses import Array, Objective, Square
-from symboot.simulation.newton import hessian, newton, no_fit, smooth_fit
+from symboot.simulation.newton import hessian, newton, no_fit, row_space, smooth_fit
 
 
 def sparse_fit(X: Array, y: Array, weights: Array, objective: Objective, start: Array) -> Array:
@@ -47,7 +47,7 @@ def _square_guesses(
     design, targets = np.asfortranarray(X * root[:, None]), y * root
     penalty = {"alphas": [strength / n], "l1_ratio": objective.l1 / strength}
     for tolerance in (1e-6, 1e-10):
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with ignoring(ConvergenceWarning):
             path = enet_path(
                 design,
                 targets,
@@ -60,7 +60,7 @@ def _square_guesses(
         yield (start := path[1][:, 0])
     # The homotopy stops within 1e-7 of its target, so the problem is scaled to make that target 1.
     gram, correlations = hessian(X, weights, objective.l2), targets @ design / objective.l1
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with ignoring(ConvergenceWarning):
         end = lars_path_gram(
             correlations, gram, n_samples=1, alpha_min=1, method="lasso", max_iter=50 * d, return_path=False
         )[2]
@@ -94,9 +94,10 @@ def _unpenalised(X: Array, y: Array, weights: Array, objective: Objective, start
     """The limit of a vanishing l1 penalty: of all the minimisers of the loss, the one of least ‖θ‖₁."""
     from scipy.optimize import linprog
 
-    n, d = X.shape
+    d = X.shape[1]
     theta = smooth_fit(X, y, weights, Objective(objective.loss, 0), start)
-    if n >= d:
+    span = row_space(X, 0)
+    if span is None or span.design.shape[1] == d:
         return theta
     program = linprog(np.ones(2 * d), A_eq=np.hstack([X, -X]), b_eq=X @ theta)
     if not program.success:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import symboot as sb
 from symboot.evaluation import grid_for
@@ -33,3 +34,12 @@ def sample(setting_of):
         return X, y, setting.objective
 
     return draw
+
+
+@pytest.fixture
+def logistic_regression():
+    """scikit-learn's, whose newer versions take alpha = 1/C in place of C."""
+    has_alpha = "alpha" in LogisticRegression().get_params()
+    return lambda lam, **options: LogisticRegression(
+        **{"alpha": lam} if has_alpha else {"C": 1 / lam}, **options
+    )

@@ -14,9 +14,6 @@ D = 30
 PLAIN = {"fit_intercept": False, "tol": 1e-13, "max_iter": 1_000_000}
 LIBRARY = {
     "ridge": lambda lam, total: linear_model.Ridge(lam, solver="svd", fit_intercept=False),
-    "logistic": lambda lam, total: linear_model.LogisticRegression(
-        C=1 / lam, solver="newton-cholesky", **PLAIN
-    ),
     "poisson": lambda lam, total: linear_model.PoissonRegressor(
         alpha=lam / total, solver="newton-cholesky", **PLAIN
     ),
@@ -32,14 +29,17 @@ def counts(n, rows=3):
 
 @pytest.mark.parametrize("lam", [1, 0.01])
 @pytest.mark.parametrize("alpha", [0.5, 1.3, 8])
-@pytest.mark.parametrize("model", LIBRARY)
-def test_a_bootstrap_matches_scikit_learn(sample, model, alpha, lam):
+@pytest.mark.parametrize("model", [*LIBRARY, "logistic"])
+def test_a_bootstrap_matches_scikit_learn(sample, logistic_regression, model, alpha, lam):
+    library = LIBRARY | {
+        "logistic": lambda lam, total: logistic_regression(lam, solver="newton-cholesky", **PLAIN)
+    }
     X, y, objective = sample(
         model, D, alpha=alpha, lam=lam, **({"l1": lam} if model == "elastic-net" else {})
     )
     weights = counts(len(X))
     for theta, p in zip(fit(X, y, objective, weights), weights, strict=True):
-        refit = LIBRARY[model](lam, p.sum()).fit(X[p > 0], y[p > 0], sample_weight=p[p > 0]).coef_.ravel()
+        refit = library[model](lam, p.sum()).fit(X[p > 0], y[p > 0], sample_weight=p[p > 0]).coef_.ravel()
         assert np.linalg.norm(theta - refit) <= 1e-6 * np.linalg.norm(refit)
 
 

@@ -3,7 +3,6 @@ import pytest
 import sympy as sp
 from scipy.special import expit
 from scipy.stats import ks_2samp
-from sklearn.linear_model import LogisticRegression
 
 import symboot as sb
 from symboot.simulation.fits import fit
@@ -39,13 +38,13 @@ def test_a_loss_may_be_an_expression(sample):
     assert written == pytest.approx(sb.leave_one_out(X, y, "logistic", lam=0.1), abs=1e-9)
 
 
-def test_training_predictions_follow_the_proximal_law():
+def test_training_predictions_follow_the_proximal_law(logistic_regression):
     """θ̂·xᵢ is distributed as prox of v·ℓ(y, ·) at θ̂·x for a new (x, y), with v = tr(Hessian⁻¹)/d."""
     rng, d, n, lam = np.random.default_rng(0), 400, 1000, 0.2
     teacher = rng.standard_normal(d)
     X, new = np.split(rng.standard_normal((n + 6000, d)) / d**0.5, [n])
     y = np.sign(X @ teacher)
-    theta = LogisticRegression(C=1 / lam, fit_intercept=False, tol=1e-8).fit(X, y).coef_[0]
+    theta = logistic_regression(lam, fit_intercept=False, tol=1e-8).fit(X, y).coef_[0]
     margins, new_margins = y * (X @ theta), np.sign(new @ teacher) * (new @ theta)
     v = np.mean(1 / (np.linalg.eigvalsh(X.T * expit(margins) * expit(-margins) @ X) + lam))
 
@@ -65,5 +64,5 @@ def test_what_has_no_leave_one_out_step_is_refused(sample):
     X, y, _ = sample("sign", 10, alpha=2, lam=1)
     with pytest.raises(sb.UnsupportedError, match="second derivative"):
         sb.leave_one_out(X, y, "hinge", lam=1)
-    with pytest.raises(sb.NoAnswerError, match="not unique"):
-        sb.leave_one_out(np.column_stack([X, np.arange(20) == 0]), y, lam=0)
+    with pytest.raises(sb.NoAnswerError, match="separable"):
+        sb.leave_one_out(X, y, "logistic", lam=0)

@@ -22,9 +22,46 @@ def numbers(**options):
 def test_the_seed_alone_decides_the_result():
     alone = numbers(workers=1)
     assert numbers(workers=2) == alone
-    with joblib.parallel_config(backend="threading", n_jobs=3):
-        assert numbers() == alone
     assert numbers(workers=1, seed=1) != alone
+
+
+@pytest.mark.parametrize("backend", ["threading", "sequential", "multiprocessing"])
+def test_every_backend_gives_the_same_result(backend):
+    def both():
+        rule = sb.TwoStage(sb.Logistic(lam=1), weight=lambda u, y: 1 + abs(u))
+        return numbers(), dict(rule.simulate(alpha=2, d=10, trials=37))
+
+    alone = both()
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        assert both() == alone
+        with pytest.raises(sb.NoAnswerError, match="separable"):
+            sb.Sign(lam=0).var_true.simulate(alpha=2, d=10, trials=4)
+
+
+FIRST_CALLS = """
+import sys, warnings
+from concurrent.futures import ThreadPoolExecutor
+import symboot as sb
+
+def run(quantity):
+    return quantity.simulate(alpha=0.7, lam=1e-4, d=20, trials=4, workers=1).mean
+
+quantities, _ = [sb.Lasso().var_pb, sb.Hinge().var_true] * 3, sb.simulate
+warnings.simplefilter("error", UserWarning)
+before = list(warnings.filters)
+assert "sklearn" not in sys.modules
+first = run(quantities[0])
+assert warnings.filters == before
+sys.setswitchinterval(1e-5)
+with ThreadPoolExecutor(4) as pool:
+    assert list(pool.map(run, quantities))[::2] == [first] * 3
+assert warnings.filters == before
+"""
+
+
+@pytest.mark.slow
+def test_the_warnings_filters_are_left_as_they_were():
+    subprocess.run([sys.executable, "-c", FIRST_CALLS], check=True)
 
 
 @pytest.mark.slow
@@ -88,22 +125,27 @@ def test_ctrl_c_keeps_the_trials_done():
 
 LONG_RUN = """
 import os, pathlib, sys, time
+import joblib
 from symboot.simulation.parallel import run_trials
 
 def trial(rng, folder=pathlib.Path(sys.argv[1])):
     (folder / f"{os.getpid()} {rng.random()}").touch()
     time.sleep(0.05)
 
-run = run_trials(trial, 5000, 0, workers=2)
+with joblib.parallel_config(backend=sys.argv[2]):
+    run = run_trials(trial, 5000, 0, workers=2)
 print(run.interrupted, len(run.results))
 """
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="a terminal's Ctrl-C is a signal to a process group")
-def test_ctrl_c_at_a_terminal_ends_the_workers_quietly(tmp_path):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", LONG_RUN, tmp_path], start_new_session=True, **pipes) as run:
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_ctrl_c_at_a_terminal_ends_the_workers_quietly(tmp_path, backend):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(
+        [sys.executable, "-c", LONG_RUN, tmp_path, backend], start_new_session=True, **pipes
+    ) as run:
         while run.poll() is None and len(list(tmp_path.iterdir())) < 60:
             time.sleep(0.05)
         os.killpg(run.pid, signal.SIGINT)

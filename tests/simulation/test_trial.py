@@ -31,7 +31,7 @@ def test_what_is_supported_is_what_can_be_simulated(name):
 
 def test_supports_loads_no_solver():
     code = "import sys, symboot.simulation; print({'scipy', 'sklearn', 'joblib'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    assert subprocess.check_output([sys.executable, "-c", code], encoding="utf-8") == "set()\n"
 
 
 @pytest.mark.parametrize("alpha", [0.5, 3])
