@@ -68,7 +68,8 @@ def _deletion_steps(X: Array, y: Array, theta: Array, objective: Objective) -> A
     slope, curvature = objective.loss.slope(y, z), objective.loss.curvature(y, z)
     steps = _newton_steps(X, theta, slope, curvature, objective.l2)
     # Where only the penalty holds an outlier, the step runs far past the next corner of the loss.
-    steps[(curvature == 0) & (abs(np.vecdot(X, steps)) > X.shape[1] * abs(slope))] = np.nan
+    flat = np.flatnonzero(curvature == 0)
+    steps[flat[abs(np.vecdot(X[flat], steps[flat])) > X.shape[1] * abs(slope[flat])]] = np.nan
     return steps
 
 
@@ -78,9 +79,9 @@ def _newton_steps(X: Array, theta: Array, slope: Array, curvature: Array, l2: fl
         root = inverse_root(hessian(X, curvature, l2), FIRM)
         if root is not None:
             responses = X @ (root.T @ root)
-            steps = responses * _multipliers(slope, curvature * np.vecdot(X, responses))[:, None]
-            if not np.isnan(steps).any():
-                return steps
+            multipliers = _multipliers(slope, curvature * np.vecdot(X, responses))
+            if not np.isnan(multipliers).any():
+                return np.multiply(responses, multipliers[:, None], out=responses)
     elif (steps := _steps_among_samples(X, X @ theta, slope, curvature, l2)) is not None:
         return steps
     return _steps_in_span(factorise(X), theta, slope, curvature, l2)
