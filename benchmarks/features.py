@@ -83,13 +83,13 @@ def fixed_points():
 
 def many_claims(folder, count):
     """The paper's asymptotic claims, each copy at a penalty of its own so that no series is shared."""
-    claims = re.findall(r'claim = "(.* = .*O\(.*)"\nexpect = "proved"', PAPER.read_text())
+    claims = re.findall(r'claim = "(.* = .*O\(.*)"\nexpect = "proved"', PAPER.read_text(encoding="utf-8"))
     entries = (
         f'[[claim]]\nlabel = "c{i}"\nclaim = "{claims[i % len(claims)]}"\nset = {{ lam = "{i + 1}/97" }}\n'
         for i in range(count)
     )
     path = Path(folder, f"{count}.claims.toml")
-    path.write_text("\n".join(entries))
+    path.write_text("\n".join(entries), encoding="utf-8")
     return str(path)
 
 
@@ -117,7 +117,7 @@ def processes(folder):
     for count in (100, 1000):
         show(f"symboot check, {count:,} claims", command("check", many_claims(folder, count), repeats=1))
     show("pytest, 1,000 claims", command(many_claims(folder, 1000), module="pytest", repeats=1))
-    Path(folder, "test_other.py").write_text("def test_other():\n    assert True\n")
+    Path(folder, "test_other.py").write_text("def test_other():\n    assert True\n", encoding="utf-8")
     for flags in ([], ["-p", "no:symboot"]):
         show(
             f"pytest, another project {' '.join(flags)}",

@@ -13,7 +13,9 @@ import symboot as sb
 
 if __name__ == "__main__":
     logistic = sb.Logistic(r=0.8)
-    for row in csv.DictReader(Path(__file__).with_name("peer_times.csv").read_text().splitlines()):
+    for row in csv.DictReader(
+        Path(__file__).with_name("peer_times.csv").read_text(encoding="utf-8").splitlines()
+    ):
         quantity, at = logistic[row["quantity"]], {name: float(row[name]) for name in ("alpha", "lam")}
         seconds = best_of(30, lambda quantity=quantity, at=at: quantity.evaluate(**at))
         error = abs(float(row["value"]) / quantity.evaluate(**at) - 1)

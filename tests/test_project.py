@@ -114,3 +114,17 @@ def test_an_old_pytest_collects_claims_and_its_own_tests(tmp_path, version):
     assert f"pytest-{version}" in run.stdout
     assert "correct statement: var_true ~ Delta/alpha" in run.stdout
     assert "1 failed, 1 passed" in run.stdout
+
+
+def test_text_is_read_and_written_in_a_named_encoding():
+    folders = ("symboot", "tests", "benchmarks", "derivations")
+    for path in (path for folder in folders for path in ROOT.glob(f"{folder}/**/*.py")):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Call) and "encoding" not in (keywords := {k.arg for k in node.keywords}):
+                name = ast.unparse(node.func).rpartition(".")[2]
+                is_binary = re.search(r"'[rwax+]*b\+?'|, mode\b|\(mode\b|^os\.open", ast.unparse(node))
+                is_text = name in ("read_text", "write_text") or (name == "open" and not is_binary)
+                assert not is_text and (name not in ("run", "check_output") or "text" not in keywords), (
+                    path,
+                    node.lineno,
+                )

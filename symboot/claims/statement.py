@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symboot import display
+from symboot import display, ordering
 from symboot.arithmetic.conditions import Condition, conditions_of
 from symboot.errors import InputError
 from symboot.language.parser import BRACKETS, LIMIT_WORD, Parser, vocabulary
@@ -105,7 +105,7 @@ def whole_of(links: Sequence[Statement], model: Model) -> Quantity:
 def _by_powers(side: sp.Expr, show: Callable[[sp.Expr], str]) -> str:
     if not (side.is_Add and side.has(alpha)):
         return show(side)
-    terms = sorted(side.as_ordered_terms(), key=lambda term: -sp.Rational(_power_of_alpha(term)))
+    terms = sorted(ordering.terms(side), key=lambda term: -sp.Rational(_power_of_alpha(term)))
     return display.signed_sum(list(map(show, terms)))
 
 
