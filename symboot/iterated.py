@@ -87,10 +87,13 @@ class TwoStage(_Iterated):
         second_loss = None if loss is None else loss_from(loss, second_stage=True)
         if second_loss is not None and not second_loss.smooth:
             raise UnsupportedError(f"two-stage fits need a smooth loss, which {second_loss.name} is not")
-        if second_loss is not None:
-            check_convex(second_loss, self.model.problem.labels.examples)
         points = tuple(float(exact(point, "a break")) for point in np.ravel(breaks).tolist())
         self.refit = Refit(weight, label, second_loss, points, float(share), unseen_weight, held_out)
+        problem = self.model.problem
+        if label is None:
+            problem.check_loss(second_loss or problem.loss)
+        elif not (second_loss or problem.loss).is_built_in:
+            check_convex(second_loss or problem.loss, self.refit.example_labels(problem.labels.examples))
 
     def evaluate(self, **parameters: Any) -> Record:
         """The second fit's `test_error`, `m`, `q` and `v`, its overlap `q01` with the first, and `chi`."""

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import sympy as sp
 
 from symboot.errors import InputError, suggestion
-from symboot.language.parser import LOSS_FUNCTIONS, parse
+from symboot.language.parser import CONSTANTS, LOSS_FUNCTIONS, parse
 from symboot.problem.labels import y, z
 from symboot.problem.losses import LOSSES, Loss, u, user_loss
 
@@ -18,6 +18,7 @@ def _key(name: Any) -> str:
 
 
 def choose(kind: str, name: Any, choices: Mapping[str, T]) -> T:
+    choices = {_key(key): choice for key, choice in choices.items()}
     if _key(name) not in choices:
         hint = f"; choose from {', '.join(choices)}" + suggestion(_key(name), choices, cutoff=0.7)
         raise InputError(f"unknown {kind} '{name}'{hint}")
@@ -28,6 +29,10 @@ def loss_from(loss: str | sp.Expr, second_stage: bool = False) -> Loss:
     """A loss by its name, or from an expression in y and z; in a second stage, u too."""
     if isinstance(loss, sp.Expr):
         return user_loss(loss, second_stage)
-    if not isinstance(loss, str) or _key(loss) in LOSSES or (loss.strip().isalpha() and len(loss) > 1):
+    if (
+        not isinstance(loss, str)
+        or _key(loss) in map(_key, LOSSES)
+        or (loss.strip().isalpha() and len(loss) > 1)
+    ):
         return choose("loss", loss, LOSSES)
-    return user_loss(parse(loss, {"y": y, "z": z, "u": u}, LOSS_FUNCTIONS), second_stage)
+    return user_loss(parse(loss, {"y": y, "z": z, "u": u} | CONSTANTS, LOSS_FUNCTIONS), second_stage)

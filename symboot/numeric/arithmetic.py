@@ -15,9 +15,7 @@ import sympy as sp
 from flint import arb
 
 from symboot.arithmetic.balls import to_ball
-
-Symbols = tuple[sp.Symbol, ...]
-Formulas = tuple[sp.Expr, ...]
+from symboot.problem.vectorised import Formulas, Symbols, for_floats, function_names
 
 
 class Floats:
@@ -39,6 +37,7 @@ class Floats:
 
     exp: Any = staticmethod(math.exp)
     log: Any = staticmethod(math.log)
+    log1p: Any = staticmethod(math.log1p)
     erf: Any = staticmethod(math.erf)
 
     def normal_tail(self, x: Any) -> Any:
@@ -46,6 +45,12 @@ class Floats:
         from scipy.special import ndtr
 
         return ndtr(-x)
+
+    def mills_ratio(self, x: float) -> Any:
+        """The normal tail over the density, free of the x² roundings that each of them has."""
+        from scipy.special import erfcx
+
+        return erfcx(x / 2**0.5) * (math.pi / 2) ** 0.5
 
     def normal_density(self, x: Any) -> Any:
         return np.exp(x * x / -2) / (2 * self.pi) ** 0.5
@@ -63,17 +68,7 @@ class Floats:
 
     def compile(self, symbols: Symbols, formulas: Formulas) -> Any:
         """A function of the symbols, on arrays, that gives the formulas' values."""
-        return _for_floats(symbols, formulas)
-
-
-@functools.lru_cache(maxsize=256)
-def _for_floats(symbols: Symbols, formulas: Formulas) -> Any:
-    in_numpy = all(hasattr(np, name) for name in _function_names(formulas))  # SciPy is slow to import
-    return sp.lambdify(symbols, formulas, "numpy" if in_numpy else "scipy", cse=True, dummify=True)
-
-
-def _function_names(formulas: Formulas) -> set[str]:
-    return {call.func.__name__ for formula in formulas for call in formula.atoms(sp.Function)}
+        return for_floats(symbols, formulas)
 
 
 def _each(function: Any) -> Any:
@@ -109,10 +104,14 @@ class Multiprecision(Floats):
 
     exp = staticmethod(arb.exp)
     log = staticmethod(arb.log)
+    log1p = staticmethod(arb.log1p)
     erf = staticmethod(arb.erf)
 
     def normal_tail(self, x: Any) -> Any:
         return _each(arb.erfc)(x / arb(2).sqrt()) / 2
+
+    def mills_ratio(self, x: float) -> Any:
+        return self.normal_tail(x) / self.normal_density(x)
 
     def log_poisson(self, y: Any, mean: Any) -> Any:
         return y * np.log(mean) - mean - _each(arb.lgamma)(y + 1)
@@ -131,7 +130,7 @@ def _for_arb(symbols: Symbols, formulas: Formulas) -> tuple[Any, list[sp.Expr]]:
     # Constants such as 1/3 go in as arguments, since Python would round them to floats.
     numbers = {c for formula in formulas for c in formula.atoms(sp.Rational, sp.NumberSymbol)}
     constants = {c: sp.Dummy() for c in numbers if not c.is_Integer}
-    methods = {name: _each(getattr(arb, name)) for name in _function_names(formulas) if hasattr(arb, name)}
+    methods = {name: _each(getattr(arb, name)) for name in function_names(formulas) if hasattr(arb, name)}
     hidden = [formula.xreplace(constants) for formula in formulas]
     arguments = (*constants.values(), *symbols)
     return sp.lambdify(arguments, hidden, [methods, "numpy"], cse=True, dummify=True), list(constants)

@@ -103,7 +103,11 @@ class DataStep:
         self.respond(state, tolerance)
         a, s, v = state
         alpha, rho = self.setting.alpha, self.setting.rho
-        g, h, g2, gh, g2h = (self.samples.z_powers @ self.response.moments()).tolist()  # each [power of z][k]
+        moments = self.response.moments()
+        g, h, g2, gh, g2h = (self.samples.z_powers @ moments).tolist()  # each [power of z][k]
+        self.net_pull = alpha * g[1][0] / rho
+        """m̂ − a·v̂, with the digits that the difference would lose."""
+        self._pulls = (self.samples.z_powers[1], moments[0, :, 0], a * h[2][0])
         stiffness = h[0][0] + 1e-250  # it underflows where every sample is on a straight part of the loss
         pull, force = g[1][0] / rho + a * stiffness, g2[0][0]
         d_stiffness = (a * h[1][1] / s, h[0][2], v * gh[0][1] / s)
@@ -117,3 +121,8 @@ class DataStep:
             [d / x for d in row] for x, row in ((pull, d_pull), (force, d_force), (stiffness, d_stiffness))
         ]
         return Hats(alpha * pull, alpha * force, alpha * stiffness), jacobian
+
+    def gross_pull(self) -> float:
+        """The size of the terms of `net_pull`, and of what rounding ω does to them."""
+        weighted_z, g, through_omega = self._pulls
+        return float(self.setting.alpha * (abs(weighted_z) @ abs(g) + through_omega) / self.setting.rho)

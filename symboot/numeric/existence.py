@@ -14,6 +14,7 @@ from symboot.numeric.prox import derivatives
 from symboot.numeric.quadrature import Level
 from symboot.numeric.setting import Setting
 from symboot.numeric.sites import Shape, sites_for
+from symboot.problem.losses import LOGISTIC, POISSON
 
 FAR = 300.0
 
@@ -52,7 +53,7 @@ def require_fit(setting: Setting, kept: float) -> None:
     where = (
         "for no alpha, as the labels are separable" if least == math.inf else f"only for alpha > {least:.6g}"
     )
-    if setting.loss.name in ("logistic", "poisson"):
+    if setting.loss in (LOGISTIC, POISSON):
         raise NoAnswerError(f"at lam = 0 this fit exists {where}; set lam > 0")
     raise NoAnswerError(
         f"at lam = 0 a single best fit exists {where}; for the limit, set a small lam such as 1e-8"

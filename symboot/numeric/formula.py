@@ -2,23 +2,30 @@
 
 import functools
 import math
+import sys
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb
+from flint import arb, ctx
 
+from symboot.arithmetic.balls import to_ball
 from symboot.arithmetic.bounded import Bounded
 from symboot.arithmetic.tape import Tape
-from symboot.errors import UnsupportedError
+from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.numeric import solution
 from symboot.numeric.arithmetic import FLOATS
-from symboot.numeric.solution import Solution
+from symboot.numeric.solution import UNDERFLOW, Solution
 from symboot.problem.atoms import Bias2, Placeholder, atoms_in, resolve
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import Source
 
-NEGLIGIBLE = 1e-150
+NEGLIGIBLE = 1e-150  # a result known to be below this may be returned as 0
+LEAST_FLOAT = sys.float_info.min
+FLOAT_BITS = 64
+DIVERGENT = arb((1, 2**2000))  # stands for inf, which a ball cannot divide by; even its log is past any float
+VANISHING = arb((1, -(2**1000)))  # only a division by DIVERGENT leads below this
+Number = float | arb
 
 
 class Formula:
@@ -40,24 +47,54 @@ class Formula:
         has_bias = any(isinstance(atom, Bias2) for atom in atoms)
         self.tolerance = 5e-7 if self.two_stage else 5e-8 if self.kinked or has_bias else 8e-10
 
-    def estimate(self, solved: Solution) -> tuple[Any, float]:
-        """The value, and a bound on its rounding error."""
+        self.magnifies = any(abs(number) * NEGLIGIBLE > 1 for number in formula.atoms(sp.Rational))
+        """Whether it scales a tiny value up to be seen. Then only an exact zero is returned as 0."""
+
+    def estimate(self, solved: Solution) -> tuple[Number, Number]:
+        """The value, and a bound on its rounding error; as Arb numbers where floats would not hold them."""
         leaves = [_leaf(solved, expr) for expr in self._tape.leaves]
-        diverges = any(math.isinf(value) for value, _ in leaves)
-        if solved.level.arithmetic is not FLOATS and not diverges:
-            (ball,) = self._tape.run([arb(arb(value).mid(), error) for value, error in leaves])
-            return ball.mid(), float(ball.rad())
-        (result,) = self._tape.run([Bounded(np.float64(value), error) for value, error in leaves])
-        is_exact = (diverges and not math.isfinite(result.error)) or result.error < NEGLIGIBLE**1.9
-        return float(result.value), 0.0 if is_exact else float(result.error)
+        in_floats = solved.level.arithmetic is FLOATS
+        (rough,) = self._tape.run([Bounded(np.float64(value), error) for value, error in leaves])
+        value, error = float(rough.value), float(rough.error)
+        if in_floats and rough.within(self.tolerance):
+            return value, error
+        atoms = [
+            x for (x, _), expr in zip(leaves, self._tape.leaves, strict=True) if isinstance(expr, Placeholder)
+        ]
+        if any(map(math.isinf, atoms)) and not math.isfinite(value):
+            return value, 0.0
+        with ctx.workprec(FLOAT_BITS if in_floats else ctx.prec):
+            (ball,) = self._tape.run(list(map(_ball, self._tape.leaves, leaves)))
+        if ball.is_finite():
+            is_over_inf = abs(ball) < VANISHING
+            value, error = (0.0, 0.0) if is_over_inf else (ball.mid(), ball.rad())
+        elif math.isnan(error):
+            error = math.inf
+        is_lost = not (error <= self.tolerance * abs(value) or self.is_negligible(abs(value) + error))
+        if is_lost and any(x == UNDERFLOW for x in atoms):
+            raise NoAnswerError(
+                f"the expression depends on a quantity that is too small to resolve here (below {UNDERFLOW:g}),"
+                " but is not exactly zero; evaluate its quantities alone, or try a smaller lam"
+            )
+        return value, error
+
+    def is_negligible(self, bound: Number) -> bool:
+        """Whether a value known only to be within `bound` of zero may be returned as 0."""
+        return bool(bound == 0 or (bound < NEGLIGIBLE and not self.magnifies))
 
 
 compiled_formula = functools.lru_cache(maxsize=512)(Formula)
 
 
 def _leaf(solved: Solution, expr: sp.Expr) -> tuple[Any, float]:
-    if not isinstance(expr, Placeholder):
-        value = solved.setting.number(expr)
-        return value, abs(float(value)) * solved.level.arithmetic.eps
-    value, error = solved.estimate(expr.atom)
-    return (0.0, 0.0) if abs(float(value)) + error < NEGLIGIBLE else (value, error)
+    if isinstance(expr, Placeholder):
+        return solved.estimate(expr.atom)
+    value = solved.setting.number(expr)
+    return value, abs(float(value)) * solved.level.arithmetic.eps + (LEAST_FLOAT if expr.is_Rational else 0)
+
+
+def _ball(expr: sp.Expr, leaf: tuple[Any, float]) -> arb:
+    if expr.is_Rational:
+        return to_ball(expr)
+    value, error = leaf
+    return DIVERGENT if math.isinf(value) else arb(arb(value).mid(), error)

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from symboot.errors import NoAnswerError
 from symboot.numeric import prediction
+from symboot.numeric.breaks import require_listed_breaks
 from symboot.numeric.ladder import Ladder
 from symboot.numeric.precision import FLOAT_LEVELS
 from symboot.numeric.quadrature import Level
@@ -43,6 +44,8 @@ def second_fit(ladder: Ladder, initial: float, rule: Callable[[State], Refit]) -
     solver, previous = SecondStageSolver(rule(first)), None
     for level in LEVELS:
         second = solver.solve(setting, level, first)
+        if previous is None and not solver.refit.symmetric:  # a user's rule
+            require_listed_breaks(solver.refit, solver.stage.branches, setting.problem.labels.additive)
         results = overlaps(setting, first, second) | {"chi": second.chi}
         norm = math.sqrt(results["q"])
         # An overlap that happens to be near zero is held to a small share of its natural size.

@@ -13,7 +13,7 @@ from symboot.numeric.piecewise import ThreePieces
 from symboot.numeric.quadrature import Level, graded, panels
 from symboot.numeric.setting import Setting, State
 
-DEEPEST = 30  # standard deviations: a fit thresholded deeper than this is zero to 1e-190
+DEEPEST = 30  # standard deviations: a fit thresholded deeper is solved at this depth, which bounds its size
 
 
 def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Any]:
@@ -42,6 +42,14 @@ def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Any]:
     return state, [(*row, loss_of_gain) for row in (log_a, log_s, log_v)], active * gain * gain
 
 
+def dead_share(setting: Setting, hats: Hats) -> Any:
+    """The share of the teacher's non-zero coefficients that are fitted as zero: 1 − a(l2 + v̂)/m̂."""
+    if setting.l1 == 0:
+        return 0
+    variance = hats.m**2 * setting.rho / setting.values["density"] + hats.q
+    return setting.arithmetic.erf(setting.l1 / (2 * variance) ** 0.5)
+
+
 def _cut(setting: Setting, signal_and_noise: Any) -> Any:
     return min(setting.l1, DEEPEST * signal_and_noise**0.5)
 
@@ -49,7 +57,8 @@ def _cut(setting: Setting, signal_and_noise: Any) -> Any:
 def _thresholded(setting: Setting, variance: Any) -> tuple[Any, Any, Any, Any]:
     """For b ~ N(0, variance): P(|b| > l1) and E (|b| − l1)₊², each followed by its derivative in the variance."""
     t = _cut(setting, variance) / variance**0.5
-    beyond, edge = 2 * setting.arithmetic.normal_tail(t), 2 * t * setting.arithmetic.normal_density(t)
+    height = 2 * setting.arithmetic.normal_density(t)  # shared, since `square` cancels by a factor t⁴
+    beyond, edge = height * setting.arithmetic.mills_ratio(t), height * t
     square = (1 + t * t) * beyond - edge
     if t > DEEPEST - 1e-9:
         return beyond, 0 * edge, variance * square, square

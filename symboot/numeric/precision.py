@@ -18,7 +18,8 @@ from flint import arb, ctx
 from symboot.arithmetic.balls import BITS_PER_DIGIT, to_mpf
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.numeric.arithmetic import Multiprecision
-from symboot.numeric.formula import Formula, compiled_formula
+from symboot.numeric.fixed_point import NotConvergedError
+from symboot.numeric.formula import LEAST_FLOAT, Formula, compiled_formula
 from symboot.numeric.ladder import Ladder, ladders
 from symboot.numeric.quadrature import Level, TooManyNodesError
 from symboot.problem.grid import Grid
@@ -35,7 +36,7 @@ MAX_DIGITS = 100
 
 
 def _refinements(
-    ladder: Ladder, formula: Formula, levels: Iterable[Level]
+    ladder: Ladder, formula: Formula, levels: Iterable[Level], tolerance: float
 ) -> Iterator[tuple[Any, float, float]]:
     """From the second level on: the value, its relative change, and its relative rounding error."""
     previous = None
@@ -44,9 +45,12 @@ def _refinements(
         if math.isnan(value):
             raise NoAnswerError("the expression is undefined here: it has 0/0, inf - inf or the like")
         if previous is not None:
-            size = max(abs(float(value)), 1e-300)
-            change = 0.0 if value == previous else abs(float(value - previous)) / size
-            yield value, change, rounding / size
+            change = 0.0 if value == previous else abs(value - previous)
+            relative = [float(x / abs(value)) if value != 0 else math.inf for x in (change, rounding)]
+            if not sum(relative) <= tolerance and formula.is_negligible(abs(value) + change + rounding):
+                yield 0.0, 0.0, 0.0
+            else:
+                yield value, relative[0], relative[1]
         previous = value
 
 
@@ -54,7 +58,7 @@ def _in_floats(ladder: Ladder, formula: Formula) -> Iterator[float | None]:
     """After each refinement, the value if it is settled. It ends once finer levels cannot help."""
     least = math.inf
     for value, change, rounding in _refinements(
-        ladder, formula, KINKED_LEVELS if formula.kinked else FLOAT_LEVELS
+        ladder, formula, KINKED_LEVELS if formula.kinked else FLOAT_LEVELS, formula.tolerance
     ):
         yield value if change + rounding <= formula.tolerance else None
         stalled = least < STALLED and change > least and not formula.two_stage
@@ -74,20 +78,25 @@ def _in_arb(ladder: Ladder, formula: Formula, digits: int, tolerance: float, lev
     arithmetic = Multiprecision(64 * math.ceil((digits * BITS_PER_DIGIT + 50) / 64))
     finer = (Level(math.log(10) * (digits + 3) * 1.12**k, arithmetic) for k in range(levels))
     with ctx.workprec(arithmetic.bits):
-        steps = _refinements(ladder, formula, track(finer, levels, f"solving to {digits} digits"))
+        steps = _refinements(ladder, formula, track(finer, levels, f"solving to {digits} digits"), tolerance)
         return next((value for value, change, rounding in steps if change + rounding <= tolerance), None)
 
 
 def _first(values: Iterable[Any]) -> Any:
-    """The first that is not None; running out of nodes on the way is as good as finding none."""
-    with contextlib.suppress(TooManyNodesError):
+    """The first that is not None; running out of nodes or of digits on the way is as good as finding none."""
+    with contextlib.suppress(TooManyNodesError, NotConvergedError):
         return next((value for value in values if value is not None), None)
     return None
 
 
 def float_value(ladder: Ladder, formula: Formula, use_series: bool) -> float:
     refinements = _in_floats(ladder, formula)
-    value = next(refinements)
+    try:
+        value = next(refinements)
+    except NotConvergedError:  # floats cannot hold a fit that is within a rounding of the teacher
+        if formula.two_stage or not ladder.solution(FLOAT_LEVELS[0]).setting.has_noiseless_labels:
+            raise
+        value = _in_arb(ladder, formula, RESCUE_DIGITS[0], formula.tolerance, levels=2)
     if value is None:
         value = _first(itertools.islice(refinements, BEFORE_SERIES))
     if value is None and use_series:
@@ -103,13 +112,18 @@ def float_value(ladder: Ladder, formula: Formula, use_series: bool) -> float:
             f"{formula.asked} could not be resolved to a relative {formula.tolerance:.0e} here: it is zero,"
             " a difference that cancels, or too sharp for the quadrature. Try its terms alone, or `simulate`"
         )
-    return float(value)
+    if value in (0, math.inf, -math.inf) or LEAST_FLOAT <= abs(float(value)) < math.inf:
+        return float(value)
+    if formula.is_negligible(abs(value)):
+        return 0.0
+    raise NoAnswerError("the value is outside the range of a float here; ask for `digits`")
 
 
 def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:
     if formula.two_stage:
         raise UnsupportedError("the residual bootstrap of this model is solved in floats only; drop `digits`")
-    formula.estimate(ladder.solution(FLOAT_LEVELS[1]))  # the floats' solution is the start
+    with contextlib.suppress(NotConvergedError):
+        formula.estimate(ladder.solution(FLOAT_LEVELS[1]))  # the floats' solution is the start
     for spare in SPARE_DIGITS:
         value = _in_arb(ladder, formula, digits + spare, 10.0**-digits / 2, levels=3)
         if value is not None:

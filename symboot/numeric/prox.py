@@ -45,7 +45,7 @@ def derivatives(loss: Loss, arithmetic: Floats, orders: slice = slice(0, 2)) -> 
     """A function of (y, z, first fit's prediction) that gives ℓ′ and ℓ″, or other orders."""
     formulas = loss.derivatives[orders]
     function: Callable[..., Any] = arithmetic.compile(VARIABLES, formulas)
-    if arithmetic is FLOATS and loss.name not in losses.LOSSES:
+    if arithmetic is FLOATS and not loss.is_built_in:
         return functools.partial(_without_overflow, function, formulas)
     return function
 

@@ -55,7 +55,10 @@ class Setting:
         self.exact = exact
         self.alpha: Any = values.get("alpha")
         self.rho: Any = values.get("rho")
-        self.loss = problem.loss.at(exact()) if problem.loss.domains and problem.loss.smooth else problem.loss
+        self.loss = problem.loss
+        if self.loss.domains and self.loss.smooth:
+            self.loss = self.loss.at(exact())
+            problem.check_loss(self.loss)
         self.has_noiseless_labels = values.get(problem.labels.noise_level or "") == 0
         self.folded = problem.labels.symmetric and problem.loss.is_even
         """Whether means may be taken over z > 0 alone."""
@@ -79,6 +82,9 @@ class Setting:
 
     def changed(self, **values: Any) -> "Setting":
         return Setting(self.problem, self.arithmetic, {**self.values, **values}, self.exact)
+
+    def with_penalty_times(self, factor: float) -> "Setting":
+        return self.changed(**{s.name: factor * self.values[s.name] for s in self.problem.penalty.domains})
 
     def unfolded(self) -> "Setting":
         setting = copy.copy(self)

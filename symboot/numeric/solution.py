@@ -8,10 +8,11 @@ from typing import Any
 
 from symboot.errors import NoAnswerError
 from symboot.numeric import jackknife, pairs
+from symboot.numeric.continuation import followed
 from symboot.numeric.existence import require_fit
 from symboot.numeric.fixed_point import FixedPoint, first_guess
 from symboot.numeric.quadrature import Level, TooManyNodesError
-from symboot.numeric.setting import Setting
+from symboot.numeric.setting import Setting, State
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom
 from symboot.problem.problem import Problem
@@ -22,6 +23,7 @@ Starts = dict[Any, tuple[Any, float]]
 
 
 ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two levels reveal
+UNDERFLOW = 1e-185  # atoms are not resolved below this: it is above what penalty_step.DEEPEST leaves of a fit
 _OF_ANY_FIT = (atoms.V, atoms.M, atoms.Variance, atoms.Bias2)
 _OF_DATA_FITS = (atoms.Shrinkage, atoms.S2, atoms.C, atoms.TestError, atoms.TrainError, atoms.BayesVariance)
 
@@ -62,9 +64,14 @@ class Solution:
             try:
                 return FixedPoint(setting, weights, level, start, distance)
             except NoAnswerError as error:  # a neighbour in a sweep may lie across a sharp transition
-                if distance == 0 or isinstance(error, TooManyNodesError):
+                if distance == 0 and isinstance(error, TooManyNodesError):
                     raise
-        return FixedPoint(setting, weights, level, first_guess(setting, weights), 1.0)
+        try:
+            return FixedPoint(setting, weights, level, first_guess(setting, weights), 1.0)
+        except (NoAnswerError, ZeroDivisionError, OverflowError):
+            if setting.is_unpenalised:
+                raise
+        return FixedPoint(setting, weights, level, followed(setting, weights), 0.0)
 
     def _correlation(self, pair: Pair) -> Any:
         if pair not in self._correlations:
@@ -90,31 +97,40 @@ class Solution:
         return residual_bootstrap(self)
 
     def estimate(self, atom: Atom) -> tuple[Any, float]:
-        """The value, and a bound on its rounding error, which counts the differences taken inside it."""
+        """The value, and a bound on its rounding error, which counts the differences taken inside it.
+
+        Only an exact zero has no error.
+        """
         if self._is_recovered_exactly(atom) or self._is_zero_by_symmetry(atom):
             return 0.0, 0.0
         value, eps = self.value(atom), ROUNDINGS * self.level.arithmetic.eps
-        size = abs(float(value))
+        solved = [self._fits[fit].amplification for fit in (FULL, *atom.fits) if fit in self._fits]
+        lost = State(*map(max, zip(State(1, 1, 1), *solved, State(1, 1, 1), strict=True)))
+        size = abs(float(value)) * max(lost)
         if isinstance(atom, atoms.Shrinkage):
-            size += 1
+            size = (abs(float(value)) + 1) * lost.a
         elif isinstance(atom, atoms.OfScheme) and math.isfinite(size):
             a, s, _ = map(
                 float, self.fit(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL).state
             )
             dropped = float(self._dropped(atom.scheme)) or 1.0
             if isinstance(atom, atoms.Bias2):  # the square of a difference between fits of this norm
-                norm = math.hypot(a * float(self.setting.rho) ** 0.5, s) / dropped
-                size += norm * (2 * size**0.5 + eps * norm)
+                norm = math.hypot(lost.a * a * float(self.setting.rho) ** 0.5, lost.s * s) / dropped
+                size += norm * (2 * abs(float(value)) ** 0.5 + eps * norm)
             else:
                 size += s * s / dropped
-        return value, eps * size
+        if abs(float(value)) < UNDERFLOW:  # not zero, which would pass for exact in a product or a root
+            return UNDERFLOW, 2 * UNDERFLOW + eps * size
+        return value, UNDERFLOW + eps * size
 
     def _is_recovered_exactly(self, atom: Atom) -> bool:
         """Without noise or a penalty, every fit that has enough samples is the teacher itself."""
         setting = self.setting
-        is_error = not isinstance(atom, atoms.V | atoms.M | atoms.Q | atoms.Q12 | atoms.BayesVariance)
+        is_error = not isinstance(atom, atoms.V | atoms.M | atoms.Q | atoms.Q12)
         if not (setting.has_noiseless_labels and setting.problem.labels.additive and is_error):
             return False
+        if isinstance(atom, atoms.BayesVariance):
+            return bool(self.value(atom) == 0)
         if not (setting.is_unpenalised and setting.loss.is_of_residual and setting.loss.is_even):
             return False
         for fit in atom.fits:
@@ -122,6 +138,8 @@ class Solution:
         return True
 
     def _is_zero_by_symmetry(self, atom: Atom) -> bool:
+        if isinstance(atom, atoms.C) and atom.pair.shared is Shared.NOTHING and self.setting.l1 == 0:
+            return bool(self.value(atom) == 0)  # independent noise; the fits must exist
         if not isinstance(atom, atoms.Shrinkage | atoms.OfScheme):
             return False
         setting, loss, fit = self.setting, self.setting.loss, atom.fits[0]

@@ -121,8 +121,8 @@ class SecondStage:
             shapes.append(Shape(1.0, 0.0, COUNT_STRIP if first.v > 0.5 else COUNT_STRIP / 2))
         sites = sites_for(setting, level, shapes)
         branches = [False] if refit.held_out else [True, False] if refit.initial < 1 else [True]
-        parts = [_cases(setting, level, first, refit, near, sites, seen) for seen in branches]
-        cases = Cases(*map(np.concatenate, zip(*parts, strict=True)))
+        self.branches = {seen: _cases(setting, level, first, refit, near, sites, seen) for seen in branches}
+        cases = Cases(*map(np.concatenate, zip(*self.branches.values(), strict=True)))
         self.e00 = setting.alpha * cases.weights @ cases.g0**2
 
         parent, labels, probabilities = self._outcomes(cases, refit)
@@ -180,9 +180,10 @@ class SecondStageSolver:
             self.second = Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v)
             self._settle(setting, ROUGH, first)
         if not self._settle(setting, level, first):
-            raise NoAnswerError(
-                "the second fit's fixed point did not converge; it may not exist, so try a larger lam"
+            advice = (
+                "at lam = 0 it may not exist, so set lam > 0" if setting.is_unpenalised else "try `simulate`"
             )
+            raise NoAnswerError(f"the solver did not reach the second fit's fixed point; {advice}")
         return self.second
 
     def _settle(self, setting: Setting, level: Level, first: State) -> bool:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 
 import sympy as sp
 
@@ -14,6 +14,7 @@ from symboot.problem.parameters import POSITIVE, Domain, Parameter, Point, subst
 threshold = Parameter("threshold", positive=True)
 u = sp.Symbol("u", real=True)
 """The first fit's prediction, which the loss of a second fit may use."""
+KINKS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.Mod, sp.frac)
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,44 @@ class Loss:
     stable_derivatives: tuple[sp.Expr, ...] = ()
     """ℓ′, ℓ″ and ℓ‴ in forms that do not overflow, where SymPy's own would."""
     domains: dict[sp.Symbol, Domain] = field(default_factory=dict, compare=False)
+    vouched_for: InitVar[bool] = False
+    """Skips the checks, for the losses below: the tests check those, so that start-up need not."""
+
+    def __post_init__(self, vouched_for: bool) -> None:
+        if vouched_for:
+            return
+        self._adopt_symbols()
+        if not (self.strip >= 0 and self.curvature > 0):
+            raise InputError(f"the loss {self.name} needs strip >= 0 and curvature > 0")
+        if self.smooth and any(node.has(z) for node in self.expr.atoms(*KINKS)):
+            raise InputError(
+                f"the loss {self.name} is not smooth; the losses with kinks are 'huber' and 'hinge',"
+                " and a `Loss` like them has strip=0 and its `corners`"
+            )
+        from symboot.problem.convexity import require_sound
+
+        require_sound(self)
+
+    def _adopt_symbols(self) -> None:
+        """Go by name: to SymPy, a user's Symbol("z") is not the real z that the engines differentiate in."""
+        known = {symbol.name: symbol for symbol in (y, z, u, *self.domains)}
+
+        def adopted(part: object) -> object:
+            if isinstance(part, tuple | list):
+                return tuple(map(adopted, part))
+            if not isinstance(part, sp.Expr | int | float):
+                raise InputError(
+                    f"the loss {self.name} needs SymPy expressions in sb.y and sb.z, not {part!r}"
+                )
+            expr = sp.sympify(part)
+            if unknown := sorted({symbol.name for symbol in expr.free_symbols} - set(known)):
+                raise InputError(f"a loss may depend on nothing but y and z; {self.name} has {unknown[0]}")
+            return expr.xreplace({symbol: known[symbol.name] for symbol in expr.free_symbols})
+
+        for name in ("expr", "mean", "corners", "stable_derivatives"):
+            object.__setattr__(self, name, adopted(getattr(self, name)))
+        if not self.expr.has(z):
+            raise InputError(f"a loss must depend on z; {self.name} does not")
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -41,6 +80,10 @@ class Loss:
         """A smooth loss with its own parameters set."""
         expr, *stable = (substitute(e, point) for e in (self.expr, *self.stable_derivatives))
         return dataclasses.replace(self, expr=expr, stable_derivatives=tuple(stable), domains={})
+
+    @property
+    def is_built_in(self) -> bool:
+        return self in BUILT_IN
 
     @property
     def smooth(self) -> bool:
@@ -65,7 +108,7 @@ _wrong = 1 / (1 + sp.exp(y * z))  # the probability given to the other label
 _spread = _wrong * (1 - _wrong)
 _by_label = (-(1 + y) / 2, (1 - y) / 2)
 
-SQUARE = Loss("square", (y - z) ** 2 / 2, strip=math.inf)
+SQUARE = Loss("square", (y - z) ** 2 / 2, strip=math.inf, vouched_for=True)
 LOGISTIC = Loss(
     "logistic",
     sp.log(1 + sp.exp(-y * z)),
@@ -73,8 +116,9 @@ LOGISTIC = Loss(
     curvature=0.2,
     corners=tuple((sp.S.Zero, slope) for slope in _by_label),
     stable_derivatives=(-y * _wrong, y**2 * _spread, y**3 * _spread * (2 * _wrong - 1)),
+    vouched_for=True,
 )
-POISSON = Loss("poisson", sp.exp(z) - y * z, mean=sp.exp(z), strip=math.pi, curvature=1.3)
+POISSON = Loss("poisson", sp.exp(z) - y * z, mean=sp.exp(z), strip=math.pi, curvature=1.3, vouched_for=True)
 HUBER = Loss(
     "huber",
     sp.Piecewise(
@@ -84,15 +128,18 @@ HUBER = Loss(
     curvature=0.7,
     corners=((y - threshold, -threshold), (y + threshold, threshold)),
     domains={threshold: POSITIVE},
+    vouched_for=True,
 )
 HINGE = Loss(
     "hinge",
     sp.Piecewise((1 - y * z, y * z < 1), (0, True)),
     strip=0,
     corners=tuple((y, slope) for slope in _by_label),
+    vouched_for=True,
 )
 
-LOSSES = {loss.name: loss for loss in (SQUARE, LOGISTIC, POISSON, HUBER, HINGE)}
+BUILT_IN = (SQUARE, LOGISTIC, POISSON, HUBER, HINGE)
+LOSSES = {loss.name: loss for loss in BUILT_IN}
 
 
 class erfc(sp.erfc):
@@ -110,9 +157,6 @@ def user_loss(expr: sp.Expr, second_stage: bool = False) -> Loss:
     expr = sp.nsimplify(expr, rational=True).xreplace({s: known.get(s.name, s) for s in expr.free_symbols})
     if not expr.has(z) or expr.free_symbols - set(known.values()):
         raise InputError(f"a loss must depend on z, and on nothing but {', '.join(known)}; {expr} does not")
-    kinks = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside, sp.floor)
-    if any(node.has(z) for node in expr.atoms(*kinks)):
-        raise InputError(f"the loss {expr} is not smooth; the losses with kinks are 'huber' and 'hinge'")
     # 1 + erf(x) has no digits left in its tail, where erfc(−x) has them all.
     spellings = (lambda x: erfc(-x) - 1, lambda x: 1 - erfc(x))
     expr = min(
@@ -128,25 +172,9 @@ def _best_label(expr: sp.Expr) -> sp.Expr:
     return z if rate == 0 or rate.has(y) or slope.has(u) else sp.cancel(-slope.subs(y, 0) / rate)
 
 
-@functools.lru_cache(maxsize=64)
-def check_convex(loss: Loss, labels: tuple[float, ...]) -> None:
-    """Refuse a loss whose curvature is visibly negative, or nowhere positive, at these labels."""
-    import mpmath
+def check_convex(loss: Loss, labels: tuple[float, ...], continuous: bool = False) -> None:
+    """Refuse a loss that is not convex at these labels or, if labels are `continuous`, at others."""
+    if loss.smooth and not loss.domains and not loss.is_built_in:
+        from symboot.problem.convexity import require_convex
 
-    curvature = sp.lambdify((y, z, u), loss.derivatives[1], "mpmath", dummify=True)
-    predictions = [sign * 0.03 * 1.4**k for k in range(21) for sign in (1, -1)]
-    curved = False
-    with mpmath.workdps(60):
-        for label, prediction in ((a, b) for a in labels for b in predictions):
-            try:
-                value = curvature(mpmath.mpf(label), mpmath.mpf(prediction), mpmath.mpf(0.5))
-            except ZeroDivisionError:
-                value = mpmath.nan
-            if mpmath.im(value) != 0 or not mpmath.isfinite(value) or value < -1e-30:
-                fault = "convex" if mpmath.im(value) == 0 and value < 0 else "defined"
-                raise InputError(
-                    f"the loss {loss.name} is not {fault} at y = {label:g}, z = {prediction:.3g}"
-                )
-            curved |= value > 0
-    if not curved:
-        raise InputError(f"the loss {loss.name} is linear in z, so it is not strictly convex anywhere")
+        require_convex(loss, labels, continuous)

@@ -34,8 +34,13 @@ class Problem:
             raise InputError(f"the {self.loss.name} loss needs labels ±1, which {self.labels.name} are not")
         if self.loss == losses.POISSON and self.labels != LABELS["poisson"]:
             raise InputError(f"the poisson loss needs counts, which {self.labels.name} labels are not")
-        if self.loss.name not in losses.LOSSES:
-            losses.check_convex(self.loss, self.labels.examples)
+        if self.loss.expr.has(losses.u):
+            raise InputError(f"the loss {self.loss.name} has u, which only a second stage's loss may")
+        self.check_loss(self.loss)
+
+    def check_loss(self, loss: Loss) -> None:
+        """Refuse a loss that is not convex at this problem's labels."""
+        losses.check_convex(loss, self.labels.examples, continuous=self.labels.additive)
 
     @property
     def is_kinked(self) -> bool:

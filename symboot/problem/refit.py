@@ -11,6 +11,7 @@ from symboot.problem.losses import Loss
 
 Rule = Callable[[Any, Any], Any]
 """A function of two NumPy arrays: the first fit's predictions u, and the labels y."""
+EXAMPLE_PREDICTIONS = (-3.0, -0.5, 0.5, 3.0)
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Refit:
 
     def labels(self, u: np.ndarray, y: np.ndarray) -> np.ndarray:
         return y if self.label is None else _applied("label", self.label, u, y)
+
+    def example_labels(self, examples: Sequence[float]) -> tuple[float, ...]:
+        """What the label rule makes of these labels."""
+        u, y = np.meshgrid(EXAMPLE_PREDICTIONS, np.array(examples, dtype=float))
+        return tuple(np.unique(self.labels(u.ravel(), y.ravel())).tolist())
 
 
 def _applied(name: str, rule: Rule, u: np.ndarray, y: np.ndarray) -> np.ndarray:
