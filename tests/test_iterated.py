@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -91,3 +93,49 @@ def test_impossible_shares(budget, initial, message):
 def test_a_faulty_rule_says_what_to_do(weight, message):
     with pytest.raises(sb.SymbootError, match=message):
         sb.TwoStage(sb.Logistic(), weight=weight).evaluate(alpha=3, lam=0.5)
+
+
+def window(x, half_width=0.002):
+    return abs(x - 0.5) < half_width
+
+
+@pytest.mark.parametrize(
+    ("model", "rules", "message"),
+    [
+        ("logistic", {"weight": lambda u, y: ~window(u)}, "weight rule .* u = 0.(498|502)"),
+        ("logistic", {"weight": lambda u, y: ~window(u), "breaks": [0.498]}, "u = 0.502"),
+        ("logistic", {"weight": lambda u, y: ~window(u, 1e-5)}, "u = 0.5"),
+        ("logistic", {"weight": lambda u, y: 1 - np.exp(-(((u - 0.5) / 0.002) ** 2))}, "u = 0.5"),
+        ("logistic", {"weight": lambda u, y: 1 + np.maximum(u - 0.7, 0)}, "u = 0.7"),
+        ("logistic", {"unseen_weight": lambda u, y: ~window(u), "initial": 0.5}, "unseen_weight rule"),
+        ("logistic", {"label": lambda u, y: np.where(window(u), -y, y)}, "label rule"),
+        ("logistic", {"loss": "log(1 + exp(-y*z))*(1 + abs(u - 0.7))"}, "second loss .* u = 0.7"),
+        ("poisson", {"weight": lambda u, y: ~(window(u) & (y == 3))}, "u = 0.(498|502)"),
+        ("ridge", {"weight": lambda u, y: ~window(y)}, "y = 0.(498|502)"),
+    ],
+)
+def test_an_unlisted_break_is_named(model, rules, message):
+    with pytest.raises(sb.NoAnswerError, match=message):
+        sb.TwoStage(model, **rules).evaluate(alpha=3, lam=0.5)
+
+
+def test_a_break_that_no_sample_reaches_need_not_be_listed():
+    second = sb.TwoStage(sb.Logistic(), weight=lambda u, y: u < 8).evaluate(alpha=3, lam=0.5)
+    assert second.q == pytest.approx(sb.Logistic().q_fr.evaluate(alpha=3, lam=0.5), rel=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("power", range(4))
+def test_a_faint_unlisted_break_is_refused_or_harmless(power):
+    rng = np.random.default_rng(power)
+    cases = [(1.124253439780598, 0.0104042, 0.9567197, 0.48686607)]  # two levels agree here by chance
+    cases += [(rng.uniform(-2, 2), *10 ** rng.uniform([-5, -1, -1.5], [0, 2, 0.5])) for _ in range(25)]
+    for place, height, alpha, lam in cases:
+
+        def weight(u, y, place=place, height=height):
+            return 1 + height * (u > place) * abs(u - place) ** power
+
+        listed = sb.TwoStage("logistic", weight=weight, breaks=[place]).evaluate(alpha=alpha, lam=lam)
+        with contextlib.suppress(sb.NoAnswerError):
+            unlisted = sb.TwoStage("logistic", weight=weight).evaluate(alpha=alpha, lam=lam)
+            assert [unlisted[x] for x in RESULTS] == pytest.approx([listed[x] for x in RESULTS], rel=1e-6)

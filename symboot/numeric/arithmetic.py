@@ -127,8 +127,8 @@ class Multiprecision(Floats):
 
 @functools.lru_cache(maxsize=256)
 def _for_arb(symbols: Symbols, formulas: Formulas) -> tuple[Any, list[sp.Expr]]:
-    # Constants such as 1/3 go in as arguments, since Python would round them to floats.
-    numbers = {c for formula in formulas for c in formula.atoms(sp.Rational, sp.NumberSymbol)}
+    # Constants such as 1/3 and log(2) go in as arguments: Python would round the one, and Arb crash on the other.
+    numbers = {c for formula in formulas for c in sp.preorder_traversal(formula) if c.is_number}
     constants = {c: sp.Dummy() for c in numbers if not c.is_Integer}
     methods = {name: _each(getattr(arb, name)) for name in function_names(formulas) if hasattr(arb, name)}
     hidden = [formula.xreplace(constants) for formula in formulas]

@@ -32,7 +32,9 @@ BANDS = (
     0.97,
     0.999,
 )  # quantiles of the other argument; a line is searched in each
-ALLOWED = 5e-8  # of the rule's mean size: a roughness below this cannot reach the sixth digit
+OWN_BANDS = 30  # the smallest counts have a band each, since a rule may single one out
+# Roughness, as a share of the rule's mean size. The second fit's error can be fifty times as much.
+ALLOWED, HARMLESS = 5e-8, 5e-10
 PROBE = 0.37  # a prediction at which a second loss's slope stands for its dependence on u
 
 Line = Callable[[np.ndarray], np.ndarray]
@@ -42,9 +44,10 @@ def _quantiles(x: np.ndarray, weights: np.ndarray, shares: Sequence[float]) -> n
     return np.quantile(x, shares, weights=weights, method="inverted_cdf")
 
 
-def _bands(x: np.ndarray, weights: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+def _bands(x: np.ndarray, weights: np.ndarray, continuous: bool) -> Iterator[tuple[float, np.ndarray]]:
     """A typical x of each band, and which cases are in it."""
-    band = np.searchsorted(np.unique(_quantiles(x, weights, BANDS)), x)
+    singled_out = () if continuous else np.unique(x)[:OWN_BANDS]
+    band = np.searchsorted(np.union1d(_quantiles(x, weights, BANDS), singled_out), x)
     for members in (band == k for k in np.unique(band)):
         yield _quantiles(x[members], weights[members], [0.5])[0], members
 
@@ -74,7 +77,7 @@ def _roughness(
         masses = np.minimum(share[:, 1], below[-1] - share[:, 0]) * widths / sd
         gauss = line(edges[:-1, None] + widths[:, None] * (1 + GAUSS[0]) / 2) @ GAUSS[1] / 2
         for cell, mass, smooth in zip(cells, masses, gauss, strict=True):
-            if mass > ALLOWED / 100:
+            if mass > HARMLESS:
                 count = max(LEAST_MIDPOINTS, int(MIDPOINTS * mass))
                 found.append((mass * abs(line(_midpoints(cell, count)).mean() - smooth), *cell, count))
     if not found:
@@ -100,8 +103,12 @@ def _along(rule: Rule, variable: str, other: float, x: np.ndarray) -> np.ndarray
     return np.reshape(rule(*(pair if variable == "u" else pair[::-1])), x.shape)
 
 
-def require_listed_breaks(refit: Refit, branches: dict[bool, Cases], continuous_labels: bool) -> None:
-    """`branches` has the samples that the first fit has seen under True, and the others under False."""
+def is_slightly_rough(refit: Refit, branches: dict[bool, Cases], continuous_labels: bool) -> bool:
+    """Whether a rule is rough enough for two levels to agree by chance. If it is rougher, this raises.
+
+    `branches` has the samples that the first fit has seen under True, and the others under False.
+    """
+    is_rough = False
     for seen, cases in branches.items():
         axes = [("u", cases.u, cases.y, refit.breaks or ())]
         if continuous_labels:
@@ -113,10 +120,13 @@ def require_listed_breaks(refit: Refit, branches: dict[bool, Cases], continuous_
                     _roughness(
                         functools.partial(_along, rule, variable, held), x[band], cases.weights[band], breaks
                     )
-                    for held, band in _bands(other, cases.weights)
+                    for held, band in _bands(other, cases.weights, continuous_labels)
                 ]
-                if sum(error for error, _ in lines) > ALLOWED * size:
+                roughness = sum(error for error, _ in lines)
+                is_rough |= roughness > HARMLESS * size
+                if roughness > ALLOWED * size:
                     advice = "list each such u in `breaks`, or smooth it" if variable == "u" else "smooth it"
                     raise NoAnswerError(
                         f"{name} jumps, bends or changes sharply near {variable} = {max(lines)[1]:.4g}; {advice}"
                     )
+    return is_rough

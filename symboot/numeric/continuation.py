@@ -1,6 +1,7 @@
-"""A start for a fit that Newton's method misses: follow the solution down from a heavy penalty."""
+"""A start for a fit that its solver misses: follow the solution down from a heavy penalty."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,28 +16,39 @@ MAX_STRIDES = 400
 STEPS_IN_A_STRIDE = 12  # Newton's method needs no more unless the stride was too long
 
 
-def followed(setting: Setting, weights: Weights) -> State:
-    """The state reached from a penalty of size 1, in strides that adapt to the path."""
-    level, (least, stride, longest) = Level(DEPTH, setting.arithmetic), STRIDES
+def follow(setting: Setting, solve: Callable[[Setting, np.ndarray | None], np.ndarray]) -> np.ndarray:
+    """The solution reached from a penalty of size 1, in strides that adapt to the path.
+
+    `solve` gets a start, except at first. Its coordinates should be nearly linear in the log of the penalty.
+    """
+    least, stride, longest = STRIDES
     excess = max(-math.log(setting.l2 + setting.l1), stride)
-    heavy = setting.with_penalty_times(math.exp(excess))
-    logs = np.log(FixedPoint(heavy, weights, level, first_guess(heavy, weights), 1.0).state)
-    slope = 0 * logs
+    last = solve(setting.with_penalty_times(math.exp(excess)), None)
+    slope = 0 * last
     for _ in range(MAX_STRIDES):
         stride = min(stride, excess)
-        lighter = setting.with_penalty_times(math.exp(excess - stride))
-        start = State(*np.exp(logs + stride * slope))
         try:
-            state = FixedPoint(lighter, weights, level, start, 0.0, STEPS_IN_A_STRIDE).state
-        except (NoAnswerError, ZeroDivisionError, OverflowError) as error:
+            reached = solve(setting.with_penalty_times(math.exp(excess - stride)), last + stride * slope)
+        except TooManyNodesError:
+            raise
+        except (NoAnswerError, ZeroDivisionError, OverflowError):
             stride /= 3
-            if stride >= least:
-                continue
-            if isinstance(error, TooManyNodesError):
-                raise
-            break
+            if stride < least:
+                break
+            continue
         if stride == excess:
-            return state
-        logs, slope = np.log(state), (np.log(state) - logs) / stride
+            return reached
+        last, slope = reached, (reached - last) / stride
         excess, stride = excess - stride, min(1.5 * stride, longest)
     raise NotConvergedError
+
+
+def followed_state(setting: Setting, weights: Weights) -> State:
+    level = Level(DEPTH, setting.arithmetic)
+
+    def solve(at: Setting, logs: np.ndarray | None) -> np.ndarray:
+        if logs is None:
+            return np.log(FixedPoint(at, weights, level, first_guess(at, weights), 1.0).state)
+        return np.log(FixedPoint(at, weights, level, State(*np.exp(logs)), 0.0, STEPS_IN_A_STRIDE).state)
+
+    return State(*np.exp(follow(setting, solve)))

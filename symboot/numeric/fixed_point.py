@@ -89,10 +89,8 @@ class FixedPoint:
             distance = max(abs(float(dx)) for dx in step)
             if not all(0 < float(x) < math.inf for x in state):
                 break
-            if newton and distance * distance < goal and tolerance <= goal:
-                self.state = state
-                return
-            if newton and count > PATIENCE and distance < min(NEARLY_FIXED, STALL * self._noise()):
+            converged = distance * distance < goal and tolerance <= goal
+            if newton and (converged or (count > PATIENCE and self._is_noise(distance))):
                 self.state = state
                 return
         raise NotConvergedError
@@ -126,8 +124,8 @@ class FixedPoint:
             )
         )
 
-    def _noise(self) -> float:
-        return float(max(self._amplification()) * self.level.arithmetic.eps)
+    def _is_noise(self, step: float) -> bool:
+        return step < NEARLY_FIXED and step < STALL * max(self._amplification()) * self.level.arithmetic.eps
 
     @functools.cached_property
     def amplification(self) -> State:

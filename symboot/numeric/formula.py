@@ -25,7 +25,6 @@ LEAST_FLOAT = sys.float_info.min
 FLOAT_BITS = 64
 DIVERGENT = arb((1, 2**2000))  # stands for inf, which a ball cannot divide by; even its log is past any float
 VANISHING = arb((1, -(2**1000)))  # only a division by DIVERGENT leads below this
-Number = float | arb
 
 
 class Formula:
@@ -50,12 +49,13 @@ class Formula:
         self.magnifies = any(abs(number) * NEGLIGIBLE > 1 for number in formula.atoms(sp.Rational))
         """Whether it scales a tiny value up to be seen. Then only an exact zero is returned as 0."""
 
-    def estimate(self, solved: Solution) -> tuple[Number, Number]:
+    def estimate(self, solved: Solution) -> tuple[Any, Any]:
         """The value, and a bound on its rounding error; as Arb numbers where floats would not hold them."""
         leaves = [_leaf(solved, expr) for expr in self._tape.leaves]
         in_floats = solved.level.arithmetic is FLOATS
         (rough,) = self._tape.run([Bounded(np.float64(value), error) for value, error in leaves])
-        value, error = float(rough.value), float(rough.error)
+        value: Any = float(rough.value)
+        error: Any = float(rough.error)
         if in_floats and rough.within(self.tolerance):
             return value, error
         atoms = [
@@ -78,7 +78,7 @@ class Formula:
             )
         return value, error
 
-    def is_negligible(self, bound: Number) -> bool:
+    def is_negligible(self, bound: float | arb) -> bool:
         """Whether a value known only to be within `bound` of zero may be returned as 0."""
         return bool(bound == 0 or (bound < NEGLIGIBLE and not self.magnifies))
 

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from symboot.errors import NoAnswerError
 from symboot.numeric import prediction
-from symboot.numeric.breaks import require_listed_breaks
+from symboot.numeric.breaks import is_slightly_rough
 from symboot.numeric.ladder import Ladder
 from symboot.numeric.precision import FLOAT_LEVELS
 from symboot.numeric.quadrature import Level
@@ -41,21 +41,25 @@ def _test_error(ladder: Ladder, a: float, s: float) -> float:
 def second_fit(ladder: Ladder, initial: float, rule: Callable[[State], Refit]) -> Results:
     """`rule` gives the second stage, once the first fit's state is known."""
     setting, first = _solution(ladder).setting, _solution(ladder).fit(_share(initial)).state
-    solver, previous = SecondStageSolver(rule(first)), None
+    solver, witnesses = SecondStageSolver(rule(first)), 1
+    earlier: list[Results] = []
     for level in LEVELS:
         second = solver.solve(setting, level, first)
-        if previous is None and not solver.refit.symmetric:  # a user's rule
-            require_listed_breaks(solver.refit, solver.stage.branches, setting.problem.labels.additive)
+        if not earlier and not solver.refit.symmetric:  # a user's rule
+            witnesses += is_slightly_rough(
+                solver.refit, solver.stage.branches, setting.problem.labels.additive
+            )
         results = overlaps(setting, first, second) | {"chi": second.chi}
         norm = math.sqrt(results["q"])
         # An overlap that happens to be near zero is held to a small share of its natural size.
         floors = {"m": norm * setting.rho**0.5, "q01": norm * first.s, "chi": first.v * norm / first.s}
-        if previous and all(
+        if len(earlier) >= witnesses and all(
             abs(x - previous[key]) <= TOLERANCE * max(abs(x), 0.05 * floors.get(key, 0))
             for key, x in results.items()
+            for previous in earlier[-witnesses:]
         ):
             return {"test_error": _test_error(ladder, second.a, second.noise(first))} | results
-        previous = results
+        earlier.append(results)
     raise NoAnswerError(
         "the second fit did not reach six digits; list the u at which the rule jumps or bends in `breaks`, or smooth it"
     )

@@ -102,11 +102,12 @@ class KinkedResponse:
     def move(self, centre: Any, s: Any, v: Any, tolerance: float = 0.0, near: bool = True) -> None:
         (u_low, slope_low), (u_high, slope_high) = self._corners
         g_low, g_high = -self._p * slope_low, -self._p * slope_high
-        middle = ((u_low + u_high) / 2 - v * (g_low + g_high) / 2 - centre) / s
-        half = ((u_high - u_low) / 2 + v * (g_low - g_high) / 2) / s
-        slope = (g_high - g_low) / (2 * half)
-        self._lines = [(g_low, 0), ((g_low + g_high) / 2 - slope * middle, slope), (g_high, 0)]
-        self._g = ThreePieces(self._level, middle - half, middle + half, self._lines)
+        # At a small lam, v is huge: no knot or line may be a difference of terms of its size.
+        left, right = u_low - centre, u_high - centre
+        width = u_high - u_low + v * (g_low - g_high)
+        ramp = ((g_low * right - g_high * left) / width, s * (g_high - g_low) / width)
+        self._lines = [(g_low, 0), ramp, (g_high, 0)]
+        self._g = ThreePieces(self._level, (left - v * g_low) / s, (right - v * g_high) / s, self._lines)
         self._centre, self._s, self._v = centre, s, v
 
     def moments(self) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from symboot.errors import NoAnswerError
 from symboot.numeric import jackknife, pairs
-from symboot.numeric.continuation import followed
+from symboot.numeric.continuation import followed_state
 from symboot.numeric.existence import require_fit
 from symboot.numeric.fixed_point import FixedPoint, first_guess
 from symboot.numeric.quadrature import Level, TooManyNodesError
@@ -71,7 +71,7 @@ class Solution:
         except (NoAnswerError, ZeroDivisionError, OverflowError):
             if setting.is_unpenalised:
                 raise
-        return FixedPoint(setting, weights, level, followed(setting, weights), 0.0)
+        return FixedPoint(setting, weights, level, followed_state(setting, weights), 0.0)
 
     def _correlation(self, pair: Pair) -> Any:
         if pair not in self._correlations:
@@ -105,7 +105,7 @@ class Solution:
             return 0.0, 0.0
         value, eps = self.value(atom), ROUNDINGS * self.level.arithmetic.eps
         solved = [self._fits[fit].amplification for fit in (FULL, *atom.fits) if fit in self._fits]
-        lost = State(*map(max, zip(State(1, 1, 1), *solved, State(1, 1, 1), strict=True)))
+        lost = State(*map(max, zip(State(1, 1, 1), *solved, strict=True)))
         size = abs(float(value)) * max(lost)
         if isinstance(atom, atoms.Shrinkage):
             size = (abs(float(value)) + 1) * lost.a

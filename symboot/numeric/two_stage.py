@@ -9,6 +9,7 @@ has a part along the teacher, a part along the first fit's noise, and a new part
 Stein's lemma on g itself, so a rule may jump.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ import numpy as np
 from symboot.errors import NoAnswerError
 from symboot.numeric.anderson import Anderson
 from symboot.numeric.arithmetic import FLOATS
+from symboot.numeric.continuation import follow
+from symboot.numeric.fixed_point import NotConvergedError
 from symboot.numeric.prox import Prox, derivatives
 from symboot.numeric.quadrature import Level, panels, trapezoids
 from symboot.numeric.response import SmoothResponse
@@ -35,8 +38,9 @@ from symboot.numeric.sites import (
 from symboot.problem.labels import GaussianLabels
 from symboot.problem.refit import Refit
 
-ROUGH = Level(7)
+ROUGH, ON_A_PATH = Level(7), Level(12)
 MOST_RUNS, STEPS_IN_A_RUN = 12, 30
+RUNS_FROM_A_GUESS = 4  # after these, following the penalty down is the quicker way
 
 
 class Second(NamedTuple):
@@ -168,6 +172,16 @@ class SecondStage:
         return Second(a, v * (k + kappa), v * k * v0, v * math.sqrt(max(e11 - self.shared_force, 0)), v)
 
 
+def _first_guess(first: State) -> Second:
+    return Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v)
+
+
+def _from_path(x: np.ndarray) -> Second:
+    """On a path, a fit is held as its shape and the logs of its size and its give."""
+    a, b, chi, s = x[:4] * math.exp(x[4])
+    return Second(a, b, chi, abs(s), math.exp(x[5]))
+
+
 class SecondStageSolver:
     """Solves on one level after another, each starting from the last."""
 
@@ -176,19 +190,32 @@ class SecondStageSolver:
         self.second: Second | None = None
 
     def solve(self, setting: Setting, level: Level, first: State) -> Second:
+        settled = True
         if self.second is None:
-            self.second = Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v)
-            self._settle(setting, ROUGH, first)
-        if not self._settle(setting, level, first):
-            advice = (
-                "at lam = 0 it may not exist, so set lam > 0" if setting.is_unpenalised else "try `simulate`"
-            )
-            raise NoAnswerError(f"the solver did not reach the second fit's fixed point; {advice}")
+            self.second = _first_guess(first)
+            settled = self._settle(setting, ROUGH, first, RUNS_FROM_A_GUESS) or setting.is_unpenalised
+        if not (settled and self._settle(setting, level, first, MOST_RUNS)):
+            if setting.is_unpenalised:
+                raise NoAnswerError(
+                    "the second fit was not found; at lam = 0 it may not exist, so set lam > 0"
+                )
+            self.second = _from_path(follow(setting, functools.partial(self._stride, first)))
+            if not self._settle(setting, level, first, MOST_RUNS):
+                raise NotConvergedError
         return self.second
 
-    def _settle(self, setting: Setting, level: Level, first: State) -> bool:
+    def _stride(self, first: State, setting: Setting, start: np.ndarray | None) -> np.ndarray:
+        """Only the second fit's penalty moves along the path."""
+        self.second, self._anderson = _first_guess(first) if start is None else _from_path(start), Anderson()
+        if not self._settle(setting, ON_A_PATH, first, RUNS_FROM_A_GUESS if start is None else 2):
+            raise NotConvergedError
+        a, b, chi, s, v = self.second
+        norm = self.second.noise(first)
+        return np.array([a / norm, b / norm, chi / norm, s / norm, math.log(norm), math.log(v)])
+
+    def _settle(self, setting: Setting, level: Level, first: State, runs: int) -> bool:
         """Iterate in short runs, each on a quadrature built for where the last one ended."""
-        for _ in range(MOST_RUNS):
+        for _ in range(runs):
             assert self.second is not None
             near = self.second
             self.second, converged = self._run(setting, level, first, near)

@@ -147,9 +147,11 @@ def require_sound(loss: Loss) -> None:
     faults = []
     for label in TRIAL_LABELS:
         try:
-            return require_convex(loss, (label,))
+            require_convex(loss, (label,))
         except InputError as fault:
             faults.append(fault)
+        else:
+            return
     raise faults[0]
 
 
