@@ -15,6 +15,8 @@ import numpy as np
 from flint import fmpq_mpoly, fmpz, fmpz_mat, fmpz_poly
 from numpy.typing import NDArray
 
+from symboot.arithmetic.budget import CALL, Budget
+
 Clauses = Sequence[Sequence[tuple[int, int]]]
 """A goal: in some clause, sign·polynomial ≥ 0 for each (index of the polynomial, sign)."""
 Cuts = tuple[int | None, ...]
@@ -23,7 +25,6 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.object_]
 
 DEEPEST = 48  # cuts on one path; a search that goes deeper is closing in on a zero
-CALL_COST = 400  # what handling an array costs, in entries
 
 
 class Outcome(NamedTuple):
@@ -146,8 +147,7 @@ def _float_half(array: Floats, axis: int, half: int) -> Floats:
     return np.ldexp(result, -math.frexp(abs(result).max())[1])  # by a power of two, so that exact zeros stay
 
 
-def search(arrays: Sequence[Integers], clauses: Clauses, budget: int) -> Outcome:
-    """`budget` counts the coefficients that may be computed."""
+def search(arrays: Sequence[Integers], clauses: Clauses, budget: Budget) -> Outcome:
     count = arrays[0].ndim
     floats = {i: (a / 2 ** int(abs(a).max()).bit_length()).astype(float) for i, a in enumerate(arrays)}
     boxes, cuts = [_Box.of(floats, clauses, np.zeros(count), np.ones(count))], list[int | None]()
@@ -158,10 +158,12 @@ def search(arrays: Sequence[Integers], clauses: Clauses, budget: int) -> Outcome
             continue
         corner = box.failing_corner() if box.clauses else None
         axes = box.axes() if box.clauses else []
-        budget -= 2 * len(axes) * sum(a.size + CALL_COST for a in box.arrays.values())
-        if corner is not None or not axes or budget < 0 or box.widths.prod() < 2.0**-DEEPEST:
+        size = sum(a.size for a in box.arrays.values())
+        cost = 2 * len(axes) * (size + CALL * (2 + len(box.arrays)))
+        if corner is not None or not axes or cost > budget.left or box.widths.prod() < 2.0**-DEEPEST:
             place = box.corner + box.widths / 2 if corner is None else corner
             return Outcome(None, place / (1 - place))
+        budget.spend(cost)
         options = {axis: list(box.halves(axis)) for axis in axes}
         axis = min(options, key=lambda axis: _cost(options[axis], axis))
         cuts.append(axis)

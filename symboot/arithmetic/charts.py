@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from flint import fmpq, fmpq_mpoly
 
+from symboot.arithmetic.budget import CALL, TERM, Budget
 from symboot.arithmetic.products import Factor, Product, Step, by_powers
 
 BAND = fmpq(1, 2**30)  # the relative width to which an equation is widened if it cannot be solved
@@ -25,8 +26,8 @@ class Chart:
     """
 
     one: fmpq_mpoly
-    order: Sequence[int]
-    """The variables, those first that are best replaced."""
+    """Of the ring, in which the variables that are best replaced come first."""
+    budget: Budget
     steps: tuple[Step, ...] = ()
     sides: tuple[Product, ...] = ()
     """In the new variables."""
@@ -51,7 +52,7 @@ class Chart:
         return Product(constant, tuple(factors))
 
     def after(self, variable: int, value: Product) -> Chart:
-        step = Step(variable, value, self.one)
+        step = Step(variable, value, self.one, self.budget)
         chart = dataclasses.replace(self, steps=(*self.steps, step), sides=())
         return chart._with([side.substituted(step) for side in self.sides])
 
@@ -84,9 +85,9 @@ class Chart:
         return self._with([Product.of(width + equation), Product.of(width - equation)])
 
     def _linear(self, polynomial: fmpq_mpoly) -> Iterator[tuple[int, Product, Product]]:
-        degrees = polynomial.degrees()
-        for variable in self.order:
-            if degrees[variable] == 1:
+        for variable, degree in enumerate(polynomial.degrees()):
+            if degree == 1:
+                self.budget.spend(TERM * len(polynomial) + CALL)
                 offset, slope = map(Product.of, by_powers(polynomial, variable))
                 yield variable, slope, offset
 

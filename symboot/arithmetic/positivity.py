@@ -13,6 +13,7 @@ from flint import arb, fmpq, fmpq_mpoly
 
 from symboot.arithmetic import bisection
 from symboot.arithmetic.bisection import Clauses, Cuts, Floats
+from symboot.arithmetic.budget import EXACT_COEFFICIENT, TERM, Budget
 from symboot.arithmetic.charts import Chart
 from symboot.arithmetic.field import Element
 from symboot.arithmetic.products import Factor, Product, by_powers
@@ -20,7 +21,6 @@ from symboot.arithmetic.products import Factor, Product, by_powers
 Goal = list[list[Product]]
 """In some clause, every function is at least zero."""
 
-MOST_COEFFICIENTS = 400_000  # in one dense polynomial
 MOST_SPLITS = 5  # on one path
 SLIVER = fmpq(1, 2**200)  # of a monomial: what a strictly positive function must exceed
 SUSPECT_SCALES = (0.5, 1.5, 5, 15, 50)  # the spread of the logs of the variables
@@ -35,11 +35,12 @@ class Radical(NamedTuple):
     q: Element
 
 
-def goal_of(function: Element, radicals: Sequence[Radical], strict: bool) -> Goal:
+def goal_of(function: Element, radicals: Sequence[Radical], strict: bool, budget: Budget) -> Goal:
     """A goal without the radicals that implies `function` ≥ 0; if `strict`, read each ≥ as >.
 
     The function is A + B·w in the last radical. Its sign is A's or B's, whichever has the larger part.
     """
+    budget.spend(TERM * len(function.numerator))
     product, field = Product.of_element(function), function.field
     if not radicals:
         return [[product]]
@@ -56,9 +57,10 @@ def goal_of(function: Element, radicals: Sequence[Radical], strict: bool) -> Goa
     for part in reversed(by_powers(polynomial, w)):
         A, B = (B * q + Element(field, part)).reduced(), (A + B * p).reduced()
     if not B.numerator:
-        return goal_of(A, inner, strict)
+        return goal_of(A, inner, strict, budget)
+    budget.spend((len(A.numerator) + len(B.numerator)) ** 2)
     larger = A * A + p * A * B - q * B * B
-    a, b, by_a, by_b = (goal_of(x, inner, strict) for x in (A, B, larger, -larger))
+    a, b, by_a, by_b = (goal_of(x, inner, strict, budget) for x in (A, B, larger, -larger))
     pairs = itertools.chain(*(itertools.product(*both) for both in ((a, b), (a, by_a), (b, by_b))))
     return [first + second for first, second in pairs]
 
@@ -98,10 +100,10 @@ class Case:
 
 
 class Prover:
-    """`budget` is for each bisection. `suspects` gathers values of the first variables where a proof failed."""
+    """`suspects` gives values of the first variables near which a proof failed."""
 
-    def __init__(self, budget: int, takes_cases: bool) -> None:
-        self._budget, self._splits = budget, MOST_SPLITS * takes_cases
+    def __init__(self, takes_cases: bool) -> None:
+        self._splits = MOST_SPLITS * takes_cases
         self._failures: list[tuple[Case, Floats | None]] = []
         self.left_sides = False
         """Whether a failure had side conditions, so that taking cases might help."""
@@ -134,11 +136,12 @@ class Prover:
             second = None if first is None else self._on(goal, halves[1], len(chart.steps), splits - 1)
             return None if first is None or second is None else first + second
         case, outcome = _stated(goal, chart), bisection.Outcome(None)
-        if case.polynomials and all(
-            math.prod(bisection.shape_of(p)) <= MOST_COEFFICIENTS for p in case.polynomials
-        ):
+        if case.polynomials:
+            chart.budget.spend(
+                2 * EXACT_COEFFICIENT * sum(math.prod(bisection.shape_of(p)) for p in case.polynomials)
+            )
             arrays = list(map(bisection.dense, case.polynomials))
-            outcome = bisection.search(arrays, case.clauses, self._budget)
+            outcome = bisection.search(arrays, case.clauses, chart.budget)
             if outcome.cuts and bisection.settles(arrays, case.clauses, outcome.cuts):
                 return [Case(chart, goal, case.polynomials, case.clauses, outcome.cuts)]
         self._failures.append((case, outcome.stuck_at))

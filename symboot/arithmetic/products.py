@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from flint import fmpq, fmpq_mpoly
 
+from symboot.arithmetic.budget import CALL, TERM, Budget
 from symboot.arithmetic.field import Element
 
 
@@ -90,7 +91,9 @@ class Product:
             *lower, total = by_powers(factor.polynomial, step.variable)
             scale = step.below
             for part in reversed(lower):  # Horner's rule, with the denominator cleared
+                step.budget.spend(len(total) * len(step.above) + len(part) * len(scale))
                 total, scale = total * step.above + part * scale, scale * step.below
+            step.budget.spend(TERM * len(total) + CALL)
             powers.append((Product.of(total), factor.power))
             degree += len(lower) * factor.power
         return Product.joined([*powers, (step.divisor, -degree)])
@@ -99,7 +102,7 @@ class Product:
 class Step:
     """variable := value. If the value holds that variable, it is a new one in the old one's place."""
 
-    def __init__(self, variable: int, value: Product, one: fmpq_mpoly) -> None:
-        self.variable, self.value = variable, value
+    def __init__(self, variable: int, value: Product, one: fmpq_mpoly, budget: Budget) -> None:
+        self.variable, self.value, self.budget = variable, value, budget
         self.above, self.below = value.part(1, one), value.part(-1, one)
         self.divisor = Product.of(self.below)

@@ -49,7 +49,8 @@ class Identity(Pointwise):
             self.hunt.glance()
         if not self.hunt.has_found:
             self.hunt.scan()
-        return self._with_series(self.refutation() or self._agreement())
+        verdict = self.refutation()
+        return self._with_series(self._agreement() if verdict is None else verdict)
 
     def proof(self) -> Verdict | None:
         statement, region = self.statement, self.region

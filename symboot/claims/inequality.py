@@ -1,7 +1,7 @@
 """Inequalities: proved by a certificate, refuted by an exact point, or else supported by a hunt."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import sympy as sp
@@ -38,39 +38,44 @@ class Inequality(Pointwise):
     def _decide(self) -> Verdict:
         """What is cheap comes first, be it a proof or a refutation."""
         quick, thorough = Arguer(thorough=False), Arguer(thorough=True)
-        is_dear = not self.is_ridge or any(law.support is None for law in self.region.whole.laws)
-        if not is_dear and (verdict := self.proof(quick)):
-            return verdict
-        if (
-            not self.is_ridge
-            and not self.statement.is_strict
-            and reduces_to_zero(self.statement.margin, self.region)
-        ):
-            identity = Identity(self.statement, self.region)
-            if verdict := identity.proof():
-                self.exceptions = identity.exceptions
-                return verdict
-        hunt = self.hunt
-        steps = [hunt.scan, self._follow_series, hunt.descend]
+        is_dear = any(law.support is None for law in self.region.whole.laws)
+        steps: list[Callable[[], Verdict | None]] = [
+            self._as_identity,
+            self._scan,
+            self._follow_series,
+            self._descend,
+        ]
         if self.is_ridge:
-            steps = [hunt.glance, lambda: self._follow(quick), lambda: hunt.scan(resolve=False), hunt.descend]
-        for step in steps:
-            step()
-            if verdict := self.refutation():
-                return verdict
-        if self.is_ridge:
-            if verdict := self._tie() or (hunt.failure is None and self.proof(thorough)):
-                return verdict
-            for step in (
-                hunt.scan,
+            steps = [
+                lambda: None if is_dear else self.proof(quick),
+                lambda: self.hunt.glance(),
+                lambda: self._follow(quick),
+                lambda: self.hunt.scan(resolve=False),
+                self._descend,
+                self._tie,
+                lambda: None if self.hunt.failure else self.proof(thorough),
+                self._scan,
                 self._follow_series,
                 lambda: self._follow(thorough),
-                hunt.descend,
+                self._descend,
                 self._hit_thresholds,
-            ):
-                if verdict := step() or self.refutation():
-                    return verdict
-        return self._tie() or self._unproved(thorough)
+            ]
+        for step in (*steps, self._tie):
+            if (verdict := step()) is not None or (verdict := self.refutation()) is not None:
+                return verdict
+        return self._unproved()
+
+    def _scan(self) -> None:
+        self.hunt.scan()
+
+    def _descend(self) -> None:
+        self.hunt.descend()
+
+    def _as_identity(self) -> Verdict | None:
+        identity = Identity(self.statement, self.region)
+        verdict = None if self.statement.is_strict else identity.proof()
+        self.exceptions = identity.exceptions
+        return verdict
 
     def proof(self, arguer: Arguer) -> Verdict | None:
         statement, region = self.statement, self.region
@@ -140,7 +145,7 @@ class Inequality(Pointwise):
             return all(whole.vanishes(whole.limit(regime).coefficient) for regime in whole.regimes())
         return False
 
-    def _unproved(self, arguer: Arguer) -> Verdict:
+    def _unproved(self) -> Verdict:
         hunt, statement = self.hunt, self.statement
         verdict = self.by_numbers("it holds")
         if not verdict.holds:

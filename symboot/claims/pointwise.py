@@ -54,7 +54,7 @@ class Pointwise:
         return counterexample(model.fixed, ("left", "right", "difference"), values)
 
     def refutation(self) -> Verdict | None:
-        point = next(counterexamples(self.hunt), None)
+        point = next(counterexamples(self.hunt), None) if self.hunt.has_found else None
         if point is None:
             return None
         how = (

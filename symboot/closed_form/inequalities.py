@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symboot.arithmetic.budget import Budget
 from symboot.arithmetic.charts import Chart
 from symboot.arithmetic.field import Field
 from symboot.arithmetic.positivity import Case, Prover, Radical, goal_of
@@ -175,6 +176,16 @@ class System:
         if expr.is_Rational or expr.is_Symbol:
             return expr
         base, exponent = expr.as_base_exp()
+        halves = [
+            f
+            for f in sp.Mul.make_args(expr)
+            if f.is_Pow and f.exp.is_Rational and f.exp.q == 2 and f.free_symbols
+        ]
+        if len(halves) > 1:  # SymPy splits the root of a product, and each radical is dear
+            whole = sp.Mul(*(f.base ** (f.exp - sp.S.Half) if f in halves else f for f in expr.args))
+            return self._rational(whole) * self._stand_in(
+                sp.sqrt(sp.Mul(*(f.base for f in halves)), evaluate=False)
+            )
         if expr.is_Add or expr.is_Mul or (exponent.is_Integer and exponent != 1):
             parts = expr.args if expr.is_Add or expr.is_Mul else (base, exponent)
             changed = tuple(map(self._rational, parts))
@@ -206,14 +217,14 @@ class System:
         self._legend.append(f"{symbol.name} is {expr if not expr.has(Placeholder) else kind}")
         return symbol
 
-    def prove(self, prover: Prover) -> Proof | None:
+    def prove(self, prover: Prover, budget: Budget) -> Proof | None:
         field, index, strict = self._field, self.variables.index, self.question.strict
         element = functools.cache(lambda leaf: field(self._parts.get(leaf, leaf)))
 
         def product(expr: sp.Expr) -> Product:
             return Product.of_element(field(expr))
 
-        chart = Chart(field.one.numerator, range(len(self.variables)))
+        chart = Chart(field.one.numerator, budget)
         for symbol, value in self._definitions:
             chart = chart.after(index(symbol), product(value))
         for bracket in self._brackets:
@@ -223,7 +234,7 @@ class System:
         for positive in self._positive:
             chart = chart.where(product(positive))
         radicals = [Radical(index(w), *Tape([p, q])(element)) for w, p, q in self._radicals]
-        goal = goal_of(Tape([self._closed])(element)[0], radicals, strict)
+        goal = goal_of(Tape([self._closed])(element)[0], radicals, strict, budget)
         cases = prover.prove(goal, chart, list(map(product, self._nonnegative)), strict)
         return None if cases is None else Proof(cases, [s.name for s in self.variables], self._legend, strict)
 
@@ -243,7 +254,7 @@ def _variable(name: str, root: Root) -> sp.Symbol:
     return sp.Dummy(f"{name}_{tag}" if tag.isidentifier() else f"{name}({tag})", positive=True)
 
 
-QUICK_BUDGET, FULL_BUDGET = 200_000, 60_000_000  # coefficients that one bisection may compute
+QUICK_BUDGET, ATTEMPT_BUDGET, FULL_BUDGET = 2e7, 4e8, 2e9  # a unit takes about 4 ns
 NODES = (2, 3, 5)
 
 
@@ -251,20 +262,20 @@ class Proofs:
     """Tries one way after another. What it may spend is counted in operations, never in seconds."""
 
     def __init__(self, thorough: bool) -> None:
-        self._thorough = thorough
+        self._thorough, self._budget = thorough, Budget(FULL_BUDGET if thorough else ATTEMPT_BUDGET / 2)
         self._failed: list[tuple[System, Prover]] = []
 
     def of(self, question: Question) -> Proof | None:
-        budget = FULL_BUDGET if self._thorough or question.has_bounds else QUICK_BUDGET
+        units = ATTEMPT_BUDGET if self._thorough or question.has_bounds else QUICK_BUDGET
         for nodes in NODES if question.has_bounds and self._thorough else NODES[:1]:
             styles: Sequence[Style] = question.styles()
             for takes_cases in (False, True):
                 promising = []
                 for style in styles:
-                    prover = Prover(budget, takes_cases)
+                    prover = Prover(takes_cases)
                     try:
                         system = System(question, style, nodes)
-                        if proof := system.prove(prover):
+                        if proof := system.prove(prover, Budget(min(units, self._budget.left), self._budget)):
                             return proof
                     except (NoAnswerError, ZeroDivisionError):
                         continue
