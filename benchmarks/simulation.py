@@ -45,10 +45,11 @@ def setting_of(model: str, alpha: float, lam: float, d: int) -> Setting:
 
 def refit_loop(model: str, lam: float, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each fit sees only the samples of non-zero weight, which is scikit-learn's quickest way."""
+    strength = {"alpha": lam} if "alpha" in LogisticRegression().get_params() else {"C": 1 / lam}
     estimator = (
         Ridge(alpha=lam, fit_intercept=False)
         if model == "ridge"
-        else LogisticRegression(C=1 / lam, fit_intercept=False, tol=1e-9, max_iter=100_000)
+        else LogisticRegression(**strength, fit_intercept=False, tol=1e-9, max_iter=100_000)
     )
     return np.array(
         [estimator.fit(X[p > 0], y[p > 0], sample_weight=p[p > 0]).coef_.ravel() for p in weights]

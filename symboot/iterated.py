@@ -12,6 +12,7 @@ import sympy as sp
 from symboot import display, settings
 from symboot.errors import InputError, UnsupportedError
 from symboot.evaluation import grid_for
+from symboot.exclusive import exclusive
 from symboot.language.parts import loss_from
 from symboot.model import Model, as_model
 from symboot.numeric import iterated
@@ -42,6 +43,7 @@ class _Iterated(display.Displayable):
         own = sum(Parameter(name, positive=True) for name in self.own_parameters)
         return grid_for([Quantity(self.model, self.model["test_error"].formula + own)], parameters)
 
+    @exclusive
     def _solve(self, grid: Grid, at: Callable[[Ladder], Mapping[str, float]]) -> Record:
         rows = []
         for ladder in ladders(self.model.problem, grid):

@@ -16,7 +16,7 @@ from symboot import capabilities
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 LAYERS = [
-    "errors lines ordering progress files display latex_forms",
+    "errors exclusive shared lines ordering progress files display latex_forms",
     "problem",
     "arithmetic language",
     "closed_form",

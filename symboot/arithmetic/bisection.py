@@ -15,7 +15,7 @@ import numpy as np
 from flint import fmpq_mpoly, fmpz, fmpz_mat, fmpz_poly
 from numpy.typing import NDArray
 
-from symboot.arithmetic.budget import CALL, Budget
+from symboot.arithmetic.budget import CALL, EXACT_COEFFICIENT, Budget
 
 Clauses = Sequence[Sequence[tuple[int, int]]]
 """A goal: in some clause, sign·polynomial ≥ 0 for each (index of the polynomial, sign)."""
@@ -31,6 +31,8 @@ class Outcome(NamedTuple):
     cuts: Cuts | None
     stuck_at: Floats | None = None
     """Without cuts, a point of the box that could not be settled."""
+    is_false: bool = False
+    """Whether the goal was seen to fail there."""
 
 
 def shape_of(polynomial: fmpq_mpoly) -> tuple[int, ...]:
@@ -160,9 +162,10 @@ def search(arrays: Sequence[Integers], clauses: Clauses, budget: Budget) -> Outc
         axes = box.axes() if box.clauses else []
         size = sum(a.size for a in box.arrays.values())
         cost = 2 * len(axes) * (size + CALL * (2 + len(box.arrays)))
+        cost += 3 * EXACT_COEFFICIENT * size  # for repeating this cut in integers
         if corner is not None or not axes or cost > budget.left or box.widths.prod() < 2.0**-DEEPEST:
             place = box.corner + box.widths / 2 if corner is None else corner
-            return Outcome(None, place / (1 - place))
+            return Outcome(None, place / (1 - place), is_false=corner is not None)
         budget.spend(cost)
         options = {axis: list(box.halves(axis)) for axis in axes}
         axis = min(options, key=lambda axis: _cost(options[axis], axis))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from symboot.errors import NoAnswerError
 
-# What each costs, in units of one coefficient of an array of floats.
-TERM, EXACT_COEFFICIENT, CALL = 500, 60, 4000
+# In units of one float of an array: a product of two terms, an integer of an array, a term to factor, a call.
+PRODUCT, EXACT_COEFFICIENT, TERM, CALL = 4, 60, 1000, 4000
 
 
 class OutOfBudgetError(NoAnswerError):

@@ -32,6 +32,8 @@ class Chart:
     sides: tuple[Product, ...] = ()
     """In the new variables."""
     is_empty: bool = False
+    is_widened: bool = False
+    """Whether an equation has been replaced by a narrow band around it."""
 
     def pulled(self, product: Product, start: int = 0) -> Product:
         """In the new variables, from those that stood after `start` steps."""
@@ -82,7 +84,8 @@ class Chart:
                 return self._with([-offset / slope]).after(variable, -offset / slope).absorbed()
         equation = Product(fmpq(1), tuple(Factor(f, 1, False) for f in factors)).part(1, self.one)
         width = BAND * self.one.context().from_dict({powers: abs(c) for powers, c in equation.terms()})
-        return self._with([Product.of(width + equation), Product.of(width - equation)])
+        band = [Product.of(width + equation), Product.of(width - equation)]
+        return dataclasses.replace(self, is_widened=True)._with(band)
 
     def _linear(self, polynomial: fmpq_mpoly) -> Iterator[tuple[int, Product, Product]]:
         for variable, degree in enumerate(polynomial.degrees()):

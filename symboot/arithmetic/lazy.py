@@ -243,5 +243,6 @@ def _absolute(c: Element) -> Element:
     for factor in sp.Mul.make_args(c.expr()):
         base, power = factor.as_base_exp() if factor.is_Pow and factor.exp.is_Integer else (factor, 1)
         known = 1 if power % 2 == 0 else c.field(base).sign()
-        result *= c.field(sp.Abs(base) if known is None else known * base) ** int(power)
+        content, primitive = base.as_content_primitive()  # so that |2x| is seen to be 2|x|
+        result *= c.field(content * sp.Abs(primitive) if known is None else known * base) ** int(power)
     return result

@@ -13,7 +13,7 @@ from flint import arb, fmpq, fmpq_mpoly
 
 from symboot.arithmetic import bisection
 from symboot.arithmetic.bisection import Clauses, Cuts, Floats
-from symboot.arithmetic.budget import EXACT_COEFFICIENT, TERM, Budget
+from symboot.arithmetic.budget import EXACT_COEFFICIENT, PRODUCT, TERM, Budget
 from symboot.arithmetic.charts import Chart
 from symboot.arithmetic.field import Element
 from symboot.arithmetic.products import Factor, Product, by_powers
@@ -24,6 +24,7 @@ Goal = list[list[Product]]
 MOST_SPLITS = 5  # on one path
 SLIVER = fmpq(1, 2**200)  # of a monomial: what a strictly positive function must exceed
 SUSPECT_SCALES = (0.5, 1.5, 5, 15, 50)  # the spread of the logs of the variables
+MOST_SUSPECT_TERMS = 20_000
 SUSPECTS_PER_SCALE, TRIALS_PER_SCALE = 4, 200
 
 
@@ -45,7 +46,7 @@ def goal_of(function: Element, radicals: Sequence[Radical], strict: bool, budget
     if not radicals:
         return [[product]]
     (w, p, q), inner = radicals[-1], radicals[:-1]
-    zero = dict.fromkeys((radical.variable for radical in radicals), 0)
+    zero: dict[str | int, int] = dict.fromkeys((radical.variable for radical in radicals), 0)
     # An evident factor is positive, unless it vanishes with the radicals.
     kept = (f for f in product.factors if not (f.evident and f.polynomial.subs(zero)))
     polynomial = _like(
@@ -58,7 +59,7 @@ def goal_of(function: Element, radicals: Sequence[Radical], strict: bool, budget
         A, B = (B * q + Element(field, part)).reduced(), (A + B * p).reduced()
     if not B.numerator:
         return goal_of(A, inner, strict, budget)
-    budget.spend((len(A.numerator) + len(B.numerator)) ** 2)
+    budget.spend(PRODUCT * (len(A.numerator) + len(B.numerator)) ** 2)
     larger = A * A + p * A * B - q * B * B
     a, b, by_a, by_b = (goal_of(x, inner, strict, budget) for x in (A, B, larger, -larger))
     pairs = itertools.chain(*(itertools.product(*both) for both in ((a, b), (a, by_a), (b, by_b))))
@@ -107,6 +108,8 @@ class Prover:
         self._failures: list[tuple[Case, Floats | None]] = []
         self.left_sides = False
         """Whether a failure had side conditions, so that taking cases might help."""
+        self.saw_false = False
+        """Whether the goal failed at a point of the region itself, so that no other chart can help."""
 
     def prove(self, goal: Goal, chart: Chart, closed: Sequence[Product], strict: bool) -> list[Case] | None:
         """That the goal is met on the chart wherever each of `closed` is at least zero.
@@ -146,6 +149,7 @@ class Prover:
                 return [Case(chart, goal, case.polynomials, case.clauses, outcome.cuts)]
         self._failures.append((case, outcome.stuck_at))
         self.left_sides |= bool(chart.sides)
+        self.saw_false |= outcome.is_false and not chart.is_widened
         return None
 
     def suspects(self) -> Iterator[list[float]]:
@@ -198,6 +202,8 @@ def _dehomogenised(polynomials: list[fmpq_mpoly]) -> list[fmpq_mpoly]:
 
 def _failing_points(case: Case) -> Iterator[Floats]:
     """Far out, a polynomial has the sign of a vertex of its Newton polytope, which some direction finds."""
+    if sum(map(len, case.polynomials)) > MOST_SUSPECT_TERMS:
+        return
     rng, count = np.random.default_rng(0), case.chart.one.context().nvars()
     terms = [(np.array(p.monoms(), dtype=float).reshape(-1, count), p.coeffs()) for p in case.polynomials]
     sizes = [np.array([math.log(abs(int(c.p))) - math.log(int(c.q)) for c in cs]) for _, cs in terms]

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 from flint import fmpq, fmpq_mpoly
 
-from symboot.arithmetic.budget import CALL, TERM, Budget
+from symboot.arithmetic.budget import CALL, PRODUCT, TERM, Budget
 from symboot.arithmetic.field import Element
+
+FACTORED_TERMS = 60  # a longer polynomial is only freed of squares and contents, which is far quicker
 
 
 def by_powers(polynomial: fmpq_mpoly, variable: int) -> list[fmpq_mpoly]:
@@ -23,7 +25,7 @@ def by_powers(polynomial: fmpq_mpoly, variable: int) -> list[fmpq_mpoly]:
 
 @dataclass(frozen=True)
 class Factor:
-    """A power of an irreducible polynomial. An `evident` one has only positive coefficients."""
+    """A power of a polynomial. An `evident` one has only positive coefficients."""
 
     polynomial: fmpq_mpoly
     power: int
@@ -37,8 +39,18 @@ class Product:
 
     @classmethod
     def of(cls, polynomial: fmpq_mpoly) -> Product:
-        constant, factors = polynomial.factor()  # each with a positive first coefficient
-        return cls(constant, tuple(Factor(f, int(power), min(f.coeffs()) > 0) for f, power in factors))
+        if len(polynomial) <= FACTORED_TERMS:
+            constant, factors = polynomial.factor()  # each with a positive first coefficient
+            return cls(constant, tuple(Factor(f, int(power), min(f.coeffs()) > 0) for f, power in factors))
+        constant, factors = polynomial.factor_squarefree()
+        parts = [
+            (
+                cls.of(f) if len(f) <= FACTORED_TERMS else cls(fmpq(1), (Factor(f, 1, min(f.coeffs()) > 0),)),
+                int(k),
+            )
+            for f, k in factors
+        ]
+        return cls.joined([(cls(constant), 1), *parts])
 
     @classmethod
     def of_element(cls, element: Element) -> Product:
@@ -91,10 +103,12 @@ class Product:
             *lower, total = by_powers(factor.polynomial, step.variable)
             scale = step.below
             for part in reversed(lower):  # Horner's rule, with the denominator cleared
-                step.budget.spend(len(total) * len(step.above) + len(part) * len(scale))
+                step.budget.spend(PRODUCT * (len(total) * len(step.above) + len(part) * len(scale)))
                 total, scale = total * step.above + part * scale, scale * step.below
             step.budget.spend(TERM * len(total) + CALL)
-            powers.append((Product.of(total), factor.power))
+            is_plain = factor.evident and step.is_evident and len(total) > FACTORED_TERMS
+            image = Product(fmpq(1), (Factor(total, 1, True),)) if is_plain else Product.of(total)
+            powers.append((image, factor.power))
             degree += len(lower) * factor.power
         return Product.joined([*powers, (step.divisor, -degree)])
 
@@ -106,3 +120,4 @@ class Step:
         self.variable, self.value, self.budget = variable, value, budget
         self.above, self.below = value.part(1, one), value.part(-1, one)
         self.divisor = Product.of(self.below)
+        self.is_evident = value.constant > 0 and all(factor.evident for factor in value.factors)

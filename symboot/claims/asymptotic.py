@@ -87,7 +87,7 @@ class Asymptotics:
         try:
             verdict = self._compare()
         except InfiniteError:
-            if self.statement.right.is_infinite or self.statement.relation == "->" and self.right.has(lam):
+            if self.statement.right.is_infinite or (self.statement.relation == "->" and self.right.has(lam)):
                 raise
             what = "the left side" if self.unit == 1 else "the ratio of the sides"
             return self._refuted(f"at lam = 0 {what} is infinite", witnesses.witness({}, self.region) or {})

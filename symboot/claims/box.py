@@ -80,7 +80,7 @@ class Box:
     def rounded(self, points: Points) -> Points:
         return np.where(self._is_whole, np.round(points), points)
 
-    def grid(self, choices: Iterable[Sequence[float]], most: int) -> Points:
+    def grid(self, choices: Iterable[Iterable[float]], most: int) -> Points:
         """Every combination, or a random `most` of them."""
         columns = [list(dict.fromkeys(values)) for values in choices]
         if math.prod(map(len, columns)) > most:

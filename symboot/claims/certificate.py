@@ -16,8 +16,8 @@ MOST_TERMS = 14  # a longer polynomial is named by its size
 MOST_CUTS = 40
 
 
-def summary(arguments: Sequence[Argument]) -> str:
-    cases = [case for argument in arguments for _, proof in argument.parts for case in proof.cases]
+def summary(argument: Argument) -> str:
+    cases = [case for _, proof in argument.parts for case in proof.cases]
     boxes = sum(case.cuts.count(None) for case in cases)
     where = f"on each of {boxes} pieces, " if boxes > 1 else ""
     return (
@@ -28,7 +28,7 @@ def summary(arguments: Sequence[Argument]) -> str:
 def certificate(argument: Argument) -> str:
     lines = ["Every variable is positive."]
     lines += dict.fromkeys(f"{entry}." for _, proof in argument.parts for entry in proof.legend)
-    for sides, proof in dict((frozenset(sides), proof) for sides, proof in argument.parts).items():
+    for sides, proof in {frozenset(sides): proof for sides, proof in argument.parts}.items():
         where = " and ".join(sorted(map(display.text, sides)))
         for number, case in enumerate(proof.cases, start=1):
             title = ", ".join(

@@ -34,7 +34,7 @@ WEAKEST_FIRST = (REFUTED, UNDECIDED, SUPPORTED, PROVED)
 class _Finding(NamedTuple):
     verdict: Verdict
     exceptions: Sequence[Place] = ()
-    window: Over = {}
+    window: Over | None = None
     """The ranges that were searched, where the verdict rests on that."""
 
 
@@ -70,7 +70,7 @@ def check(
         verdict = confronted(
             verdict, links, region, simulate if isinstance(simulate, Mapping) else {"d": simulate}
         )
-    ranges, places = {**region.over, **finding.window}, _widest(finding.exceptions)
+    ranges, places = {**region.over, **(finding.window or {})}, _widest(finding.exceptions)
     in_words = [limit and f"as {limit}", *map(display.text, model.settings()), ranges_text(ranges)]
     in_words += [] if resamples is None else [f"{resamples} resamples"]
     typeset = [r"\alpha \to \infty"] * bool(limit) + [*map(display.latex, model.settings())]
@@ -156,7 +156,7 @@ def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ())
     except (NoAnswerError, UnsupportedError) as error:
         return _Finding(Verdict(UNDECIDED, str(error)))
     rests_on_window = verdict.verdict == SUPPORTED or (verdict.verdict != PROVED and not judge.is_ridge)
-    return _Finding(verdict, judge.exceptions, judge.hunt.box.window() if rests_on_window else {})
+    return _Finding(verdict, judge.exceptions, judge.hunt.box.window() if rests_on_window else None)
 
 
 def _exceptions(series: Asymptotics) -> list[Place]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -20,6 +20,7 @@ from symboot.closed_form.overlaps import closed_form
 from symboot.errors import InputError, NoAnswerError
 from symboot.evaluation import evaluate
 from symboot.problem.atoms import atoms_in
+from symboot.problem.weights import Bernoulli
 from symboot.quantity import Quantity
 
 
@@ -36,11 +37,11 @@ class Effort(NamedTuple):
 
 
 CLOSED_FORMS = Effort(1e12, 3000, 48, 120, 1e-5, 12)
+VARYING_LAW = Effort(1e12, 300, 6, 40, 1e-3, 12)  # where each point has a rule of weights of its own
 FIXED_POINTS = Effort(1e6, 120, 4, 40, 4e-3, 2)
 TWO_STAGE = Effort(1e6, 36, 2, 20, 2e-2, 1)  # where a value can take a second
+TWO_STAGE_DIGITS = 6
 PLAIN_VALUES = (1, 2, 1 / 2, 10, 1 / 10, 1 / 100)
-FIRST_STEP, GAIN = 0.12, 1e-5  # a move must lower the margin by this share of it
-NEAR = 0.3  # as a share of a range: starts nearer than this on every axis would find the same dip
 MOST_FAILURES = 12
 TINIEST = 1e-300
 MAGNIFIER = (
@@ -58,7 +59,12 @@ class Hunt:
         self.statement, self.region, model = statement, region, region.model
         self.is_ridge = model.problem == engines.RIDGE
         self.digits = engines.promised_digits(model.problem, [statement.left, statement.right])
-        self.effort = CLOSED_FORMS if self.is_ridge else FIXED_POINTS if self.digits > 6 else TWO_STAGE
+        self.resolution = 10.0 ** (1 - self.digits)
+        """Sides that are nearer than this tie in floats."""
+        self.effort = FIXED_POINTS if self.digits > TWO_STAGE_DIGITS else TWO_STAGE
+        if self.is_ridge:
+            laws = (law.at(model.fixed) for law in region.whole.laws if not isinstance(law, Bernoulli))
+            self.effort = VARYING_LAW if any(law.symbols for law in laws) else CLOSED_FORMS
         self.box = Box(region, self.effort.reach, typical=not self.is_ridge)
         self._terms = _opposed_terms(statement.margin)
         self._conditions = [(x, relation) for x, relation in statement.conditions if relation != "!="]
@@ -97,7 +103,7 @@ class Hunt:
         """A row for each formula, with nan where there is no value."""
         quantities = [Quantity(self.region.model, formula) for formula in formulas]
         known = {symbol for quantity in quantities for symbol in quantity.domains}
-        columns = {s.name: x for s, x in self.box.columns(points).items() if s in known}
+        columns: dict[str, Any] = {s.name: x for s, x in self.box.columns(points).items() if s in known}
         if self.is_ridge or len(points) == 1:
             try:
                 return np.array([np.broadcast_to(x, len(points)) for x in evaluate(quantities, **columns)])
@@ -120,8 +126,8 @@ class Hunt:
         with np.errstate(all="ignore"):
             scale = np.sqrt(abs(above)) * np.sqrt(abs(below))
             scale = np.where((scale > 0) & (scale < math.inf), scale, 1)
-            margins = (above - below) / scale
-            apart = abs(above - below) > 10.0 ** (1 - self.digits) * np.minimum(abs(above), abs(below))
+            margins: Points = (above - below) / scale
+            apart = abs(above - below) > self.resolution * np.minimum(abs(above), abs(below))
         has_value = ~np.isnan(above)
         for (argument, _), values in zip(self._conditions, arguments, strict=True):
             for row in np.flatnonzero(values < 0)[:1]:
@@ -136,12 +142,14 @@ class Hunt:
             difference = self.difference(self.box.exactly(points[row])) if self._zeros_left > 0 else None
             if difference:
                 margins[row] = np.sign(difference) * max(abs(difference) / scale[row], TINIEST)
+                if not self.is_ridge and (difference < 0 or self.statement.relation == "=="):
+                    break  # one is enough, where each is dear
             else:
                 self.has_unresolved = True
                 self._zeros_left -= (
                     self.is_ridge or above[row] != 0 or below[row] != 0
                 )  # underflow is quick to see
-        margins = np.where(has_value, margins, math.nan)
+        margins[~has_value] = math.nan
         return -abs(margins) if self.statement.relation == "==" else margins
 
     def on_edges(self, points: Points, edges: Iterable[sp.Eq]) -> NDArray[np.bool_]:
@@ -164,67 +172,6 @@ class Hunt:
             margin = Quantity(self.region.model_at(point), self.statement.margin)
             return float(margin.evaluate() or np.sign((MAGNIFIER * margin).evaluate()) * TINIEST)
         return None
-
-    def descend(self, starts: Points | None = None) -> None:
-        """A compass search from several points at once, each of which goes on for as long as it gains."""
-        box, effort = self.box, self.effort
-        starts = self._starts() if starts is None else starts
-        if not box.axes or not len(starts) or self.has_found:
-            return
-        margins, steps = self.add(starts), np.full(len(starts), FIRST_STEP)
-        moves = np.vstack([np.eye(len(box.axes)), -np.eye(len(box.axes))])
-        # A search that sinks into a tie is following the sides to where they merge, and ends there.
-        close = 10.0 ** (1 - self.digits)
-        in_tie, last = abs(margins) < close, np.zeros_like(starts)
-        for _ in range(effort.rounds):
-            live = (steps > effort.finest_step) & (margins > np.where(in_tie, 0, close))
-            if not live.any() or self.has_found or self.failure:
-                return
-            starts, margins, steps, in_tie, last = (x[live] for x in (starts, margins, steps, in_tie, last))
-            # Ridges such as α·r = 1 run across the axes, so the last gain is repeated and more is tried at random.
-            oblique = box.rng.standard_normal(
-                (len(starts), len(moves) if self.is_ridge else 1, len(box.axes))
-            )
-            directions = np.concatenate(
-                [np.broadcast_to(moves, (len(starts), *moves.shape)), oblique], axis=1
-            )
-            jumps = np.concatenate([directions * steps[:, None, None] * box.spans, 2 * last[:, None]], axis=1)
-            tried = box.clipped(np.maximum(starts, box.low)[:, None] * np.exp(jumps))
-            is_new = (tried != starts[:, None]).any(axis=2)
-            found = np.full(is_new.shape, math.inf)
-            for rows in (in_tie, ~in_tie):
-                chosen = is_new & rows[:, None]
-                found[chosen] = np.nan_to_num(self.add(tried[chosen], resolve=rows is in_tie), nan=math.inf)
-            best = (np.arange(len(starts)), found.argmin(axis=1))
-            gained = found[best] < margins * (1 - GAIN)
-            # Moves that gain one by one are tried together next.
-            together = ((found < margins[:, None])[:, : len(moves), None] * jumps[:, : len(moves)]).sum(
-                axis=1
-            )
-            last = np.where(gained[:, None], (together + jumps[best]) / 2, 0)
-            starts, margins = (
-                np.where(gained[:, None], tried[best], starts),
-                np.where(gained, found[best], margins),
-            )
-            steps = np.where(gained, np.minimum(1.5 * steps, 4 * FIRST_STEP), steps / 3)
-
-    def _starts(self) -> Points:
-        """The lowest points that are not near one another, with only a few from where the sides nearly tie."""
-        close = self.margins < 1000 * 10.0**-self.digits
-        logs = np.log(np.maximum(self.points, self.box.low)) / self.box.spans
-        chosen: list[int] = []
-        # Two sides that merge at large α hold the lowest margins, so the rest are ranked by decade.
-        decade = np.floor(np.log10(np.maximum(self.margins, 1e-3)))
-        groups = [(close, 1 + self.effort.starts // 16), (~close, self.effort.starts)]
-        groups += [(decade == k, self.effort.starts // 4) for k in (-2, -1, 0)]
-        for group, count in groups:
-            rows = np.flatnonzero(group & (self.margins > 0))
-            rows = rows[np.argsort(self.margins[rows], kind="stable")]
-            for _ in range(count):
-                for other in chosen[-1:] if _ else chosen:
-                    rows = rows[abs(logs[rows] - logs[other]).max(axis=1, initial=0) > NEAR]
-                chosen += rows[:1].tolist()
-        return self.points[chosen]
 
 
 def _opposed_terms(margin: sp.Expr) -> list[sp.Expr]:

@@ -8,6 +8,7 @@ import sympy as sp
 
 from symboot.claims import certificate, witnesses
 from symboot.claims.asymptotic import Asymptotics
+from symboot.claims.descent import best_starts, descend
 from symboot.claims.identity import Identity, reduces_to_zero
 from symboot.claims.offers import offer, where_false
 from symboot.claims.pointwise import Pointwise
@@ -49,10 +50,11 @@ class Inequality(Pointwise):
             steps = [
                 lambda: None if is_dear else self.proof(quick),
                 lambda: self.hunt.glance(),
-                lambda: self._follow(quick),
-                lambda: self.hunt.scan(resolve=False),
-                self._descend,
                 self._tie,
+                lambda: self._follow(quick),
+                self._corners,
+                lambda: self.hunt.scan(resolve=False),
+                lambda: self._descend(resolve=False),
                 lambda: None if self.hunt.failure else self.proof(thorough),
                 self._scan,
                 self._follow_series,
@@ -65,11 +67,14 @@ class Inequality(Pointwise):
                 return verdict
         return self._unproved()
 
+    def _corners(self) -> None:
+        self.hunt.add(self.hunt.box.corners())
+
     def _scan(self) -> None:
         self.hunt.scan()
 
-    def _descend(self) -> None:
-        self.hunt.descend()
+    def _descend(self, resolve: bool = True) -> None:
+        descend(self.hunt, best_starts(self.hunt), resolve)
 
     def _as_identity(self) -> Verdict | None:
         identity = Identity(self.statement, self.region)
@@ -80,20 +85,18 @@ class Inequality(Pointwise):
     def proof(self, arguer: Arguer) -> Verdict | None:
         statement, region = self.statement, self.region
         Unpenalised(statement.margin, region.model.fixed)  # raises if it has no value anywhere
-        argument = arguer.positive(statement.margin, statement.is_strict, region)
-        undefined = None if argument is None else arguer.undefined_places(statement, region)
-        if argument is None or undefined is None:
+        if (argument := arguer.argument_for(statement, region)) is None:
             return None
-        if any(not equation.lhs.is_Symbol for place in undefined for equation in place):
+        if any(not equation.lhs.is_Symbol for place in argument.exceptions for equation in place):
             self.require_divisors()
-        self.exceptions = argument.exceptions + undefined
-        return Verdict(PROVED, certificate.summary([argument]), certificate=certificate.certificate(argument))
+        self.exceptions = argument.exceptions
+        return Verdict(PROVED, certificate.summary(argument), certificate=certificate.certificate(argument))
 
     def _follow(self, arguer: Arguer) -> None:
         """Search from where a proof got stuck, which may be far outside the window."""
         suspects = self.hunt.box.at(arguer.proofs.suspects())
-        margins = self.hunt.add(suspects)
-        self.hunt.descend(self.hunt.box.clipped(suspects[np.argsort(margins)[: self.hunt.effort.starts]]))
+        best = np.argsort(self.hunt.add(suspects))[: self.hunt.effort.starts // 4]
+        descend(self.hunt, self.hunt.box.clipped(suspects[best]), resolve=False)
 
     def _follow_series(self) -> None:
         """If α has no upper end, look far out wherever the leading term has the wrong sign."""
@@ -131,7 +134,8 @@ class Inequality(Pointwise):
             return None
         unasked = [edge for edge, is_asked_for in self.region.edges().items() if not is_asked_for]
         for point in ties(self.hunt, unasked):
-            if self.region.admits(point) and self._is_tie(point):
+            is_excused = any(point[edge.lhs] == edge.rhs for edge in unasked)
+            if not is_excused and self.region.admits(point) and self._is_tie(point):
                 return Verdict(
                     REFUTED, "the sides are equal at an exact point", counterexample=self.example(point)
                 )
@@ -154,7 +158,7 @@ class Inequality(Pointwise):
             exactly = not statement.is_strict and hunt.difference(hunt.box.exactly(hunt.points[-1])) == 0
             return verdict if exactly else Verdict(UNDECIDED, "the sides are too close to tell apart")
         if statement.is_strict:
-            if hunt.has_unresolved or self._may_touch_zero():
+            if hunt.has_unresolved or self._may_touch_zero() or self._is_only_weakly_proved():
                 return Verdict(
                     UNDECIDED,
                     f"the sides may be equal somewhere; if that will do, write {statement.relation}=",
@@ -168,6 +172,15 @@ class Inequality(Pointwise):
                 reason=f"{verdict.reason}; at some of them the sides were too close to tell apart"
             )
         return verdict
+
+    def _is_only_weakly_proved(self) -> bool:
+        """A proof that fails only by being strict hints at a tie."""
+        weak = (
+            Arguer(thorough=False).positive(self.statement.margin, False, self.region)
+            if self.is_ridge
+            else None
+        )
+        return weak is not None
 
     def _may_touch_zero(self) -> bool:
         """A square or an abs is zero where its inside changes sign, which no point may happen to meet."""
@@ -185,17 +198,15 @@ class Inequality(Pointwise):
         if not hunt.has_found:  # a tie
             nearby = statement.but(statement.relation.rstrip("=") + "=")
         else:
-            if self.is_ridge:
-                hunt.add(hunt.box.scattered(hunt.effort.scattered // 5), resolve=False)
-            nearby = statement.but(OPPOSITE[statement.relation])
+            # Fresh points, since those so far are crowded around the counterexample.
+            box, nearby = hunt.box, statement.but(OPPOSITE[statement.relation])
+            spread = box.scattered(hunt.effort.scattered // 5)
+            margins = hunt.add(spread, resolve=False)
             if np.any(hunt.margins > 0):
-                holds_over = offer(hunt, self._is_proved_on) if self.is_ridge else None
-                return verdict.but(region=where_false(hunt), holds_over=holds_over)
+                holds_over = offer(hunt, self._chain, spread) if self.is_ridge else None
+                return verdict.but(region=where_false(hunt, spread, margins), holds_over=holds_over)
         other = Inequality(nearby, self.region)
         with contextlib.suppress(NoAnswerError):
             if other.proof(Arguer(thorough=False)) if self.is_ridge else other.decide(helpful=False).holds:
                 return verdict.but(correction=str(nearby))
         return verdict
-
-    def _is_proved_on(self, region: Region) -> bool:
-        return all(Inequality(link, region).proof(Arguer(thorough=False)) for link in self._chain)

@@ -35,10 +35,12 @@ class Pointwise:
         points = hunt.box.scattered(30)
         points = points[hunt.box.admitted(points)]
         for divisor in (argument for argument, relation in self.statement.conditions if relation != ">="):
-            probe = Hunt(Statement(">", divisor, sp.S.Zero), self.region)
-            found = (
+            # At λ = 0 a ridge divisor may tend to zero, as long as its reciprocal has a limit.
+            probe = Hunt(Statement(">", 1 / divisor if self.is_ridge else divisor, sp.S.Zero), self.region)
+            values = (
                 probe.difference(hunt.box.exactly(point)) for point in points[: 10 if self.is_ridge else 4]
             )
+            found = (value is not None and (self.is_ridge or value != 0) for value in values)
             if not (all if divisor.has(sp.Abs) else any)(found):
                 raise NoAnswerError(f"{DIVIDES_BY_ZERO}, or may: {display.text(divisor)} was not told from 0")
 

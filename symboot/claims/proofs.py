@@ -28,6 +28,15 @@ class Arguer:
         self.proofs = Proofs(thorough)
         self._known: dict[object, Argument | None] = {}
 
+    def argument_for(self, inequality: Statement, region: Region) -> Argument | None:
+        argument = self.positive(inequality.margin, inequality.is_strict, region)
+        undefined = None if argument is None else self.undefined_places(inequality, region)
+        return (
+            None
+            if argument is None or undefined is None
+            else Argument(argument.parts, argument.exceptions + undefined)
+        )
+
     def positive(
         self, formula: sp.Expr, strict: bool, region: Region, leading: bool = False
     ) -> Argument | None:
@@ -46,7 +55,12 @@ class Arguer:
     def _positive(self, formula: sp.Expr, strict: bool, region: Region, leading: bool) -> Argument | None:
         whole, argument = Unpenalised(formula, region.model.fixed, region.bounds), Argument([], [])
         for sides, question in _questions(whole, formula, strict, region, leading):
-            if (proof := self.proofs.of(question)) is None:
+            proof = self.proofs.of(question)
+            if (
+                proof is None and not strict and question.values and whole.is_zero
+            ):  # a widened equation hides it
+                proof = self.proofs.of(Question(sp.S.Zero, strict))
+            if proof is None:
                 return None
             argument.parts.append((sides, proof))
         # What is not strict reaches the edges by continuity, unless a limit in λ has been taken first.
@@ -132,7 +146,7 @@ def _questions(
         closed = fix(
             closed_form(formula), {name: x for name, x in fixed.items() if name not in ("alpha", "lam")}
         )
-        return [((), Question(sp.S.Zero if whole.is_zero else closed, strict, values, inside, closed_ends))]
+        return [((), Question(closed, strict, values, inside, closed_ends))]
     questions = []
     for regime in whole.regimes():
         power, coefficient = (leading and whole.leading(regime)) or whole.limit(regime)

@@ -9,7 +9,7 @@ from symboot.errors import InputError
 from symboot.lines import one_line
 
 
-def summary(verdicts: Sequence[Verdict]) -> str:
+def summary(verdicts: Sequence[Verdict], certificates: bool = False) -> str:
     lines = []
     for verdict in verdicts:
         place = f"  ({verdict.file}:{verdict.line})" if verdict.line and not verdict.ok else ""
@@ -18,6 +18,7 @@ def summary(verdicts: Sequence[Verdict]) -> str:
             verdict.ok and verdict.verdict == "proved" and ";" not in verdict.reason and len(verdicts) > 1
         )
         lines += [f"       {' '.join(detail.split())}" for detail in verdict.details()[routine:]]
+        lines += [f"       | {line}" for line in (verdict.certificate or "").splitlines() if certificates]
     counts = ", ".join(f"{count} {name}" for name, count in Counter(v.verdict for v in verdicts).items())
     failed = sum(not verdict.ok for verdict in verdicts)
     return "\n".join([*map(one_line, lines), f"{len(verdicts) - failed} ok, {failed} failed ({counts})"])

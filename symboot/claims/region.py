@@ -63,8 +63,8 @@ def _range(key: sp.Expr, ends: Sequence[object], domain: Domain) -> Domain:
 
 def _both(one: Domain, other: Domain) -> Domain:
     low, high = max(one.ends[0], other.ends[0]), min(one.ends[1], other.ends[1])
-    closed = (all(bool(x.holds(end)) for x in (one, other)) for end in (low, high))
-    return Domain(low, high, *closed, typical=one.typical)
+    includes_low, includes_high = (bool(one.holds(end) & other.holds(end)) for end in (low, high))
+    return Domain(low, high, includes_low, includes_high, typical=one.typical)
 
 
 def _solved(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, Domain] | None:

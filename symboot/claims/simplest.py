@@ -1,5 +1,6 @@
 """From the points at which a hunt saw a statement fail to one that is easy to read, and confirmed."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -7,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
 from symboot.claims.box import Points
 from symboot.claims.hunt import Hunt
@@ -16,10 +18,11 @@ from symboot.problem.parameters import SIMPLE_DENOMINATOR
 FAVOURITES = (1, 2, 1 / 2, 3, 1 / 3, 4, 1 / 4, 5, 1 / 5, 10, 1 / 10, 20, 1 / 20, 100, 1 / 100)
 MOST_CONFIRMATIONS = 12
 ROUGH = 1000
-ZOOMS, ZOOM_POINTS = 6, 97
+MOST_BASES, ZOOMS, ZOOM_POINTS = 16, 6, 97
 ZERO_COST = 14  # an edge such as λ = 0 convinces less than a short number does
 
 
+@functools.lru_cache(maxsize=4096)
 def cost(x: float) -> float:
     """About the number of bits that it takes to write x."""
     if x == 0:
@@ -47,7 +50,7 @@ def _simpler(x: float, ends: tuple[float, float], most: int) -> list[float]:
     return simpler if len(simpler) <= most else simpler[:3] + simpler[3 :: -(-len(simpler) // most)]
 
 
-def simplified(hunt: Hunt, point: Points, fails: Callable[[Points], Points]) -> Points:
+def simplified(hunt: Hunt, point: Points, fails: Callable[[Points], NDArray[np.bool_]]) -> Points:
     """One coordinate after another takes the simplest value at which the statement still fails."""
     box, point = hunt.box, point.copy()
     for axis in [*range(len(point))] * (2 if hunt.is_ridge else 1):
@@ -87,8 +90,15 @@ def ties(hunt: Hunt, excused: Sequence[sp.Eq]) -> Iterator[Values]:
     """
     box = hunt.box
     tied = hunt.points[(hunt.margins == 0) & ~hunt.on_edges(hunt.points, excused)]
-    yield from map(box.exactly, tied[np.argsort(_roughness(tied))[: hunt.effort.zeros]])
-    bases = box.plain((1, 2), most=8) if hunt.is_ridge else tied[:0]
+    for point in tied[np.argsort(_roughness(tied))[: hunt.effort.zeros]]:
+        if hunt.is_ridge and np.any(point == 0):  # a tie on an edge holds all along it
+            yield box.exactly(simplified(hunt, point, lambda points: hunt.add(points, resolve=False) == 0))
+        yield box.exactly(point)
+    # A bound that is just met is mostly met on an end of some range.
+    ends = (
+        [1, *map(float, x.closed_ends)] if key in hunt.region.over else [1] for key, x in box.axes.items()
+    )
+    bases = box.clipped(box.grid(ends, MOST_BASES)) if hunt.is_ridge else tied[:0]
     for base, axis in itertools.product(bases, range(len(box.axes))):
         low, high = box.low[axis], box.high[axis]
         for _ in range(ZOOMS):
@@ -97,6 +107,11 @@ def ties(hunt: Hunt, excused: Sequence[sp.Eq]) -> Iterator[Values]:
             margins = np.nan_to_num(hunt.add(line, resolve=False), nan=math.inf)
             # The deepest dip inside the line, since the sides may also merge towards its ends.
             dips = 1 + np.flatnonzero((margins[1:-1] < margins[:-2]) & (margins[1:-1] <= margins[2:]))
+            dips = (
+                dips[[np.any(np.isfinite(margins[k:]) & (margins[k:] > margins[k])) for k in dips]]
+                if len(dips)
+                else dips
+            )
             if not len(dips):
                 break
             best = dips[margins[dips].argmin()]
@@ -104,5 +119,6 @@ def ties(hunt: Hunt, excused: Sequence[sp.Eq]) -> Iterator[Values]:
             if margins[best] == 0:
                 middle = np.median(line[best:][np.cumprod(margins[best:] == 0) == 1, axis])
                 line[0, axis] = float(Fraction(middle).limit_denominator(SIMPLE_DENOMINATOR)) or middle
+                hunt.has_unresolved |= not hunt.on_edges(line[:1], excused)[0]  # even if no fraction hits it
                 yield box.exactly(line[0])
                 break

@@ -111,7 +111,8 @@ def counterexample(fixed: Mapping[str, Any], names: Iterable[str], values: Itera
 def number_text(number: sp.Expr) -> str:
     """Exactly: as a decimal if that ends soon, and otherwise as a fraction or a formula."""
     if number.is_infinite or (number.is_Rational and sp.Rational(repr(float(number))) == number):
-        return repr(float(number)).removesuffix(".0")
+        short = f"{float(number):g}"
+        return short if float(short) == float(number) else repr(float(number)).removesuffix(".0")
     return display.text(number).replace("**", "^")
 
 

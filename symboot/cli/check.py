@@ -21,15 +21,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser, default=None)
     options.add_resamples(parser)
     parser.add_argument(
-        "--over", action="append", default=[], metavar="NAME=FROM:TO", help="a parameter's range"
+        "--over",
+        action="append",
+        default=[],
+        metavar="NAME=FROM:TO",
+        help="of a parameter or a ratio",
     )
     parser.add_argument(
         "--simulate", type=int, metavar="D", help="also hold both sides to a simulation at dimension D"
     )
-    parser.add_argument("--expect", choices=VERDICTS, help="pass only on this verdict")
+    parser.add_argument(
+        "--expect", choices=VERDICTS, help="pass only on this verdict; proved meets supported"
+    )
     parser.add_argument(
         "--macros", metavar="FILE", help=r"define \symbootclaim{label} for each claim that holds"
     )
+    parser.add_argument("--certificate", action="store_true", help="print the proof of each inequality")
     options.add_output(parser, "text", "json", "github")
 
 
@@ -85,9 +92,9 @@ def run(arguments: argparse.Namespace) -> int:
         output.emit(arguments, output.as_json([verdict.record() for verdict in verdicts]))
     elif arguments.format == "github":
         annotations = [publish.annotation(verdict) for verdict in verdicts if not verdict.ok]
-        output.emit(arguments, "\n".join([publish.summary(verdicts), *annotations]))
+        output.emit(arguments, "\n".join([publish.summary(verdicts, arguments.certificate), *annotations]))
     elif judged:
-        output.emit(arguments, publish.summary(verdicts))
+        output.emit(arguments, publish.summary(verdicts, arguments.certificate))
     if arguments.macros:
         write_whole(arguments.macros, publish.macros(verdicts))
     return 2 if len(judged) < len(verdicts) else 0 if all(verdicts) else 1

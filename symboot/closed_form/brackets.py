@@ -5,10 +5,10 @@ sign. So Gauss's rule errs low, and Radau's, with a node at the least weight, er
 """
 
 import functools
+import itertools
 
 import sympy as sp
 
-from symboot.arithmetic.field import factored
 from symboot.problem.weights import WeightLaw
 
 
@@ -16,12 +16,12 @@ from symboot.problem.weights import WeightLaw
 def brackets(law: WeightLaw, v: sp.Symbol, nodes: int) -> tuple[sp.Expr, sp.Expr]:
     """A function below Φ and one above it. Their derivatives lie below and above Φ′."""
     moments = [law.moment(k + 1) for k in range(2 * nodes)]
-    shifted = [higher - law.least * lower for lower, higher in zip(moments, moments[1:], strict=False)]
+    shifted = [higher - law.least * lower for lower, higher in itertools.pairwise(moments)]
     gauss = _denominator(moments, v, nodes)
     radau = _denominator(shifted, v, nodes - 1) * (1 + law.least * v)
     series = sp.Add(*(moment * (-v) ** k for k, moment in enumerate(moments[:nodes])))
     # A rule's sum is a rational function that begins as Φ does, and its nodes are the poles.
-    low, high = (factored(v * sp.rem(sp.expand(q * series), v**nodes, v) / q) for q in (gauss, radau))
+    low, high = (v * sp.rem(q * series, v**nodes, v) / q for q in map(sp.expand, (gauss, radau)))
     return low, high
 
 

@@ -85,7 +85,7 @@ def _named(root: Root, part: str) -> sp.Expr:
 
 def _in_functions(closed: sp.Expr, size: sp.Expr) -> sp.Expr:
     """With each part of a root as a radical or a named function, at α = size."""
-    values = {}
+    values: dict[sp.Expr, sp.Expr] = {}
     for root in roots_in(closed):
         v = root.radical() or _named(root, "v")
         values |= root.parts(v, _named(root, "T"))

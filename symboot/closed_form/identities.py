@@ -5,13 +5,15 @@ its v and T are treated as unrelated unknowns.
 """
 
 import functools
+import math
 
 import sympy as sp
 from flint import fmpq_mpoly
 
-from symboot.arithmetic.field import Element, field_of
+from symboot.arithmetic.field import Element, Field, field_of, is_rational
+from symboot.arithmetic.products import Product
 from symboot.closed_form.root import roots_in
-from symboot.errors import NoAnswerError
+from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.parameters import alpha
 
 
@@ -46,7 +48,9 @@ def _reduces_to_zero(closed: sp.Expr, equations: dict[sp.Symbol, sp.Expr]) -> bo
 
     def is_zero(polynomial: fmpq_mpoly) -> bool:
         for v, equation in equations.items():
-            polynomial = _remainder(polynomial, field(equation).numerator, field.generators.index(v))
+            polynomial = _remainder(
+                polynomial, _with_positive_root(field, equation), field.generators.index(v)
+            )
         return Element(field, polynomial).is_zero()
 
     try:
@@ -55,9 +59,19 @@ def _reduces_to_zero(closed: sp.Expr, equations: dict[sp.Symbol, sp.Expr]) -> bo
         return False
 
 
+def _with_positive_root(field: Field, equation: sp.Expr) -> fmpq_mpoly:
+    """Without the factors that are positive throughout, as happens where v is rational."""
+    polynomial = field(equation).numerator
+    if not (is_rational(equation) and all(symbol.is_nonnegative for symbol in equation.free_symbols)):
+        return polynomial
+    return math.prod(Product.of(polynomial).doubtful, start=field.one.numerator)
+
+
 def _remainder(polynomial: fmpq_mpoly, equation: fmpq_mpoly, variable: int) -> fmpq_mpoly:
     """The remainder in one variable, up to powers of the equation's leading coefficient."""
     degree = equation.degrees()[variable]
+    if degree < 1:  # there is no finite root
+        raise NoAnswerError(DIVIDES_BY_ZERO)
     top = polynomial.context().gen(variable) ** degree
     leading, tail = divmod(equation, top)
     while polynomial.degrees()[variable] >= degree:

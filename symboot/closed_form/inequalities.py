@@ -8,7 +8,7 @@ value is only a suspect.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
@@ -254,35 +254,43 @@ def _variable(name: str, root: Root) -> sp.Symbol:
     return sp.Dummy(f"{name}_{tag}" if tag.isidentifier() else f"{name}({tag})", positive=True)
 
 
-QUICK_BUDGET, ATTEMPT_BUDGET, FULL_BUDGET = 2e7, 4e8, 2e9  # a unit takes about 4 ns
+# A unit is 2 to 5 ns. A quick search allows each attempt little, and more where Φ is only bounded.
+QUICK, QUICK_WITH_BOUNDS, QUICK_IN_ALL = 1e7, 8e7, 2e8
+THOROUGH, THOROUGH_IN_ALL = 1e9, 3e9
 NODES = (2, 3, 5)
 
 
 class Proofs:
-    """Tries one way after another. What it may spend is counted in operations, never in seconds."""
+    """Tries one way after another, within a budget that all its questions share."""
 
     def __init__(self, thorough: bool) -> None:
-        self._thorough, self._budget = thorough, Budget(FULL_BUDGET if thorough else ATTEMPT_BUDGET / 2)
+        self._thorough, self._budget = thorough, Budget(THOROUGH_IN_ALL if thorough else QUICK_IN_ALL)
         self._failed: list[tuple[System, Prover]] = []
 
     def of(self, question: Question) -> Proof | None:
-        units = ATTEMPT_BUDGET if self._thorough or question.has_bounds else QUICK_BUDGET
-        for nodes in NODES if question.has_bounds and self._thorough else NODES[:1]:
-            styles: Sequence[Style] = question.styles()
-            for takes_cases in (False, True):
-                promising = []
-                for style in styles:
-                    prover = Prover(takes_cases)
-                    try:
-                        system = System(question, style, nodes)
-                        if proof := system.prove(prover, Budget(min(units, self._budget.left), self._budget)):
-                            return proof
-                    except (NoAnswerError, ZeroDivisionError):
-                        continue
-                    self._failed.append((system, prover))
-                    promising += [style] * prover.left_sides
-                styles = promising
+        units = THOROUGH if self._thorough else QUICK_WITH_BOUNDS if question.has_bounds else QUICK
+        has_parameters = any(root.law.symbols for root in question.roots if root.law.support is None)
+        counts = NODES[: 1 if has_parameters or not question.has_bounds else None]
+        return next(filter(None, (self._with(question, nodes, units) for nodes in counts)), None)
+
+    def _with(self, question: Question, nodes: int, units: float) -> Proof | None:
+        # Radicals double the degrees, which only the lowest rule leaves room for.
+        attempts = [(x, False) for x in question.styles() if x is not Style.RADICALS or nodes == NODES[0]]
+        for style, takes_cases in attempts:
+            prover = Prover(takes_cases)
+            try:
+                system = System(question, style, nodes)
+                if proof := system.prove(prover, Budget(min(units, self._budget.left), self._budget)):
+                    return proof
+            except (NoAnswerError, ZeroDivisionError):
+                continue
+            self._failed.append((system, prover))
+            if prover.saw_false and not question.strict:
+                break
+            attempts += [(style, True)] * (prover.left_sides and not takes_cases)
         return None
 
     def suspects(self) -> list[dict[str, float]]:
-        return [point for system, prover in self._failed for point in system.suspects(prover)]
+        """Of the failures since the last call."""
+        failed, self._failed = self._failed, []
+        return [point for system, prover in failed for point in system.suspects(prover)]

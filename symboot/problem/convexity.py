@@ -12,6 +12,7 @@ import numpy as np
 import sympy as sp
 
 from symboot.errors import InputError
+from symboot.exclusive import exclusive
 from symboot.problem.labels import y, z
 from symboot.problem.losses import Loss, u
 from symboot.problem.vectorised import for_floats
@@ -127,6 +128,7 @@ def _firsts(loss: Loss) -> tuple[float, ...]:
 
 
 @functools.lru_cache(maxsize=64)
+@exclusive
 def require_convex(loss: Loss, labels: tuple[float, ...], continuous: bool = False) -> None:
     if continuous and loss.is_of_residual:
         labels = TRIAL_LABELS[:1]  # any other only shifts it

@@ -11,6 +11,7 @@ from symboot import display
 from symboot.arithmetic.field import Element
 from symboot.arithmetic.signs import Bounds, zeros
 from symboot.errors import InputError
+from symboot.exclusive import exclusive
 from symboot.problem.parameters import alpha
 
 Power = int | Fraction
@@ -49,6 +50,7 @@ class Series(display.Displayable):
         self._terms = terms
 
     @functools.cached_property
+    @exclusive
     def terms(self) -> dict[Power, sp.Expr]:
         """The non-zero coefficients, factored, keyed by k in α⁻ᵏ."""
         return {_plain(power): coefficient.expr() for power, coefficient in self._terms.items()}
@@ -69,6 +71,7 @@ class Series(display.Displayable):
     def __hash__(self) -> int:
         return hash((self.order, *self.terms))
 
+    @exclusive
     def coefficient(self, power: Power) -> sp.Expr:
         """The coefficient of α^−power."""
         if power >= self.remainder and not self.is_zero:
@@ -130,6 +133,7 @@ class Rate(display.Displayable):
         self._bounds = bounds
 
     @functools.cached_property
+    @exclusive
     def vanishes_at(self) -> list[sp.Eq]:
         """Where the coefficient is zero, so that the rate is faster."""
         return zeros(self.coefficient, self._bounds)

@@ -42,6 +42,9 @@ def checked_problem(
         raise InputError("the poisson loss needs counts, but y has negative entries")
     if (chosen == losses.HUBER) != (threshold is not None):
         raise InputError("the huber loss needs a threshold, and no other loss takes one")
+    losses.check_convex(
+        chosen, tuple(np.unique(np.quantile(y, np.linspace(0, 1, 9), method="nearest")).tolist())
+    )
     point = {} if threshold is None else {"threshold": exact(number("threshold", threshold, POSITIVE))}
     strengths = number("lam", lam, NONNEGATIVE), number("l1", l1, NONNEGATIVE)
     return X, y, Objective(array_loss(chosen, point), *strengths)

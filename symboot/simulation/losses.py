@@ -135,7 +135,9 @@ _WRITTEN_OUT: Mapping[losses.Loss, type[ArrayLoss]] = {
 
 
 def array_loss(loss: losses.Loss, point: Point) -> ArrayLoss:
-    expr = substitute(loss.expr, point)
+    expr = (
+        loss.at(point).expr if loss.smooth and loss.domains else substitute(loss.expr, point)
+    )  # `at` checks it
     if loss == losses.HUBER:
         return Huber(expr, threshold=float(point["threshold"]))
     return _WRITTEN_OUT.get(loss, ArrayLoss)(expr, loss.mean)

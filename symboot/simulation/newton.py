@@ -19,7 +19,7 @@ def no_fit(X: Array, objective: Objective) -> NoAnswerError:
     n, d = X.shape
     if objective.l2 or objective.l1:
         return NoAnswerError(
-            f"a fit on {n} samples did not converge, or is not unique; try a larger lam or d"
+            f"a fit on {n} samples was not found{' or is not unique' * (not objective.l2)}; try a larger lam or d"
         )
     return NoAnswerError(
         f"no unpenalised fit exists on a draw of {n} distinct samples in {d} dimensions, as happens when"

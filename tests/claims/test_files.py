@@ -60,7 +60,7 @@ def test_a_file_as_people_save_it(cli, saved, text):
         ("proved", True, 6),
         ("proved", True, 11),
         ("refuted", True, 16),
-        ("supported", True, 21),
+        ("proved", True, 21),
     ]
 
 
@@ -105,7 +105,7 @@ def test_one_bad_claim_hides_no_other(cli, saved, old, new, message):
     run = cli("check", saved(FILE.replace(old, new)), "--format", "json")
     assert run.status == 2
     assert message in run.err
-    assert [row["verdict"] for row in run.json()] == ["proved", "proved", "error", "supported"]
+    assert [row["verdict"] for row in run.json()] == ["proved", "proved", "error", "proved"]
 
 
 def test_a_failure_is_annotated_at_its_line(cli, saved):
@@ -159,7 +159,7 @@ def test_an_unexpected_exception_hides_no_other_claim(cli, saved, monkeypatch):
     monkeypatch.setattr(checker, "check", check)
     run = cli("check", saved(FILE), "--format", "json")
     assert run.status == 2
-    assert [row["verdict"] for row in run.json()] == ["proved", "proved", "error", "supported"]
+    assert [row["verdict"] for row in run.json()] == ["proved", "proved", "error", "proved"]
 
 
 def test_a_decimal_that_no_float_holds_is_exact(saved):

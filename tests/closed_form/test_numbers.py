@@ -149,3 +149,21 @@ def test_what_has_no_value_raises():
 
 def test_the_square_of_an_exact_zero_is_zero():
     assert ridge["(bias2_jk - bias2_rb*(1 + v_fr)^2)^2"].evaluate(alpha=2, lam=1) == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "alpha"),
+    [
+        ("var(m_of_n(70))", 1),
+        ("var(m_of_n(100))", 1),
+        ("var_pb", "E/(E - 1) + 1e-70"),
+        ("lam*v(weights(1e-90: 1/2, 1: 1/2))", 1.5),
+        ("1 + lam/(lam + exp(-alpha))", 900),
+    ],
+)
+def test_the_limit_lies_below_every_scale_of_the_problem(text, alpha):
+    quantity = sb.Ridge()[text]
+    tiny = float(
+        quantity.fix(alpha=alpha, lam="1e-600").expr.subs({sb.Delta: 1, sb.rho: 1}).evalf(20, maxn=2000)
+    )
+    assert quantity.evaluate(alpha=alpha, lam=0) == pytest.approx(tiny, rel=1e-12)

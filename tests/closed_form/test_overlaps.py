@@ -3,6 +3,7 @@
 import itertools
 import math
 
+import mpmath
 import numpy as np
 import pytest
 import sympy as sp
@@ -118,10 +119,41 @@ def test_a_named_function_evaluates_and_solves_its_equation():
         assert abs(gap.xreplace({f: f.evalf(30) for f in gap.atoms(sp.Function)})) < 1e-25
 
 
-@pytest.mark.parametrize("name", ["var_true", "bias2_jk", "var_pb", "bias2_ss", "var_rb"])
-@pytest.mark.parametrize("alpha", ["1/2", "5/4", "3"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("var_true", "bias2_jk", "var_pb", "bias2_ss", "var_rb", "bias2_rb", "lam*v_fr", "sqrt(lam)*var_pb"),
+        *("bias2_pb/bias2_jk", "lam^2/bias2_true", "var_rb/lam^2", "var(weights(1: 1/2, 3: 1/2))/var_rb"),
+    ],
+)
+@pytest.mark.parametrize("alpha", ["1/2", "1", "5/4", "10/7", "E/(E - 1)", "3"])
 def test_the_closed_form_without_a_penalty_is_the_limit(name, alpha):
     quantity = sb.Ridge(lam=0, Delta=0.6, rho=2, r=0.7)[name]
-    assert float(quantity.expr.subs(sb.alpha, sp.Rational(alpha))) == pytest.approx(
+    assert float(quantity.expr.subs(sb.alpha, sp.sympify(alpha))) == pytest.approx(
         quantity.evaluate(alpha=alpha), rel=1e-12
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["lam^2*rho/bias2_true", "bias2_pb/bias2_true", "(v_pb - 1/(alpha - 1))*m_pb/lam/v_pb*bias2_jk/lam"],
+)
+def test_a_series_without_a_penalty_is_that_of_the_limit(text):
+    quantity = sb.Ridge(lam=0, Delta=0.6, rho=2)[text]
+    assert float(quantity.series(9).removeO().subs(sb.alpha, 10**4)) == pytest.approx(
+        quantity.evaluate(alpha=1e4), rel=1e-12, abs=0
+    )
+
+
+@pytest.mark.parametrize("view", [lambda q: q.series(2), lambda q: q.expr])
+def test_zero_over_zero_has_no_view(view):
+    with pytest.raises(sb.NoAnswerError, match="divides by zero"):
+        view(sb.Ridge(Delta=0)["Delta/var_cond"])
+
+
+def test_lambdify_tells_laws_apart_and_keeps_mpmaths_digits():
+    quantity = ridge["v(m_of_n(r/2)) - v(m_of_n(r^2))"]
+    arguments, exact = (sb.alpha, sb.lam, sb.r), quantity.evaluate(alpha=2, lam=1, r=0.25, digits=40)
+    assert sp.lambdify(arguments, quantity.expr)(2, 1, 0.25) == pytest.approx(float(exact), rel=1e-10)
+    with mpmath.workdps(40):
+        assert abs(sp.lambdify(arguments, quantity.expr, "mpmath")(2, 1, 0.25) / exact - 1) < 1e-38
