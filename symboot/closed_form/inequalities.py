@@ -144,7 +144,7 @@ class System:
 
     def _add(self, root: Root) -> None:
         v, law = self._unknowns[root], root.law
-        self._legend.append(f"{v.name} is v of {_subject(root)}")
+        self._legend.append(f"{v.name} solves lam*v + alpha*E[p*v/(1 + p*v)] = 1 for {_subject(root)}")
         if law.support is None:
             mean, slope = _variable("Phi", root), _variable("dPhi", root)
             low, high = brackets(law, v, self.nodes)
@@ -244,7 +244,8 @@ class System:
 
 
 def _subject(root: Root) -> str:
-    return str(Fit(root.law)) + ("" if root.penalty == lam else f" at lam = {root.penalty}")
+    fit = "the full fit" if root.law == FULL_ROOT.law else f"the weights p of {Fit(root.law)}"
+    return fit + ("" if root.penalty == lam else f", at lam = {root.penalty}")
 
 
 @functools.lru_cache(maxsize=256)

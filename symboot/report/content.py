@@ -11,6 +11,7 @@ from symboot.closed_form.root import PARTS, roots_in
 from symboot.model import Logistic, Model, Ridge
 from symboot.problem.names import SCHEMES
 from symboot.problem.parameters import Parameter, alpha
+from symboot.report.inequalities import proved_inequalities
 from symboot.report.notation import Latex
 from symboot.report.rate_table import table
 
@@ -72,5 +73,6 @@ def content() -> dict[str, Any]:
             name: table(Model(name), coefficients=True).layout(Latex())
             for name in ("ridge", "logistic", "poisson")
         },
+        "inequalities": proved_inequalities(),
         "differences": _differences(),
     }
