@@ -13,8 +13,8 @@ import z3
 from timing import in_fresh_process, show
 
 import symboot as sb
-from symboot.closed_form.overlaps import closed_form
-from symboot.closed_form.root import roots_in
+from symboot.theory.ridge.overlaps import closed_form
+from symboot.theory.ridge.root import roots_in
 
 CAP_SECONDS = 5
 CLAIMS = [

@@ -17,11 +17,11 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_limits
 
 import symboot as sb
-from symboot.evaluation import grid_for
+from symboot.api.views.evaluation import grid_for
+from symboot.fitting.fits import Refitter, fit
+from symboot.fitting.leave_one_out import jackknife_shifts
 from symboot.problem.atoms import atoms_in
-from symboot.simulation.data import Setting, draw_data
-from symboot.simulation.fits import Refitter, fit
-from symboot.simulation.leave_one_out import jackknife_shifts
+from symboot.simulation.data import Experiment, draw_data
 from symboot.simulation.trial import measure, trial_bytes
 
 D, RESAMPLES = 200, 50
@@ -36,9 +36,9 @@ def timed(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
     return min(seconds), result
 
 
-def setting_of(model: str, alpha: float, lam: float, d: int) -> Setting:
+def setting_of(model: str, alpha: float, lam: float, d: int) -> Experiment:
     quantity = sb.Model(model).var_true
-    return Setting(
+    return Experiment(
         quantity.model.problem, grid_for([quantity], {"alpha": alpha, "lam": lam}).exact_point(0), d
     )
 

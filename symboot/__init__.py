@@ -14,19 +14,19 @@ _EXPORTS = {
     "problem.labels": "y z",
     "problem.schemes": "BayesianBootstrap FreshData FreshLabels Jackknife MOutOfN PairBootstrap PoissonMix"
     " ResidualBootstrap Subsampling Weights",
-    "model": "ElasticNet Hinge Huber Lasso Logistic Model Poisson Ridge Sign",
-    "quantity": "Quantity",
-    "evaluation": "evaluate",
+    "api.model": "ElasticNet Hinge Huber Lasso Logistic Model Poisson Ridge Sign",
+    "api.quantity": "Quantity",
+    "api.views.evaluation": "evaluate",
     "report.rate_table": "table",
     "claims.checker": "check",
     "claims.files": "check_file",
     "report.document": "write_report",
     "advice.methods": "advise",
-    "iterated": "ActiveLearning TwoStage",
-    "plotting": "plot",
-    "simulated": "simulate",
-    "simulation.gamp": "gamp",
-    "simulation.leave_one_out": "leave_one_out",
+    "api.two_stage": "ActiveLearning TwoStage",
+    "api.views.plotting": "plot",
+    "api.views.trials": "simulate",
+    "fitting.gamp": "gamp",
+    "fitting.leave_one_out": "leave_one_out",
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_MODULE_OF)

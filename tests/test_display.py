@@ -12,9 +12,10 @@ import pytest
 import sympy as sp
 
 import symboot as sb
-from symboot import display, plotting
+from symboot.api.views import plotting
 from symboot.problem.moments import J
 from symboot.report import figures
+from symboot.support import display
 
 ridge = sb.Ridge()
 RESULTS = {

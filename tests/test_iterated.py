@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import symboot as sb
-from symboot.numeric.two_stage import SecondStage
+from symboot.theory.second_fit import SecondStage
 
 RESULTS = ("test_error", "m", "q", "q01")
 RULES = {

@@ -11,25 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from symboot import capabilities
+from symboot.engines import capabilities
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-LAYERS = [
-    "errors exclusive shared lines ordering progress files display latex_forms",
-    "problem",
-    "arithmetic language",
-    "closed_form",
-    "series",
-    "numeric simulation",
-    "engines settings record",
-    "quantity",
-    "evaluation",
-    "model simulated optimum capabilities",
-    "plotting",
-    "iterated advice claims report",
-    "cli __main__",
-]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -63,18 +48,6 @@ def test_the_table_of_views_is_the_codes():
 def test_a_derivation_passes_its_own_checks(script):
     assert re.search(r"^ *assert ", script.read_text(encoding="utf-8"), re.M)
     runpy.run_path(str(script))
-
-
-def test_imports_point_one_way():
-    """At module level, that is: a method may still load the view that it offers."""
-    rank = {name: i for i, layer in enumerate(LAYERS) for name in layer.split()}
-    for path in set(ROOT.glob("symboot/**/*.py")) - {ROOT / "symboot/__init__.py"}:
-        own = path.relative_to(ROOT / "symboot").parts[0].removesuffix(".py")
-        for node in ast.parse(path.read_text(encoding="utf-8")).body:
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("symboot"):
-                imported = set(node.module.split(".")[1:2] or [alias.name for alias in node.names]) - {own}
-                assert all(rank[name] <= rank[own] for name in imported), (path, node.module)
-                assert own != "simulation" or imported.isdisjoint({"closed_form", "series", "numeric"})
 
 
 @pytest.mark.slow

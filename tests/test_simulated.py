@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import symboot as sb
-from symboot import simulated
+from symboot.api.views import trials as simulated
 from symboot.problem import atoms
 from symboot.problem.names import QUANTITIES
 from symboot.problem.schemes import FULL, Pair, Shared

@@ -6,7 +6,7 @@ import stat
 import pytest
 
 import symboot as sb
-from symboot.files import write_whole
+from symboot.support.files import write_whole
 
 
 @pytest.fixture

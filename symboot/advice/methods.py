@@ -7,12 +7,12 @@ from scipy.special import ndtr, ndtri, stdtr
 
 from symboot.advice import scikit_learn
 from symboot.advice.result import FINITE_B_ERROR, Advice, Method
+from symboot.api.model import Model, as_model
+from symboot.api.quantity import Quantity
+from symboot.api.views.evaluation import evaluate, grid_for
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
-from symboot.evaluation import evaluate, grid_for
-from symboot.model import Model, as_model
 from symboot.problem.names import SCHEMES
 from symboot.problem.parameters import exact, resample_count, substitute
-from symboot.quantity import Quantity
 
 METHODS = {"pb": "pair bootstrap", "ss": "subsampling", "jk": "jackknife", "rb": "residual bootstrap"}
 LEVEL, SUBSAMPLING_RATE = 0.95, "4/5"

@@ -5,10 +5,10 @@ import textwrap
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from symboot import display
 from symboot.advice.scikit_learn import CONVERSIONS
 from symboot.errors import NoAnswerError
 from symboot.problem.problem import Problem
+from symboot.support import display
 
 FINITE_B_ERROR = 0.05
 SMALL_SIZE = 30

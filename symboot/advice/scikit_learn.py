@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import sympy as sp
 
-from symboot import settings
 from symboot.errors import InputError, UnsupportedError
+from symboot.language.values import symbolic
 from symboot.problem.problem import PROBLEMS, Problem
 
 Value: TypeAlias = str | float | sp.Expr
@@ -67,7 +67,7 @@ def as_lam(problem: Problem, given: Strength, n: int, d: int) -> sp.Expr:
         raise UnsupportedError(f"scikit-learn has no estimator with the objective of {problem}; set lam")
     conversion = CONVERSIONS[problem]
     name, value = conversion.named(given)
-    strength = settings.symbolic(name, value, ())
+    strength = symbolic(name, value, ())
     if not (strength.is_number and (strength.is_positive or (strength == 0 and POWERS[name] > 0))):
         raise InputError(f"scikit-learn's {name} must be a positive number, not {value}")
     return strength ** POWERS[name] * sp.Rational(int(n) ** conversion.n_power, int(d))

@@ -5,22 +5,23 @@ from typing import Any
 
 import sympy as sp
 
-from symboot import display, engines
-from symboot.arithmetic.signs import sign
+from symboot import engines
+from symboot.algebra.signs import sign
+from symboot.api.quantity import Quantity
+from symboot.api.views.evaluation import evaluate
 from symboot.claims import witnesses
 from symboot.claims.region import Region, Values
 from symboot.claims.statement import ORDERS, Statement
 from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
-from symboot.closed_form.unpenalised import Unpenalised
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, SymbootError
-from symboot.evaluation import evaluate
 from symboot.problem.atoms import atoms_in
 from symboot.problem.moments import J, known_sign
 from symboot.problem.parameters import POSITIVE, alpha, lam, rho
-from symboot.quantity import Quantity
-from symboot.series.engine import InfiniteError
-from symboot.series.expansion import Expansion
-from symboot.series.results import term
+from symboot.support import display
+from symboot.theory.ridge.unpenalised import Unpenalised
+from symboot.theory.series.engine import InfiniteError
+from symboot.theory.series.expansion import Expansion
+from symboot.theory.series.results import term
 
 JUST = Fraction(1, 1000)  # less than any gap between two powers
 LARGE_ALPHA = 10_000

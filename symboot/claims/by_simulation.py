@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from symboot.api.model import Model
+from symboot.api.quantity import Quantity
+from symboot.api.views.trials import simulate
 from symboot.claims.box import Box
 from symboot.claims.hunt import FIXED_POINTS
 from symboot.claims.region import Region
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import UNDECIDED, Verdict
 from symboot.errors import InputError
-from symboot.model import Model
 from symboot.problem.atoms import atoms_in
-from symboot.quantity import Quantity
-from symboot.simulated import simulate
 
 STANDARD_ERRORS = 4
 OPTIONS = {"d": 200, "trials": 40, "seed": 0, "covariates": "gaussian"}

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from flint import fmpq_mpoly
 
-from symboot import display
-from symboot.arithmetic.positivity import Case
-from symboot.arithmetic.products import Product
+from symboot.algebra.positivity import Case
+from symboot.algebra.products import Product
 from symboot.claims.proofs import Argument
-from symboot.closed_form.inequalities import Proof
+from symboot.support import display
+from symboot.theory.ridge.inequalities import Proof
 
 MOST_TERMS = 14  # a longer polynomial is named by its size
 MOST_CUTS = 40

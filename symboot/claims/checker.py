@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from symboot import display, engines
+from symboot import engines
+from symboot.api.model import Model, as_model
 from symboot.claims import witnesses
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.identity import Identity
@@ -23,10 +24,10 @@ from symboot.claims.verdict import (
     ranges_text,
 )
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
-from symboot.exclusive import exclusive
-from symboot.model import Model, as_model
+from symboot.language.values import check_fixed
 from symboot.problem.parameters import alpha
-from symboot.settings import check_fixed
+from symboot.support import display
+from symboot.support.exclusive import exclusive
 
 WEAKEST_FIRST = (REFUTED, UNDECIDED, SUPPORTED, PROVED)
 

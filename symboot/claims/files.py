@@ -12,7 +12,7 @@ from typing import Any
 from symboot.claims.verdict import ERROR, Verdict
 from symboot.errors import InputError, SymbootError, suggestion
 from symboot.language.limits import MAX_DIGITS_TYPED
-from symboot.lines import explained, one_line
+from symboot.support.lines import explained, one_line
 
 VERSION = 1
 MAX_BYTES = 10_000_000
@@ -62,8 +62,8 @@ class Claim:
         return verdict.but(label=self.label, caption=self._text("caption"), file=self.file, line=self.line)
 
     def _check(self) -> Verdict:
+        from symboot.api.model import Model
         from symboot.claims.checker import check
-        from symboot.model import Model
 
         _validate(self.entry, _CLAIM_KEYS)
         if self.first_with_label is not None:

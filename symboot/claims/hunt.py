@@ -12,16 +12,16 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from symboot import engines
+from symboot.api.quantity import Quantity
+from symboot.api.views.evaluation import evaluate
 from symboot.claims.box import Box, Points
 from symboot.claims.region import Region, Values
 from symboot.claims.statement import Statement
-from symboot.closed_form.numbers import value_at
-from symboot.closed_form.overlaps import closed_form
 from symboot.errors import InputError, NoAnswerError
-from symboot.evaluation import evaluate
 from symboot.problem.atoms import atoms_in
 from symboot.problem.weights import Bernoulli
-from symboot.quantity import Quantity
+from symboot.theory.ridge.numbers import value_at
+from symboot.theory.ridge.overlaps import closed_form
 
 
 class Effort(NamedTuple):

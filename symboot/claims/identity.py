@@ -6,19 +6,19 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from symboot.arithmetic.field import is_rational
+from symboot.algebra.field import is_rational
+from symboot.api.quantity import Quantity
+from symboot.api.views.evaluation import evaluate
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.pointwise import Pointwise
 from symboot.claims.proofs import Arguer, zero_set
 from symboot.claims.region import EmptyError, Place, Region
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
-from symboot.closed_form.identities import vanishes
-from symboot.closed_form.unpenalised import Unpenalised
 from symboot.errors import NoAnswerError, SymbootError
-from symboot.evaluation import evaluate
 from symboot.problem.atoms import resolve
 from symboot.problem.parameters import alpha, substitute
-from symboot.quantity import Quantity
+from symboot.theory.ridge.identities import vanishes
+from symboot.theory.ridge.unpenalised import Unpenalised
 
 BY_REDUCTION = "the difference of the sides reduces to zero modulo the defining equations"
 AGREED_DIGITS = (

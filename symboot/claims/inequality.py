@@ -17,9 +17,9 @@ from symboot.claims.region import Over, Region, Values
 from symboot.claims.simplest import ties
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
-from symboot.closed_form.unpenalised import Unpenalised
 from symboot.errors import NoAnswerError, SymbootError
 from symboot.problem.parameters import alpha
+from symboot.theory.ridge.unpenalised import Unpenalised
 
 OPPOSITE = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 FAR_ALPHAS = 10.0 ** np.arange(2, 31)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from symboot.lines import one_line
+from symboot.support.lines import one_line
 
 if TYPE_CHECKING:
     from symboot.claims.files import Claim

@@ -6,15 +6,16 @@ import functools
 import numpy as np
 import sympy as sp
 
-from symboot import display, engines
+from symboot import engines
+from symboot.api.quantity import Quantity
+from symboot.api.views.evaluation import evaluate
 from symboot.claims.hunt import Hunt
 from symboot.claims.region import Place, Region, Values
 from symboot.claims.simplest import counterexamples
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample, ranges_text
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
-from symboot.evaluation import evaluate
-from symboot.quantity import Quantity
+from symboot.support import display
 
 
 class Pointwise:

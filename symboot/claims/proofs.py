@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symboot.arithmetic.field import factored
-from symboot.arithmetic.signs import zeros
+from symboot.algebra.field import factored
+from symboot.algebra.signs import zeros
 from symboot.claims.region import EmptyError, Place, Region, margins
 from symboot.claims.statement import Statement
-from symboot.closed_form.inequalities import Proof, Proofs, Question
-from symboot.closed_form.overlaps import closed_form
-from symboot.closed_form.root import fix
-from symboot.closed_form.unpenalised import Unpenalised
 from symboot.errors import NoAnswerError
 from symboot.problem.atoms import atoms_in
 from symboot.problem.parameters import alpha, lam
+from symboot.theory.ridge.inequalities import Proof, Proofs, Question
+from symboot.theory.ridge.overlaps import closed_form
+from symboot.theory.ridge.root import fix
+from symboot.theory.ridge.unpenalised import Unpenalised
 
 
 class Argument(NamedTuple):

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from symboot.claims.verdict import Verdict
-from symboot.display import escape_latex, escape_specials
 from symboot.errors import InputError
-from symboot.lines import one_line
+from symboot.support.display import escape_latex, escape_specials
+from symboot.support.lines import one_line
 
 
 def summary(verdicts: Sequence[Verdict], certificates: bool = False) -> str:

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import sympy as sp
 
-from symboot import settings
-from symboot.arithmetic.signs import Bounds
+from symboot.algebra.signs import Bounds
+from symboot.api.model import Model
+from symboot.api.quantity import Quantity
 from symboot.errors import InputError
 from symboot.language.tokens import canonical_name
-from symboot.model import Model
+from symboot.language.values import named, symbolic
 from symboot.problem.parameters import Domain, substitute
-from symboot.quantity import Quantity
 
 WIDEST = 1e100
 
@@ -36,7 +36,7 @@ def ranges_from(over: Mapping[str, Sequence[object]], whole: Quantity) -> dict[s
     symbols, ranges = {symbol.name: symbol for symbol in whole.domains}, {}
     for spelling, ends in over.items():
         names = str(spelling).split("/", 1)
-        found = settings.named(dict.fromkeys(names), symbols, whole.model.fixed if len(names) == 1 else {})
+        found = named(dict.fromkeys(names), symbols, whole.model.fixed if len(names) == 1 else {})
         above, *below = (symbols[name] for name in found)
         key = above / below[0] if below else above
         if key in ranges or len(found) < len(names):
@@ -49,7 +49,7 @@ def _range(key: sp.Expr, ends: Sequence[object], domain: Domain) -> Domain:
     if isinstance(ends, str | Mapping) or not hasattr(ends, "__len__") or len(ends) != 2:
         raise InputError(f"the range of {key} must be two numbers, as in [0.1, 10], not {ends!r}")
     low, high = (
-        sp.oo if canonical_name(str(end).lstrip("+")) == "inf" else settings.symbolic(str(key), end, ())
+        sp.oo if canonical_name(str(end).lstrip("+")) == "inf" else symbolic(str(key), end, ())
         for end in ends
     )
     if not (low.is_number and high.is_number and domain.ends[0] <= low < high <= domain.ends[1]):

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symboot import display, ordering
-from symboot.arithmetic.conditions import Condition, conditions_of
+from symboot.algebra.conditions import Condition, conditions_of
+from symboot.api.model import Model
+from symboot.api.quantity import Quantity
 from symboot.errors import InputError
 from symboot.language.parser import BRACKETS, LIMIT_WORD, Parser, vocabulary
-from symboot.model import Model
 from symboot.problem.atoms import atoms_in
 from symboot.problem.parameters import alpha
-from symboot.quantity import Quantity
+from symboot.support import display, ordering
 
 ORDERS = ("Theta", "O", "o")
 INEQUALITIES = ("<", "<=", ">", ">=")

@@ -9,8 +9,8 @@ from typing import Any
 
 import sympy as sp
 
-from symboot import display
 from symboot.problem.parameters import Domain, exact
+from symboot.support import display
 
 PROVED, SUPPORTED, REFUTED, UNDECIDED = VERDICTS = ("proved", "supported", "refuted", "undecided")
 ERROR = "error"

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
 
-from symboot import display
-from symboot.arithmetic.field import is_rational
-from symboot.arithmetic.signs import Bounds, sign, zeros
+from symboot.algebra.field import is_rational
+from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.claims.region import Region, Values
 from symboot.errors import InputError
 from symboot.problem.parameters import Domain, alpha
+from symboot.support import display
 
 Signs = Mapping[sp.Expr, int]
 ATTEMPTS = 40

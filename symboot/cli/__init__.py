@@ -14,7 +14,7 @@ from typing import NoReturn
 
 import symboot
 from symboot.errors import InputError, SymbootError, suggestion
-from symboot.lines import complain, explained
+from symboot.support.lines import complain, explained
 
 COMMANDS = {
     "table": "Table 1: the large-alpha rates of each method and of its error",

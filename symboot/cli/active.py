@@ -4,9 +4,9 @@ import argparse
 
 import numpy as np
 
-from symboot import plotting
+from symboot.api.two_stage import ActiveLearning
+from symboot.api.views import plotting
 from symboot.cli import options, output
-from symboot.iterated import ActiveLearning
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

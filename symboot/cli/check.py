@@ -9,9 +9,9 @@ from symboot.claims.files import Claim, read_claims
 from symboot.claims.verdict import ERROR, VERDICTS, Verdict
 from symboot.cli import options, output
 from symboot.errors import InputError
-from symboot.files import write_whole
-from symboot.lines import complain
-from symboot.progress import track
+from symboot.support.files import write_whole
+from symboot.support.lines import complain
+from symboot.support.progress import track
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

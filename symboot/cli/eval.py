@@ -21,8 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from symboot.api.views.evaluation import values_on
     from symboot.engines import promised_digits
-    from symboot.evaluation import values_on
 
     sweep = Sweep(arguments)
     quantities, axis = sweep.quantities, sweep.axis
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     digits = promised_digits(quantities[0].model.problem, [quantity.formula for quantity in quantities])
     output.emit(arguments, output.tabulate(columns, arguments.format, digits))
     if axis:
-        from symboot.plotting import simulated_points
+        from symboot.api.views.plotting import simulated_points
 
         simulated = simulated_points(quantities, axis, sweep.parameters, arguments.plot_simulation)
         sweep.save_plot(axis, [curve.astype(float) for curve in curves], simulated)

@@ -3,12 +3,13 @@
 import argparse
 from collections.abc import Iterable, Sequence
 
-from symboot import capabilities, display
 from symboot.cli import options, output
+from symboot.engines import capabilities
 from symboot.problem.labels import LABELS
 from symboot.problem.losses import LOSSES
 from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES
 from symboot.problem.penalties import PENALTIES
+from symboot.support import display
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

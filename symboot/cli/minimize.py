@@ -4,8 +4,8 @@ import argparse
 
 import numpy as np
 
+from symboot.api.views.minimize import minimize
 from symboot.cli import options, output
-from symboot.optimum import minimize
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from symboot.errors import InputError
 
 if TYPE_CHECKING:
-    from symboot.model import Model
-    from symboot.plotting import Axis
+    from symboot.api.model import Model
+    from symboot.api.views.plotting import Axis
 
 MAX_SWEEP = 1_000_000
 
@@ -56,7 +56,7 @@ def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis
         if any(value is not None for name, value in vars(arguments).items() if name.startswith("plot_")):
             raise InputError("give --plot FILE too, to say where the plot goes")
         return None
-    from symboot import plotting
+    from symboot.api.views import plotting
 
     plotting.file_format(arguments.plot)
     if not Path(arguments.plot).parent.is_dir():
@@ -65,7 +65,7 @@ def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis
 
 
 def model(arguments: argparse.Namespace) -> Model:
-    from symboot.model import Model
+    from symboot.api.model import Model
 
     return Model(arguments.model, labels=arguments.labels, loss=arguments.loss, penalty=arguments.penalty)
 
@@ -112,8 +112,8 @@ def parameters(arguments: argparse.Namespace) -> dict[str, Any]:
 def _sweep(name: str, text: str) -> Any:
     import numpy as np
 
+    from symboot.language.values import numeric
     from symboot.problem.grid import spaced
-    from symboot.settings import numeric
 
     if ":" not in text:
         return numeric(name, text.split(","), ())

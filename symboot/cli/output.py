@@ -10,9 +10,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from symboot import display
-from symboot.files import write_whole
-from symboot.lines import one_line
+from symboot.support import display
+from symboot.support.files import write_whole
+from symboot.support.lines import one_line
 
 if TYPE_CHECKING:
     from symboot.problem.grid import Grid

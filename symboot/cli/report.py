@@ -2,9 +2,9 @@
 
 import argparse
 
-from symboot.lines import one_line
 from symboot.report.document import write_report
 from symboot.report.render import copy_templates
+from symboot.support.lines import one_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,9 @@ import math
 import sys
 from typing import Any
 
+from symboot.api.views.trials import TRIALS, Simulated, rounded, simulate_on
 from symboot.cli import options, output
 from symboot.cli.sweep import Sweep
-from symboot.simulated import TRIALS, Simulated, rounded, simulate_on
 from symboot.simulation.data import COVARIATES
 
 FIELDS = ("mean", "stderr", "theory")
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     if results[0].trials:
         output.emit(arguments, output.tabulate(columns, arguments.format, digits=6))
     if sweep.axis and results[0].trials > 1:
-        from symboot.plotting import theory_curves
+        from symboot.api.views.plotting import theory_curves
 
         dense = sweep.axis.refined()
         curves = theory_curves(sweep.quantities, dense, sweep.parameters)

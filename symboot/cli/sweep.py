@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from symboot.cli import options
 
 if TYPE_CHECKING:
-    from symboot.plotting import Axis
+    from symboot.api.views.plotting import Axis
 
 
 class Sweep:
     """Everything is checked here, before any work is done. `axis` is None without --plot."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
-        from symboot.evaluation import grid_for
+        from symboot.api.views.evaluation import grid_for
 
         model, self._arguments = options.model(arguments), arguments
         typed = {
@@ -31,7 +31,7 @@ class Sweep:
     def save_plot(
         self, axis: Axis, curves: Sequence[Any], simulated: tuple[Any, Sequence[Any]] | None
     ) -> None:
-        from symboot import plotting
+        from symboot.api.views import plotting
 
         ax, series = plotting.new_figure().subplots(), self._arguments.plot_series
         plotting.draw(ax, self.quantities, axis, curves, self.parameters, series, simulated)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
 
-from symboot.arithmetic.conditions import Condition, of_logarithm, of_power
+from symboot.algebra.conditions import Condition, of_logarithm, of_power
 from symboot.errors import InputError, suggestion
 from symboot.language import limits
 from symboot.language.tokens import Token, tokenize

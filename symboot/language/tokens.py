@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from symboot.errors import InputError
 from symboot.language.characters import flattened, plain
-from symboot.lines import character_name
+from symboot.support.lines import character_name
 
 MAX_LENGTH = 4000
 

@@ -12,10 +12,10 @@ import numpy as np
 import sympy as sp
 
 from symboot.errors import InputError
-from symboot.exclusive import exclusive
 from symboot.problem.labels import y, z
 from symboot.problem.losses import Loss, u
 from symboot.problem.vectorised import for_floats
+from symboot.support.exclusive import exclusive
 
 Curve = Callable[[np.ndarray], np.ndarray]
 

@@ -115,3 +115,9 @@ def resample_count(value: Any) -> sp.Expr:
     if not count.free_symbols and not (count.is_Integer and count >= 1):
         raise InputError(f"resamples must be a whole number, at least 1, not {value}")
     return count
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)

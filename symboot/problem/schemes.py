@@ -11,7 +11,7 @@ import sympy as sp
 
 from symboot.errors import InputError, UnsupportedError
 from symboot.problem import parameters
-from symboot.problem.weights import UNIT, Bernoulli, Discrete, Exponential, Moments, Poisson, WeightLaw
+from symboot.problem.weights import UNIT, Bernoulli, Discrete, Exponential, Moments, PoissonCounts, WeightLaw
 
 
 class Source(Enum):
@@ -141,12 +141,12 @@ def PairBootstrap() -> Scheme:
 
 def MOutOfN(ratio: Any) -> Scheme:
     """Draw m = ratio·n samples with replacement: Poisson(ratio) weights."""
-    return Reweighting(Poisson(ratio, 1))
+    return Reweighting(PoissonCounts(ratio, 1))
 
 
 def PoissonMix(t: Any = parameters.t) -> Scheme:
     """El Karoui and Purdom's weights 1 − t + t·Poisson(1)."""
-    return Reweighting(Poisson(1, t))
+    return Reweighting(PoissonCounts(1, t))
 
 
 def BayesianBootstrap() -> Scheme:

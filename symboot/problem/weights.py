@@ -18,8 +18,8 @@ import sympy as sp
 from flint import arb, fmpq, fmpq_mat, fmpz
 
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
-from symboot.exclusive import exclusive
 from symboot.problem.parameters import FRACTION, NONNEGATIVE, POSITIVE, Domain, Point, exact, substitute
+from symboot.support.exclusive import exclusive
 
 if TYPE_CHECKING:
     import numpy as np
@@ -139,7 +139,7 @@ class Bernoulli(WeightLaw):
         return (rng.permutation(n) < round(float(self.args[0]) * n)).astype(float)
 
 
-class Poisson(WeightLaw):
+class PoissonCounts(WeightLaw):
     """p = 1 − t + t·Poisson(ratio): the counts of ratio·n draws with replacement, shrunk towards 1."""
 
     name = "poisson"

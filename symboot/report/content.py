@@ -4,16 +4,16 @@ from typing import Any
 
 import sympy as sp
 
-from symboot import display
-from symboot.arithmetic.field import factored
-from symboot.closed_form.overlaps import BAYES_ROOT, FULL_ROOT, closed_form
-from symboot.closed_form.root import PARTS, roots_in
-from symboot.model import Logistic, Model, Ridge
+from symboot.algebra.field import factored
+from symboot.api.model import Logistic, Model, Ridge
 from symboot.problem.names import SCHEMES
 from symboot.problem.parameters import Parameter, alpha
 from symboot.report.inequalities import proved_inequalities
 from symboot.report.notation import Latex
 from symboot.report.rate_table import table
+from symboot.support import display
+from symboot.theory.ridge.overlaps import BAYES_ROOT, FULL_ROOT, closed_form
+from symboot.theory.ridge.root import PARTS, roots_in
 
 _v = Parameter("v", positive=True)
 OF_FULL_FIT = (

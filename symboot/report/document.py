@@ -6,12 +6,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from symboot import plotting
+from symboot.api.views import plotting
 from symboot.errors import InputError, NoAnswerError
-from symboot.files import write_whole
 from symboot.report import figures
 from symboot.report.content import content
 from symboot.report.render import render
+from symboot.support.files import write_whole
 
 MARK = "% Written by symboot report, which will overwrite this file.\n"
 PDF_MARK = "/Creator (symboot report)"

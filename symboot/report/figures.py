@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from symboot import plotting
-from symboot.evaluation import evaluate
-from symboot.model import Model
-from symboot.simulated import simulate
+from symboot.api.model import Model
+from symboot.api.views import plotting
+from symboot.api.views.evaluation import evaluate
+from symboot.api.views.trials import simulate
 
 PENALTIES, RATE, DIMENSION = (0.01, 1), 0.8, 200
 ALPHAS = np.unique(np.round(np.concatenate([np.geomspace(0.1, 1000, 61), np.geomspace(0.7, 2.5, 25)]), 4))

@@ -2,10 +2,10 @@
 
 import sympy as sp
 
-from symboot import display
-from symboot.arithmetic.field import factored
+from symboot.algebra.field import factored
 from symboot.problem.parameters import lam, rho
-from symboot.series.results import Rate
+from symboot.support import display
+from symboot.theory.series.results import Rate
 
 
 class Plain:

@@ -6,13 +6,14 @@ from typing import Any
 
 import sympy as sp
 
-from symboot import display, engines
-from symboot.model import Model, as_model
+from symboot import engines
+from symboot.api.model import Model, as_model
 from symboot.problem.moments import J
 from symboot.problem.parameters import lam
 from symboot.report.notation import Latex, Markdown, Plain
 from symboot.report.rates import Cell, Row, rate_panels
-from symboot.series.results import is_irrational_number, json_power
+from symboot.support import display
+from symboot.theory.series.results import is_irrational_number, json_power
 
 LONGEST_IN_A_CELL = 36  # characters; a longer coefficient is named, and written out under the table
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symboot.model import Model
+from symboot.api.model import Model
+from symboot.api.quantity import Quantity
 from symboot.problem.atoms import Bias2, Variance
 from symboot.problem.names import SCHEMES
 from symboot.problem.parameters import r
-from symboot.quantity import Quantity
-from symboot.series.results import Rate
+from symboot.theory.series.results import Rate
 
 PANELS = {"Pair resampling": ("true", "ss", "jk", "pb"), "Residual resampling": ("cond", "rb")}
 

@@ -2,18 +2,17 @@
 
 import functools
 import math
-import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from symboot.errors import InputError, NoAnswerError, suggestion
+from symboot.fitting.losses import Array, Objective, array_loss
 from symboot.problem.labels import Labels
-from symboot.problem.parameters import Point, substitute
+from symboot.problem.parameters import Point, substitute, whole_number
 from symboot.problem.problem import Problem
-from symboot.simulation.losses import Array, Objective, array_loss
 
 Rng = np.random.Generator
 MAX_SIZE = 10**9
@@ -26,14 +25,8 @@ COVARIATES: dict[str, Callable[[Rng, tuple[int, int]], Array]] = {
 }
 
 
-def whole_number(name: str, value: Any, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
-    return int(value)
-
-
 @dataclass(frozen=True)
-class Setting:
+class Experiment:
     """`point` holds the exact value of every parameter of the problem."""
 
     problem: Problem
@@ -79,16 +72,16 @@ class Data(NamedTuple):
     y: Array
 
 
-def draw_data(setting: Setting, rng: Rng, teacher: Array | None = None) -> Data:
+def draw_data(experiment: Experiment, rng: Rng, teacher: Array | None = None) -> Data:
     """n samples, from a new teacher unless one is given."""
-    teacher = draw_teacher(setting, rng) if teacher is None else teacher
-    X = draw_covariates(setting, rng)
-    return Data(teacher, X, draw_labels(setting.problem.labels, X @ teacher, setting.values, rng))
+    teacher = draw_teacher(experiment, rng) if teacher is None else teacher
+    X = draw_covariates(experiment, rng)
+    return Data(teacher, X, draw_labels(experiment.problem.labels, X @ teacher, experiment.values, rng))
 
 
-def draw_teacher(setting: Setting, rng: Rng) -> Array:
+def draw_teacher(experiment: Experiment, rng: Rng) -> Array:
     """‖θ*‖²/d is exactly ρ, and exactly round(density·d) coefficients are not zero."""
-    d, values = setting.d, setting.values
+    d, values = experiment.d, experiment.values
     nonzero = round(values.get("density", 1) * d)
     if nonzero == 0:
         raise InputError(f"a teacher of density {values['density']:g} is all zeros at d = {d}; raise d")
@@ -96,9 +89,9 @@ def draw_teacher(setting: Setting, rng: Rng) -> Array:
     return teacher * math.sqrt(values["rho"] / np.mean(teacher**2))
 
 
-def draw_covariates(setting: Setting, rng: Rng, n: int | None = None) -> Array:
-    X = COVARIATES[setting.covariates](rng, (n or setting.n, setting.d))
-    X /= math.sqrt(setting.d)
+def draw_covariates(experiment: Experiment, rng: Rng, n: int | None = None) -> Array:
+    X = COVARIATES[experiment.covariates](rng, (n or experiment.n, experiment.d))
+    X /= math.sqrt(experiment.d)
     return X
 
 

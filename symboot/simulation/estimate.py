@@ -7,8 +7,8 @@ import numpy as np
 import sympy as sp
 
 from symboot.errors import NoAnswerError
+from symboot.fitting.losses import Array
 from symboot.problem.atoms import Atom
-from symboot.simulation.losses import Array
 
 CANCELLED = 1e-14  # a sum this small beside its terms is their rounding
 

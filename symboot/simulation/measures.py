@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from symboot.errors import NoAnswerError
+from symboot.fitting.gamp import gamp
+from symboot.fitting.hinge import ON_MARGIN
+from symboot.fitting.losses import Array, HingeLoss, Objective
+from symboot.fitting.span import DEPENDENT
 from symboot.problem.labels import GaussianLabels
-from symboot.simulation.data import Data, Rng, Setting, draw_covariates, draw_labels
-from symboot.simulation.gamp import gamp
-from symboot.simulation.hinge import ON_MARGIN
-from symboot.simulation.losses import Array, Hinge, Objective
-from symboot.simulation.span import DEPENDENT
+from symboot.simulation.data import Data, Experiment, Rng, draw_covariates, draw_labels
 
 GAUSSIAN_TEST_SAMPLES = 20_000
 TEST_BLOCKS, TEST_BLOCK_SAMPLES = 16, 250
@@ -22,7 +22,7 @@ def response(X: Array, y: Array, weights: Array, theta: Array, objective: Object
     free = X[:, theta != 0] if objective.l1 or objective.lasso else X
     if free.size == 0:
         return 0.0
-    if isinstance(objective.loss, Hinge):
+    if isinstance(objective.loss, HingeLoss):
         if objective.l2 == 0:
             raise NoAnswerError("a hinge fit without an l2 penalty moves in jumps, so has no v; give it one")
         pinned = free[(abs(y * z - 1) <= ON_MARGIN) & (weights > 0)]
@@ -45,31 +45,33 @@ def _gram_spectrum(X: Array) -> Array:
     return spectrum[spectrum > DEPENDENT * spectrum.max(initial=0)]
 
 
-def prediction_error(setting: Setting, y: Array, z: Array) -> float:
+def prediction_error(experiment: Experiment, y: Array, z: Array) -> float:
     """The mean squared error of predictions z; for ±1 labels the share misclassified, a tie counting half."""
-    if setting.problem.labels.binary:
+    if experiment.problem.labels.binary:
         return float(np.mean(1 - y * np.sign(z)) / 2)
-    return float(np.mean((y - setting.objective.loss.predicted_label(z)) ** 2))
+    return float(np.mean((y - experiment.objective.loss.predicted_label(z)) ** 2))
 
 
-def held_out_error(setting: Setting, teacher: Array, theta: Array, rng: Rng) -> float:
+def held_out_error(experiment: Experiment, teacher: Array, theta: Array, rng: Rng) -> float:
     """`prediction_error` on new samples."""
     both = np.column_stack([teacher, theta])
-    if setting.covariates == "gaussian":  # only the two coordinates in the plane of θ* and θ̂ matter
-        plane = np.linalg.qr(both).R / math.sqrt(setting.d)
+    if experiment.covariates == "gaussian":  # only the two coordinates in the plane of θ* and θ̂ matter
+        plane = np.linalg.qr(both).R / math.sqrt(experiment.d)
         z = rng.standard_normal((GAUSSIAN_TEST_SAMPLES, 2)) @ plane
     else:
-        z = np.vstack([draw_covariates(setting, rng, TEST_BLOCK_SAMPLES) @ both for _ in range(TEST_BLOCKS)])
+        z = np.vstack(
+            [draw_covariates(experiment, rng, TEST_BLOCK_SAMPLES) @ both for _ in range(TEST_BLOCKS)]
+        )
     return prediction_error(
-        setting, draw_labels(setting.problem.labels, z[:, 0], setting.values, rng), z[:, 1]
+        experiment, draw_labels(experiment.problem.labels, z[:, 0], experiment.values, rng), z[:, 1]
     )
 
 
-def posterior_variance(setting: Setting, data: Data) -> float:
+def posterior_variance(experiment: Experiment, data: Data) -> float:
     """The mean variance of a coefficient given the data, under the prior N(0, ρ)."""
-    X, values = data.X, setting.values
-    rho, d = values["rho"], setting.d
-    if not isinstance(setting.problem.labels, GaussianLabels):
+    X, values = data.X, experiment.values
+    rho, d = values["rho"], experiment.d
+    if not isinstance(experiment.problem.labels, GaussianLabels):
         posterior = gamp(X, data.y, "logistic", lam=1 / rho, bayes=True, damping=0.2, tolerance=1e-7)
         return float(posterior.variances.mean())
     seen = _gram_spectrum(X)

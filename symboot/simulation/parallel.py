@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
-from symboot.progress import track
-from symboot.shared import Shared, ignoring, kept_filters
-from symboot.simulation.data import Rng, whole_number
+from symboot.problem.parameters import whole_number
+from symboot.simulation.data import Rng
 from symboot.simulation.memory import trials_that_fit
+from symboot.support.progress import track
+from symboot.support.shared import Shared, ignoring, kept_filters
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController

@@ -9,15 +9,15 @@ import numpy as np
 import sympy as sp
 
 from symboot.errors import InputError, UnsupportedError
+from symboot.fitting.fits import ROWS_AT_ONCE, Refitter, fit
+from symboot.fitting.leave_one_out import jackknife_shifts
+from symboot.fitting.losses import Array, HingeLoss
 from symboot.problem import atoms
-from symboot.problem.parameters import substitute
+from symboot.problem.parameters import substitute, whole_number
 from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
 from symboot.problem.weights import UNIT
 from symboot.simulation import measures
-from symboot.simulation.data import Rng, Setting, draw_covariates, draw_data, draw_labels, whole_number
-from symboot.simulation.fits import ROWS_AT_ONCE, Refitter, fit
-from symboot.simulation.leave_one_out import jackknife_shifts
-from symboot.simulation.losses import Array, Hinge
+from symboot.simulation.data import Experiment, Rng, draw_covariates, draw_data, draw_labels
 from symboot.simulation.support import obstacle
 
 DRAWS = 32
@@ -33,53 +33,53 @@ class Draws(NamedTuple):
     """The X, y and weights of the first row, where they are kept."""
 
 
-def check_atoms(setting: Setting, wanted: Sequence[atoms.Atom]) -> None:
+def check_atoms(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> None:
     """Refuse whatever cannot be measured in this setting, before any trial runs."""
     for atom in wanted:
-        if reason := obstacle(setting.problem, atom):
-            raise UnsupportedError(f"{atom} cannot be simulated for {setting.problem}: {reason}")
+        if reason := obstacle(experiment.problem, atom):
+            raise UnsupportedError(f"{atom} cannot be simulated for {experiment.problem}: {reason}")
         for each in atom.fits:
-            each.weights.at(setting.point)
+            each.weights.at(experiment.point)
         if isinstance(atom, atoms.OfScheme):
-            dropped = _dropped(setting, atom.scheme)
-            if _resamples(setting, atom) and dropped == 0:
+            dropped = _dropped(experiment, atom.scheme)
+            if _resamples(experiment, atom) and dropped == 0:
                 raise InputError(
                     "subsampling at r = 1 is the jackknife, with n resamples; leave `resamples` out"
                 )
 
 
-def trial_bytes(setting: Setting, wanted: Sequence[atoms.Atom]) -> float:
+def trial_bytes(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> float:
     """An upper estimate of the memory that `measure` takes."""
-    n, d = float(setting.n), float(setting.d)
+    n, d = float(experiment.n), float(experiment.d)
     schemes = [atom for atom in wanted if isinstance(atom, atoms.OfScheme)]
-    fits = sum(_resamples(setting, atom) or DRAWS for atom in schemes) + DRAWS * len(wanted)
-    objective = setting.objective if any(atom.fits for atom in wanted) else None
+    fits = sum(_resamples(experiment, atom) or DRAWS for atom in schemes) + DRAWS * len(wanted)
+    objective = experiment.objective if any(atom.fits for atom in wanted) else None
     matrices = 5 * n * d + 4 * min(n, d) ** 2
     if objective and not objective.is_smooth:
-        linear_program = objective.l2 == 0 if objective.l1 == 0 else isinstance(objective.loss, Hinge)
+        linear_program = objective.l2 == 0 if objective.l1 == 0 else isinstance(objective.loss, HingeLoss)
         matrices += 4 * d * d + (60 * n * d if linear_program else 0)
     return 8 * (matrices + 12 * ROWS_AT_ONCE * (n + d) + 3 * fits * d)
 
 
 @np.errstate(all="ignore")
-def measure(settings: Sequence[Setting], wanted: Sequence[atoms.Atom], rng: Rng) -> Array:
+def measure(experiments: Sequence[Experiment], wanted: Sequence[atoms.Atom], rng: Rng) -> Array:
     """One trial: a row of atoms for each setting. No value depends on what else is measured beside it."""
     key = int(rng.integers(2**63))
-    return np.array([list(map(Trial(setting, key).value, wanted)) for setting in settings])
+    return np.array([list(map(Trial(experiment, key).value, wanted)) for experiment in experiments])
 
 
-def _resamples(setting: Setting, atom: atoms.OfScheme) -> int | None:
+def _resamples(experiment: Experiment, atom: atoms.OfScheme) -> int | None:
     if atom.resamples is None:
         return None
-    count = substitute(sp.sympify(atom.resamples), setting.point)
+    count = substitute(sp.sympify(atom.resamples), experiment.point)
     return whole_number("resamples", int(count) if count.is_Integer else count, 1, MAX_RESAMPLES)
 
 
-def _dropped(setting: Setting, scheme: Scheme) -> float | None:
+def _dropped(experiment: Experiment, scheme: Scheme) -> float | None:
     """The share of the n samples that a rescaled scheme really leaves out; 0 for the jackknife."""
     if scheme.dropped is None:
         return None
-    rate, n = 1 - substitute(scheme.dropped, setting.point), setting.n
+    rate, n = 1 - substitute(scheme.dropped, experiment.point), experiment.n
     kept = round(float(rate) * n)
     if rate != 1 and kept in (0, n):
         raise InputError(f"r = {float(rate):g} keeps {kept} of {n} samples; raise d, or use the jackknife")
@@ -87,35 +87,35 @@ def _dropped(setting: Setting, scheme: Scheme) -> float | None:
 
 
 class Trial:
-    def __init__(self, setting: Setting, key: int) -> None:
-        self.setting, self._key = setting, key
-        self.data = draw_data(setting, self._stream("data"))
+    def __init__(self, experiment: Experiment, key: int) -> None:
+        self.experiment, self._key = experiment, key
+        self.data = draw_data(experiment, self._stream("data"))
         self._draws: dict[tuple[Fit, str], Draws] = {}
 
     @functools.cached_property
     def full(self) -> Refitter:
-        return Refitter(self.data.X, self.data.y, self.setting.objective)
+        return Refitter(self.data.X, self.data.y, self.experiment.objective)
 
     def value(self, atom: atoms.Atom) -> float:
-        setting, (teacher, X, y) = self.setting, self.data
+        experiment, (teacher, X, y) = self.experiment, self.data
         match atom:
             case atoms.OfScheme():
-                variance, bias2 = self._spread(atom.scheme, _resamples(setting, atom))
+                variance, bias2 = self._spread(atom.scheme, _resamples(experiment, atom))
                 return variance if isinstance(atom, atoms.Variance) else bias2
             case atoms.OfPair():
                 return self._overlap(atom.pair, across=isinstance(atom, atoms.C))
             case atoms.OfFit():
                 return self._of_fit(atom)
             case atoms.TestError():
-                error = measures.held_out_error(setting, teacher, self.full.theta, self._stream("test"))
+                error = measures.held_out_error(experiment, teacher, self.full.theta, self._stream("test"))
                 return self._resolved(error, y)
             case atoms.TrainError():
-                return self._resolved(measures.prediction_error(setting, y, X @ self.full.theta), y)
-        return measures.posterior_variance(setting, self.data)
+                return self._resolved(measures.prediction_error(experiment, y, X @ self.full.theta), y)
+        return measures.posterior_variance(experiment, self.data)
 
     def _resolved(self, square: float, operands: Array) -> float:
         """A mean square of differences; zero if it is only rounding, so that 0/0 is not taken for a number."""
-        return 0.0 if abs(square) < self.setting.resolution**2 * np.mean(operands**2) else square
+        return 0.0 if abs(square) < self.experiment.resolution**2 * np.mean(operands**2) else square
 
     def _of_fit(self, atom: atoms.OfFit) -> float:
         teacher, (fits, first) = self.data.teacher, self.draws(atom.fit, Shared.DATA)
@@ -127,7 +127,7 @@ class Trial:
                 return np.mean(fits * (teacher if atom.fit.source is Source.TEACHER else self.full.theta))
             case atoms.Shrinkage():
                 shrinkage = np.mean((teacher - fits) * teacher) / np.mean(teacher**2)
-                return 0.0 if abs(shrinkage) < self.setting.resolution else shrinkage
+                return 0.0 if abs(shrinkage) < self.experiment.resolution else shrinkage
         return self._resolved(
             np.mean((self._across(fits) if isinstance(atom, atoms.S2) else fits) ** 2), fits
         )
@@ -145,7 +145,7 @@ class Trial:
 
     def _spread(self, scheme: Scheme, resamples: int | None) -> tuple[float, float]:
         """The variance and the squared bias: as a user with B resamples finds them, or their limit."""
-        dropped = _dropped(self.setting, scheme)
+        dropped = _dropped(self.experiment, scheme)
         if dropped == 0:
             return self._jackknife
         centre = self.full.theta if scheme.is_estimate else self.data.teacher
@@ -160,13 +160,13 @@ class Trial:
 
     @functools.cached_property
     def _jackknife(self) -> tuple[float, float]:
-        shifts, n, theta = jackknife_shifts(self.full), self.setting.n, self.full.theta
+        shifts, n, theta = jackknife_shifts(self.full), self.experiment.n, self.full.theta
         variance = self._resolved((n - 1) * shifts.var(axis=0).mean(), theta)
         return variance, (n - 1) ** 2 * np.mean(shifts.mean(axis=0) ** 2) if variance else 0.0
 
     def draws(self, of: Fit, shared: Shared, count: int | None = None) -> Draws:
         """Draws of a fit that have `shared` in common with this trial's data set, and with one another."""
-        of = Fit(of.weights.at(self.setting.point), of.source)
+        of = Fit(of.weights.at(self.experiment.point), of.source)
         if of.source is not Source.TEACHER:
             shared = Shared.COVARIATES
         count = count or (FRESH_DATA_DRAWS if shared is Shared.NOTHING else DRAWS)
@@ -176,16 +176,16 @@ class Trial:
         return self._draws[of, name]
 
     def _draw(self, of: Fit, shared: Shared, count: int, rng: Rng) -> Draws:
-        setting, full, n = self.setting, self.full, self.setting.n
+        experiment, full, n = self.experiment, self.full, self.experiment.n
         if of == FULL and shared is Shared.DATA:
             return Draws(full.theta[None], (full.X, full.y, np.ones(n)))
         if shared is Shared.NOTHING:
-            fresh = (draw_data(setting, rng, self.data.teacher) for _ in range(count))
+            fresh = (draw_data(experiment, rng, self.data.teacher) for _ in range(count))
             return Draws(
                 np.array([fit(X, y, full.objective, of.weights.sample(rng, n)) for _, X, y in fresh]), None
             )
         if of.source is Source.PLUG_IN:
-            X = draw_covariates(setting, rng)
+            X = draw_covariates(experiment, rng)
             full = Refitter(X, self._labels(of.source, X, 1, rng)[0], full.objective)
         fits, first = [], None
         for done in range(0, count, ROWS_AT_ONCE):
@@ -200,14 +200,16 @@ class Trial:
 
     def _labels(self, source: Source, X: Array, rows: int, rng: Rng) -> Array:
         """Rows of new labels, from the teacher or from the fitted model."""
-        theta, values = self.data.teacher, self.setting.values
+        theta, values = self.data.teacher, self.experiment.values
         if source is not Source.TEACHER:
             theta = self.full.theta
             values["Delta"] = float(np.mean((self.data.y - self.data.X @ theta) ** 2))
-        return draw_labels(self.setting.problem.labels, np.tile(X @ theta, (rows, 1)), values, rng)
+        return draw_labels(self.experiment.problem.labels, np.tile(X @ theta, (rows, 1)), values, rng)
 
     def _stream(self, name: str) -> Rng:
-        return np.random.default_rng([self._key, self.setting.n, self.setting.d, zlib.crc32(name.encode())])
+        return np.random.default_rng(
+            [self._key, self.experiment.n, self.experiment.d, zlib.crc32(name.encode())]
+        )
 
 
 def _squared_mean(draws: Array) -> float:

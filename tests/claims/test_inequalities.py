@@ -12,8 +12,8 @@ import symboot as sb
 from symboot.claims.proofs import Arguer
 from symboot.claims.region import Region, ranges_from
 from symboot.claims.statement import parse_claim, whole_of
-from symboot.closed_form.brackets import brackets
 from symboot.problem.names import SCHEMES
+from symboot.theory.ridge.brackets import brackets
 
 ridge = sb.Ridge()
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 import symboot as sb
-from symboot import simulated
+from symboot.api.views import trials as trials_view
 from symboot.cli import main
 
 SMALL = ["--d", "12", "--trials", "4", "--seed", "3", "--set", "lam=1"]
@@ -35,7 +35,7 @@ def test_a_missing_theory_is_null_empty_or_a_dash(capsys, monkeypatch):
     def refuse(*_):
         raise sb.UnsupportedError
 
-    monkeypatch.setattr(simulated, "values_on", refuse)
+    monkeypatch.setattr(trials_view, "values_on", refuse)
     words = ["var_pb", "--model", "hinge", "--set", "alpha=2", "--format"]
     (row,) = json.loads(run(capsys, *words, "json")[1])
     (line,) = csv.DictReader(run(capsys, *words, "csv")[1].splitlines())
@@ -47,14 +47,14 @@ def test_a_missing_theory_is_null_empty_or_a_dash(capsys, monkeypatch):
 
 @pytest.mark.parametrize("done", [0, 2])
 def test_ctrl_c_reports_the_trials_done(capsys, monkeypatch, done):
-    measure, calls = simulated.measure, iter(range(4))
+    measure, calls = trials_view.measure, iter(range(4))
 
     def interrupted(*arguments):
         if next(calls) == done:
             raise KeyboardInterrupt
         return measure(*arguments)
 
-    monkeypatch.setattr(simulated, "measure", interrupted)
+    monkeypatch.setattr(trials_view, "measure", interrupted)
     status, out, err = run(capsys, "var_pb", "--set", "alpha=2", "--workers", "1")
     assert (status, err) == (130, f"symboot: interrupted after {done} of 4 trials\n")
     assert ("+-" in out) == (done > 0)

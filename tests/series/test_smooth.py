@@ -3,10 +3,10 @@ import pytest
 import sympy as sp
 
 import symboot as sb
-from symboot.evaluation import grid_for
-from symboot.numeric import precision
-from symboot.series.expansion import Expansion
-from symboot.series.smooth import SmoothSeries
+from symboot.api.views.evaluation import grid_for
+from symboot.engines import precision
+from symboot.theory.series.expansion import Expansion
+from symboot.theory.series.smooth import SmoothSeries
 
 NAMES = [f"{head}_{tag}" for head in ("var", "bias2") for tag in ("true", "cond", "ss", "jk", "pb", "rb")]
 MORE = ["var(bayesian)", "bias2(m_of_n(1/2))", "q12(ss, pb)", "m_rb", "q_rb", "v_pb"]
@@ -37,7 +37,7 @@ def test_given_a_square_it_reproduces_the_ridge_series_exactly(text):
 )
 def test_the_remainder_falls_at_the_next_order(model, alphas, text):
     quantity = model[text]
-    (values,) = precision.values_on(
+    (values,) = precision.solved_values(
         model.problem, [quantity.formula], grid_for([quantity], {"alpha": alphas}), None, use_series=False
     )
     order = 2 if text.startswith(("q", "m", "v")) else 3

@@ -3,15 +3,15 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import symboot as sb
-from symboot.evaluation import grid_for
-from symboot.simulation.data import Setting, draw_data
+from symboot.api.views.evaluation import grid_for
+from symboot.simulation.data import Experiment, draw_data
 
 
 @pytest.fixture(autouse=True)
 def no_theory(monkeypatch):
     """The simulation must stand without it."""
     monkeypatch.setattr(
-        "symboot.simulated.values_on", lambda each, grid: np.full((len(each), grid.size), np.nan)
+        "symboot.api.views.trials.values_on", lambda each, grid: np.full((len(each), grid.size), np.nan)
     )
 
 
@@ -19,7 +19,7 @@ def no_theory(monkeypatch):
 def setting_of():
     def setting(model, d, covariates="gaussian", **parameters):
         model = sb.Model(model) if isinstance(model, str) else model
-        return Setting(model.problem, grid_for([model.var_true], parameters).exact_point(0), d, covariates)
+        return Experiment(model.problem, grid_for([model.var_true], parameters).exact_point(0), d, covariates)
 
     return setting
 

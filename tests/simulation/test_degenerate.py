@@ -6,9 +6,9 @@ import pytest
 import sympy as sp
 
 import symboot as sb
+from symboot.fitting.fits import Refitter, fit
+from symboot.fitting.leave_one_out import jackknife_shifts
 from symboot.simulation.data import draw_data
-from symboot.simulation.fits import Refitter, fit
-from symboot.simulation.leave_one_out import jackknife_shifts
 from symboot.simulation.measures import response
 
 VANISHING = "1e-70"  # in place of lam = 0

@@ -6,9 +6,9 @@ from sklearn import linear_model
 from sklearn.svm import LinearSVC
 
 import symboot as sb
-from symboot.simulation import fits as fits_module
-from symboot.simulation.fits import Refitter, fit
-from symboot.simulation.leave_one_out import jackknife_shifts
+from symboot.fitting import fits as fits_module
+from symboot.fitting.fits import Refitter, fit
+from symboot.fitting.leave_one_out import jackknife_shifts
 
 D = 30
 PLAIN = {"fit_intercept": False, "tol": 1e-13, "max_iter": 1_000_000}

@@ -4,8 +4,8 @@ import sympy as sp
 from scipy.stats import poisson
 
 import symboot as sb
+from symboot.fitting.fits import fit
 from symboot.simulation.data import draw_data
-from symboot.simulation.fits import fit
 
 SMOOTH_ABS = sp.sqrt(1 + (sb.y - sb.z) ** 2)
 

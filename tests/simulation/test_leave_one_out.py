@@ -5,7 +5,7 @@ from scipy.special import expit
 from scipy.stats import ks_2samp
 
 import symboot as sb
-from symboot.simulation.fits import fit
+from symboot.fitting.fits import fit
 
 
 def refitted(X, y, objective, samples):

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import symboot as sb
+from symboot.fitting.fits import fit
 from symboot.problem import atoms
 from symboot.problem.names import QUANTITIES
 from symboot.problem.problem import PROBLEMS
 from symboot.simulation import supports
-from symboot.simulation.fits import fit
 from symboot.simulation.measures import response
 from symboot.simulation.trial import measure, trial_bytes
 

@@ -1,0 +1,1 @@
+"""What can be done with a question. No view imports the classes that offer it."""

@@ -1,0 +1,75 @@
+"""Where to look: at every scale, and ever closer to each point at which the quantity may change abruptly."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+import sympy as sp
+from scipy.optimize import brentq
+
+from symboot.api.quantity import Quantity
+from symboot.api.views.minimize.curves import Array, Effort
+from symboot.problem.atoms import atoms_in
+from symboot.problem.parameters import SIMPLE_DENOMINATOR, Domain, Point, alpha, exact, substitute
+
+SPARSE_PER_DECADE = 2
+
+
+def zeros_to_approach(quantity: Quantity, point: Point) -> set[sp.Expr]:
+    """Expressions in the one parameter that `point` lacks, which vanish where a fit starts to interpolate
+    or where a constraint starts to fail.
+    """
+    fixed = quantity.model.fixed
+    laws = {fit.weights for atom in atoms_in(quantity.formula) for fit in atom.fits}
+    limited = [(x, domain) for _, x, domain in quantity.constraints] + list(quantity.domains.items())
+    zeros = [alpha - 1, *(alpha * law.kept - 1 for law in laws)]
+    zeros += [
+        x - exact(end)
+        for x, domain in limited
+        for end in (domain.low, domain.high)
+        if math.isfinite(end) and (not x.is_Symbol or x.name in fixed)
+    ]
+    at_point = (substitute(substitute(zero, fixed), point) for zero in zeros)
+    varying = {symbol for symbol in quantity.parameters if symbol.name not in point}
+    return {zero for zero in at_point if zero.free_symbols == varying}
+
+
+def scales(domain: Domain, effort: Effort, reach: float) -> Array:
+    """The domain's ends, and points in it up to `reach` decades either side of 1, or of its lower end."""
+    sparse = np.arange(-reach * SPARSE_PER_DECADE, reach * SPARSE_PER_DECADE + 1) / SPARSE_PER_DECADE
+    dense = np.arange(-effort.dense * effort.per_decade, effort.dense * effort.per_decade + 1)
+    steps = 10.0 ** np.union1d(sparse, dense / effort.per_decade)
+    low, high = domain.low, domain.high
+    if low > 0 and high < math.inf:
+        count = math.ceil(effort.per_decade * max(math.log10(high) - math.log10(low), 2))
+        return within(domain, np.geomspace(low, high, count + 1))
+    if low < 0:
+        return within(domain, -steps, steps, [low, 0, high])
+    return within(domain, low + steps * min(high, 1), [low, high])
+
+
+def landmarks(zeros: set[sp.Expr], scan: Array) -> list[float]:
+    """The roots of `zeros` that the scan brackets."""
+    roots = []
+    for zero in zeros:
+        function = sp.lambdify(list(zero.free_symbols), zero, "numpy", dummify=True)
+        with np.errstate(all="ignore"):
+            signs = np.sign(function(scan))
+            for i in np.flatnonzero((signs[:-1] * signs[1:] <= 0) & (signs[:-1] != signs[1:])):
+                root = brentq(function, scan[i], scan[i + 1], xtol=1e-300, disp=False)
+                simple = float(Fraction(root).limit_denominator(SIMPLE_DENOMINATOR))
+                roots.append(simple if math.isclose(simple, root, rel_tol=1e-14) else root)
+    return roots
+
+
+def around(marks: Sequence[float], effort: Effort) -> Array:
+    return np.outer(marks, 1 + np.concatenate([-effort.approach, [0], effort.approach])).ravel()
+
+
+def within(domain: Domain, *points: Array | Sequence[float]) -> Array:
+    """Increasing, and without a near copy of a point, which would pass for the side of a dip."""
+    scan = np.unique(np.concatenate(points))
+    scan = scan[domain.holds(scan)]
+    apart = np.diff(scan, prepend=-math.inf) > 1e-14 * abs(scan)
+    return scan[apart]

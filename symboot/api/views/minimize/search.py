@@ -1,0 +1,138 @@
+"""The global minimum of a curve: scan its whole range, then find the bottom of each of the lowest dips."""
+
+import math
+
+import numpy as np
+import sympy as sp
+
+from symboot.api.views.minimize.curves import Array, Curve
+from symboot.api.views.minimize.scan import around, landmarks, scales, within
+from symboot.errors import NoAnswerError
+from symboot.problem.parameters import Domain
+
+WIDEST_TIE = 2  # a minimum that is uncertain by more than this factor is none
+RESOLUTION = 1e-6  # of a dip's depth: how far above a sharp bottom Brent's method may stop
+BESIDE_A_POLE = 1e-6  # no true minimum loses half its depth within this relative distance
+
+
+class Search:
+    def __init__(self, curve: Curve, domain: Domain, zeros: set[sp.Expr]) -> None:
+        self.curve, self.domain, effort = curve, domain, curve.effort
+        self._marks = landmarks(zeros, scales(domain, effort, effort.farthest))
+        self._marks += [domain.high] * math.isfinite(domain.high)
+        self.scan = within(domain, scales(domain, effort, effort.first), around(self._marks, effort))
+        self.values = curve(self.scan)
+        self._bottoms: dict[float, float] = {}
+
+    def minimum(self) -> dict[str, float]:
+        if not (self.values < math.inf).any():
+            raise self.curve.failure
+        self._check_bounded()
+        self._extend()
+        if len(self._lowest()) > 1:
+            self.values = self.curve.magnified(self.scan, self.values)
+        self._refine()
+        self._check_bounded()
+        best = self._best()
+        x = float(self.scan[best])
+        value = self.curve.value(x)
+        if math.isnan(value):  # a zero, which has no digits to be resolved
+            value = float(self.curve.base) + self._bottoms.get(x, float(self.values[best]))
+        beside = (self.curve.value(x * (1 + side * BESIDE_A_POLE)) for side in (-1, 1))
+        if value < -1 / BESIDE_A_POLE and any(other > value / 2 for other in beside):
+            raise self._unbounded(x)
+        return {self.curve.over: x, "value": value}
+
+    def _check_bounded(self) -> None:
+        if (self.values == -math.inf).any():
+            raise self._unbounded(self.scan[np.nanargmin(self.values)])
+
+    def _add(self, scan: Array, values: Array) -> None:
+        self.scan, first = np.unique(np.concatenate([self.scan, scan]), return_index=True)
+        self.values = np.concatenate([self.values, values])[first]
+
+    def _lowest(self) -> Array:
+        """The indices of the lowest point, and of those in a row with it that cannot be told from it."""
+        best = np.nanargmin(self.values)
+        higher = ~(self.values <= self.values[best] + self.curve.noise(self.values[best]))
+        runs = np.cumsum(higher)
+        return np.flatnonzero((runs == runs[best]) & ~higher)
+
+    def _dips(self) -> list[slice]:
+        """Each local minimum of the scan that is deeper than the noise, with its neighbours; lowest first."""
+        values = self.values
+        padded = np.pad(np.fmin(values, math.inf), 1, constant_values=math.inf)
+        sides = np.pad(values, 1, constant_values=math.nan)
+        with np.errstate(invalid="ignore"):
+            is_deep = np.fmax(sides[:-2], sides[2:]) - values > self.curve.noise(values)
+        dips = np.flatnonzero((values < padded[:-2]) & (values <= padded[2:]) & is_deep)
+        return [slice(max(i - 1, 0), i + 2) for i in sorted(dips, key=values.__getitem__)]
+
+    def _extend(self) -> None:
+        """Go on past an end of the scan for as long as the curve falls there, or is as low as anywhere."""
+        curve, effort = self.curve, self.curve.effort
+        for reach in range(effort.first + effort.stride, effort.farthest + 1, effort.stride):
+            known = np.concatenate([self.scan, scales(self.domain, effort, effort.first)])
+            wider, lowest = np.setdiff1d(scales(self.domain, effort, reach), known), self._lowest()
+            gaps = [
+                *lowest,
+                lowest[-1] + 1,
+                *(i for near in self._dips() for i in range(near.start + 1, near.stop)),
+            ]
+            further = wider[np.isin(np.searchsorted(self.scan, wider), gaps)]
+            if further.size:
+                self._add(further, curve(further))
+
+    def _refine(self) -> None:
+        """Add the bottom of each of the lowest dips, since a sharp one may hide between two points."""
+        brackets = [(self.scan[near], self.values[near]) for near in self._dips()]
+        for scan, values in brackets[: self.curve.effort.dips]:
+            if scan[0] == 0 == self.domain.low:  # already approached through every scale
+                continue
+            x, value = self.curve.bottom(scan, values)
+            if value < np.nanmin(values):
+                # The benefit of the doubt lets a zero of |a − b| beat a tail that only tends to zero.
+                doubt = RESOLUTION * (values[np.isfinite(values)].max() - value)
+                self._bottoms[x] = value
+                self._add(np.array([x]), np.array([value - doubt]))
+
+    def _best(self) -> int:
+        """The index of the minimum, if the lowest point is one."""
+        curve, scan, last = self.curve, self.scan, len(self.scan) - 1
+        first, final = self._lowest()[[0, -1]]
+        if scan[first] == 0 == self.domain.low and (final < last or curve.value(0.0) == 0):
+            return 0
+        edges = [
+            scan[i] for i, beyond in ((first, first - 1), (final, final + 1)) if self._is_edge(i, beyond)
+        ]
+        sizes, is_constant = abs(scan[[first, final]]), (first, final) == (0, last)
+        if edges and not is_constant:
+            raise NoAnswerError(
+                f"{curve.quantity} keeps falling, or levels off, as far as {curve.over} = {edges[0]:.3g};"
+                f" {self._advice}"
+            )
+        if is_constant or sizes.max() > WIDEST_TIE * sizes.min() > 0:
+            raise NoAnswerError(
+                f"{curve.quantity} is lowest for {curve.over} from {scan[first]:.2g} to {scan[final]:.2g},"
+                " and too flat there to have a minimum that can be found"
+            )
+        return int(np.nanargmin(self.values))
+
+    def _is_edge(self, i: int, beyond: int) -> bool:
+        """Whether the search stops at point i, although the parameter's range does not."""
+        scan = self.scan
+        if not 0 <= beyond < len(scan):
+            return scan[i] not in (self.domain.low, self.domain.high)
+        if scan[beyond] == 0 == self.domain.low:
+            return True
+        has_failed = math.isnan(self.values[beyond]) and scan[i] not in self._marks
+        return has_failed and self.curve.ends_at(scan[i], scan[beyond])
+
+    def _unbounded(self, x: float) -> NoAnswerError:
+        return NoAnswerError(
+            f"{self.curve.quantity} falls without bound at {self.curve.over} = {x:.6g}; {self._advice}"
+        )
+
+    @property
+    def _advice(self) -> str:
+        return f"bound the search with between=(FROM, TO), or --over {self.curve.over}=FROM:TO"

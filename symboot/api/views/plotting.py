@@ -1,0 +1,296 @@
+"""Plots of quantities against one parameter: the exact curve, and on request the series and simulations."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import itertools
+import logging
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symboot.api.quantity import Quantity
+from symboot.api.views.evaluation import evaluate, grid_for
+from symboot.errors import InputError
+from symboot.language.tokens import canonical_name
+from symboot.language.values import numeric
+from symboot.problem.grid import spaced
+from symboot.problem.parameters import Parameter, alpha
+from symboot.support import display
+from symboot.support.files import write_whole
+
+# Okabe and Ito's colours. Each comes with a line style and a marker, so that colour is never the only cue.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+LINES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+MARKERS = "os^Dv<>"
+CURVE_POINTS, SIMULATED_POINTS = 120, 7
+LARGEST_SIMULATED_ALPHA = 20
+LEGEND = {"edgecolor": "none", "framealpha": 0.9}
+FORMATS = ("pdf", "png", "svg")
+# Matplotlib's settings and its parser of formulas are shared by all threads. Nothing is computed under this lock.
+_DRAWING = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    values: np.ndarray
+
+    @staticmethod
+    def ranged(parameters: Mapping[str, Any]) -> set[str]:
+        return {name for name, value in parameters.items() if not isinstance(value, str) and np.ndim(value)}
+
+    @classmethod
+    def among(cls, parameters: Mapping[str, Any], points: int, log: bool = True) -> Axis:
+        """The one parameter that is given as a tuple (from, to), or as an array."""
+        names = cls.ranged(parameters)
+        if len(names) != 1:
+            raise InputError(
+                "a plot needs exactly one parameter to vary, as in alpha=(0.1, 100), or one --sweep"
+            )
+        (name,) = names
+        values = np.ravel(numeric(name, parameters[name], ())).astype(float)
+        if isinstance(parameters[name], tuple) and len(values) == 2:
+            values = spaced(values[0], values[1], points, log and values.min() > 0)
+        return cls(name, values)
+
+    def refined(self) -> Axis:
+        """The same span, in enough points for a smooth curve."""
+        return Axis(
+            self.name, spaced(self.values.min(), self.values.max(), CURVE_POINTS, self.is_logarithmic)
+        )
+
+    @property
+    def is_logarithmic(self) -> bool:
+        steps = np.diff(np.sort(self.values))
+        return bool(self.values.min() > 0 and steps.size and np.ptp(steps) > 0.01 * abs(steps).max())
+
+    def draw(self, ax: Any, curve: Any, **look: Any) -> None:
+        order = np.argsort(self.values)
+        ax.plot(self.values[order], np.ravel(curve)[order], **look)
+
+    def label(self) -> str:
+        name = canonical_name(self.name)
+        return r"$\alpha = n/d$" if name == "alpha" else f"${display.latex(Parameter(name))}$"
+
+
+def style(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": LINES[index % len(LINES)]}
+
+
+def draw_points(ax: Any, index: int, x: Any, mean: Any, stderr: Any, **extra: Any) -> None:
+    """On a logarithmic axis, a mean within two standard errors of zero has no place, and is left out."""
+    shown = (mean > 2 * stderr) | (ax.get_yscale() != "log")
+    marker = {"marker": MARKERS[index % len(MARKERS)], "markersize": 3.5, "capsize": 2, "elinewidth": 0.9}
+    ax.errorbar(
+        x[shown], mean[shown], stderr[shown], color=style(index)["color"], linestyle="none", **marker | extra
+    )
+
+
+def _scale(ax: Any, axis: Axis, curves: Sequence[Any]) -> None:
+    """Logarithmic where the values span decades, on both sides of zero if they must be."""
+    values = np.concatenate(curves)
+    values = values[np.isfinite(values)]
+    sizes = abs(values[values != 0])
+    if sizes.size and values.min() > 0 and sizes.max() > 20 * sizes.min():
+        ax.set_yscale("log")
+    elif sizes.size and values.min() < 0 and sizes.max() > 1000 * np.quantile(sizes, 0.05):
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(np.quantile(sizes, 0.02))))
+    ax.set_xscale("log" if axis.is_logarithmic else "linear")
+    ax.set_xlabel(axis.label())
+    ax.grid(alpha=0.25)
+
+
+def _axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def plot(
+    quantities: Quantity | Sequence[Quantity],
+    *,
+    series: int | None = None,
+    simulate: int | Mapping[str, Any] | None = None,
+    resamples: Any = None,
+    ax: Any = None,
+    **parameters: Any,
+) -> Any:
+    """Draw against the one parameter given as (from, to) or as an array, and return the matplotlib axes.
+
+    `series=N` adds the expansion through α⁻ᴺ. `simulate=d`, or a dict of the options of `symboot.simulate`,
+    adds points with error bars: seven of them, and against α only up to 20, unless the dict lists its own.
+    """
+    listed = [
+        q.with_resamples(resamples)
+        for q in ([quantities] if isinstance(quantities, Quantity) else quantities)
+    ]
+    axis = Axis.among(parameters, CURVE_POINTS)
+    curves = evaluate(listed, **{**parameters, axis.name: axis.values})
+    return draw(
+        ax, listed, axis, curves, parameters, series, simulated_points(listed, axis, parameters, simulate)
+    )
+
+
+def theory_curves(
+    quantities: Sequence[Quantity], axis: Axis, parameters: Mapping[str, Any]
+) -> list[np.ndarray]:
+    """To go beside a simulation, which is worth showing even where there is no theory."""
+    from symboot.api.views.trials import theory_or_nan
+
+    grid = grid_for(quantities, {**parameters, axis.name: axis.values})
+    return list(theory_or_nan(quantities, grid))
+
+
+def simulated_points(
+    quantities: Sequence[Quantity],
+    axis: Axis,
+    parameters: Mapping[str, Any],
+    request: int | Mapping[str, Any] | None,
+) -> tuple[Any, Sequence[Any]] | None:
+    if request is None:
+        return None
+    from symboot.api.views.trials import simulate
+
+    x = np.sort(axis.values)
+    if canonical_name(axis.name) == "alpha":
+        x = x[x <= max(LARGEST_SIMULATED_ALPHA, x[0])]
+    x = np.unique(x[np.linspace(0, len(x) - 1, SIMULATED_POINTS).round().astype(int)])
+    options = {**parameters, axis.name: x, **(request if isinstance(request, Mapping) else {"d": request})}
+    return options[axis.name], simulate(quantities, **options)
+
+
+def draw(
+    ax: Any,
+    quantities: Sequence[Quantity],
+    axis: Axis,
+    curves: Sequence[Any],
+    parameters: Mapping[str, Any],
+    series: int | None = None,
+    simulated: tuple[Any, Sequence[Any]] | None = None,
+) -> Any:
+    """`plot`, for values that are already computed."""
+    grid = grid_for(quantities, {**parameters, axis.name: axis.values})
+    held = {name: x for name, x in grid.floats.items() if isinstance(x, float)}
+    truncated = [] if series is None else [_truncated(q, series, held, grid.floats) for q in quantities]
+    labels = list(map(_mathtext, quantities))
+    with _DRAWING:
+        ax = _axes(ax)
+        _scale(ax, axis, list(map(np.ravel, curves)))
+        for index, (name, curve) in enumerate(zip(labels, curves, strict=True)):
+            axis.draw(ax, curve, label=name, **style(index))
+        places, results = simulated or ((), ())
+        for index, result in enumerate(results):
+            label = f"simulated, $d = {result.d}$" if index == 0 else None
+            draw_points(
+                ax, index, np.ravel(places), np.ravel(result.mean), np.ravel(result.stderr), label=label
+            )
+        ax.set_ylim(ax.get_ylim())  # a series runs off at small α, and must not take the axes with it
+        for index, values in enumerate(truncated):
+            label = rf"series through $\alpha^{{-{series}}}$" if index == 0 else None
+            axis.draw(ax, values, color=style(index)["color"], linestyle=":", label=label)
+        conditions = ", ".join(f"${display.latex(Parameter(name))} = {x:g}$" for name, x in held.items())
+        ax.set_title(
+            ", ".join(filter(None, [str(quantities[0].model.problem), conditions])), fontsize="medium"
+        )
+        ax.legend(**LEGEND)
+    return ax
+
+
+def _mathtext(quantity: Quantity) -> str:
+    """Matplotlib reads only a part of LaTeX; a formula outside it is shown as typed."""
+    from matplotlib.mathtext import MathTextParser
+
+    label = f"${quantity.latex()}$"
+    try:
+        with _DRAWING:
+            MathTextParser("path").parse(label)
+    except ValueError:
+        return str(quantity)
+    return label
+
+
+def _truncated(quantity: Quantity, order: int, held: Mapping[str, float], floats: Mapping[str, Any]) -> Any:
+    free = {symbol.name for symbol in quantity.parameters} - {alpha.name}
+    expr = quantity.series(order, **{name: x for name, x in held.items() if name in free}).removeO()
+    expr = expr.xreplace({f: f.evalf(30) for f in expr.atoms(sp.Function) if not f.free_symbols})
+    varying = {s: floats[s.name] for s in expr.free_symbols}
+    size = max(np.size(x) for x in floats.values())
+    points = (
+        zip(*(np.broadcast_to(x, size) for x in varying.values()), strict=True)
+        if varying
+        else itertools.repeat((), size)
+    )
+    return [
+        float(expr.xreplace(dict(zip(varying, map(sp.Float, point), strict=True))).evalf())
+        for point in points
+    ]
+
+
+def draw_active(ax: Any, axis: Axis, results: Mapping[str, Any]) -> Any:
+    names = {
+        "test_error": "margin-based",
+        "test_error_random": "random labelling",
+        "test_error_held_out": "first fit on held-out data",
+    }
+    curves = {label: np.ravel(results[key]) for key, label in names.items() if key in results}
+    with _DRAWING:
+        ax = _axes(ax)
+        _scale(ax, axis, list(curves.values()))
+        for index, (label, curve) in enumerate(curves.items()):
+            axis.draw(ax, curve, label=label, **style(index))
+        ax.set_ylabel("test error")
+        ax.legend(**LEGEND)
+    return ax
+
+
+def new_figure(width: float = 6.0, height: float = 4.0) -> Any:
+    """A figure that needs no screen."""
+    from matplotlib.figure import Figure
+
+    with _DRAWING:
+        return Figure((width, height), layout="constrained")
+
+
+def file_format(path: str | Path) -> str:
+    form = Path(path).suffix.lstrip(".").lower()
+    if form not in FORMATS:
+        raise InputError(
+            f"a plot's file must end in {' or '.join(f'.{each}' for each in FORMATS)}; {path} does not"
+        )
+    return form
+
+
+@contextlib.contextmanager
+def styled(look: Mapping[Any, object]) -> Iterator[None]:
+    """Matplotlib with these settings, for one thread at a time. Afterwards all is as it was."""
+    import matplotlib
+
+    fonts = logging.getLogger("fontTools")  # it remarks on the dates in Matplotlib's own fonts
+    with _DRAWING, matplotlib.rc_context(dict(look)):
+        level = fonts.level
+        fonts.setLevel(logging.ERROR)
+        try:
+            yield
+        finally:
+            fonts.setLevel(level)
+
+
+def figure_bytes(figure: Any, form: str) -> bytes:
+    """The same figure gives the same bytes. Fonts are TrueType, since journals refuse Type 3."""
+    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(form)
+    with io.BytesIO() as stream, styled({"svg.hashsalt": "symboot", "pdf.fonttype": 42}):
+        figure.savefig(stream, format=form, dpi=160, metadata=undated)
+        return stream.getvalue()
+
+
+def save(ax: Any, path: str | Path) -> None:
+    write_whole(path, figure_bytes(ax.figure, file_format(path)))

@@ -1,0 +1,186 @@
+"""A quantity as the real procedure gives it at finite size, beside its theory."""
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, overload
+
+import numpy as np
+
+from symboot.api.quantity import Quantity
+from symboot.api.views.evaluation import grid_for, values_on
+from symboot.errors import InputError, SymbootError
+from symboot.problem.atoms import atoms_in
+from symboot.problem.grid import Grid
+from symboot.problem.parameters import substitute
+from symboot.simulation.data import Experiment
+from symboot.simulation.estimate import estimate
+from symboot.simulation.parallel import check_run, run_trials
+from symboot.simulation.support import measurable
+from symboot.simulation.trial import check_atoms, measure, trial_bytes
+from symboot.support import display
+from symboot.support.shared import kept_filters
+
+TRIALS = 40
+MAX_POINTS = 1000
+MAX_VALUES = 20_000_000
+SHOWN_POINTS = 12
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Simulated(display.Displayable):
+    """`mean`, `stderr` and `theory` are floats, or arrays if any parameter was an array."""
+
+    quantity: Quantity
+    mean: Any
+    stderr: Any
+    theory: Any
+    """The limit d → ∞; None where there is none, and nan at the points of a sweep that have none."""
+    d: int
+    trials: int
+    """The trials done: fewer than were asked for if `interrupted`."""
+    interrupted: bool
+    swept: dict[str, Any] = field(default_factory=dict)
+    """The parameters that vary, each with its value at every point."""
+
+    def points(self) -> list[tuple[float, ...]]:
+        """The mean, the standard error and the theory at each point, with nan for what is missing."""
+        theory = math.nan if self.theory is None else self.theory
+        return [tuple(map(float, point)) for point in np.broadcast(self.mean, self.stderr, theory)]
+
+    def _rows(self, plus_minus: str, beside: str) -> list[str]:
+        values = self.points()
+        rows = [
+            plus_minus.join(rounded(mean, stderr)) + ("" if math.isnan(limit) else beside % f"{limit:.6g}")
+            for mean, stderr, limit in values[:SHOWN_POINTS]
+        ]
+        return rows + ["..."] * (len(values) > SHOWN_POINTS)
+
+    def _places(self) -> list[str]:
+        shown = range(min(np.size(self.mean), SHOWN_POINTS))
+        return [", ".join(f"{name} = {x[i]:g}" for name, x in self.swept.items()) for i in shown] + [""]
+
+    def _context(self) -> str:
+        done = f"{'interrupted after ' * self.interrupted}{self.trials} trials"
+        return f"{self.quantity.model}, d = {self.d}, {done}"
+
+    def __str__(self) -> str:
+        rows = self._rows(" ± ", "  (theory %s)")
+        if np.ndim(self.mean) == 0:
+            return f"{self.quantity} = {rows[0]}  [{self._context()}]"
+        labelled = (
+            f"{place}: {row}" if place else row for place, row in zip(self._places(), rows, strict=False)
+        )
+        return "\n  ".join([f"{self.quantity}  [{self._context()}]", *labelled])
+
+    def latex(self) -> str:
+        rows = [_powers_of_ten(row) for row in self._rows(r" \pm ", r" \quad (\text{theory } %s)")]
+        places = (rf" & \text{{{display.escape_latex(place)}}}" if place else "" for place in self._places())
+        body = r" \\ ".join(row + place for row, place in zip(rows, places, strict=False))
+        body = body if np.ndim(self.mean) == 0 else rf"\begin{{cases}} {body} \end{{cases}}"
+        return rf"{self.quantity.latex()} = {body} \qquad [\text{{{display.escape_latex(self._context())}}}]"
+
+
+def rounded(mean: float, stderr: float) -> tuple[str, str]:
+    """Two digits of the error, and the mean down to the same place."""
+    if not stderr > 0:
+        return f"{mean:.6g}", f"{stderr:g}"
+    digits = 2 + math.floor(math.log10(max(abs(mean), stderr))) - math.floor(math.log10(stderr))
+    return f"{mean:#.{min(digits, 15)}g}".rstrip("."), f"{stderr:#.2g}".rstrip(".")
+
+
+def _powers_of_ten(text: str) -> str:
+    return re.sub(r"(?<=\d)e([-+]\d+)", lambda match: rf" \cdot 10^{{{int(match[1])}}}", text)
+
+
+@overload
+def simulate(quantities: Quantity, *, d: int, **options: Any) -> Simulated: ...
+@overload
+def simulate(quantities: Sequence[Quantity], *, d: int, **options: Any) -> list[Simulated]: ...
+def simulate(
+    quantities: Quantity | Sequence[Quantity],
+    *,
+    d: int,
+    trials: int = TRIALS,
+    seed: int = 0,
+    resamples: Any = None,
+    covariates: str = "gaussian",
+    workers: int | None = None,
+    **parameters: Any,
+) -> Simulated | list[Simulated]:
+    """Draw `trials` data sets of n = round(alpha·d) samples, and run the real procedures on each.
+
+    Several quantities share their trials. Estimates are of the limit B → ∞ unless `resamples` gives B.
+    `covariates` are "gaussian" or "rademacher". A seed gives the same result for any `workers`; by default
+    a long run takes every core, or the joblib backend that is active. Ctrl-C returns the trials done.
+    """
+    several = isinstance(quantities, Sequence) and not isinstance(quantities, str)
+    listed: list[Any] = list(quantities) if isinstance(quantities, Sequence) and several else [quantities]
+    if not all(isinstance(each, Quantity) for each in listed):
+        raise InputError(f'simulate takes quantities, such as sb.Ridge()["var_pb"], not {quantities!r}')
+    listed = [quantity.with_resamples(resamples) for quantity in listed]
+    grid = grid_for(listed, parameters)
+    results = simulate_on(listed, grid, d=d, trials=trials, seed=seed, covariates=covariates, workers=workers)
+    return results if several else results[0]
+
+
+@kept_filters
+def simulate_on(
+    quantities: Sequence[Quantity],
+    grid: Grid,
+    *,
+    d: int,
+    trials: int,
+    seed: int,
+    covariates: str,
+    workers: int | None,
+) -> list[Simulated]:
+    """`simulate` on a grid that `grid_for` has checked."""
+    measured = {quantity: measurable(quantity.formula) for quantity in quantities}
+    atoms = atoms_in(*measured.values())
+    if not atoms:
+        raise InputError(
+            f"{quantities[0]} holds no bias, variance or overlap to simulate; evaluate it instead"
+        )
+    if grid.size > MAX_POINTS:
+        raise InputError(f"a simulation takes at most {MAX_POINTS:,} points, not {grid.size:,}")
+    points = [grid.exact_point(index) for index in range(grid.size)]
+    experiments = [Experiment(quantities[0].model.problem, point, d, covariates) for point in points]
+    for experiment in experiments:
+        check_atoms(experiment, atoms)
+    size = max(trial_bytes(experiment, atoms) for experiment in experiments)
+    check_run(trials, seed, workers, size)
+    if trials * grid.size * len(atoms) > MAX_VALUES:
+        raise InputError(f"trials, points and terms multiply to more than {MAX_VALUES:,}; split the sweep")
+    # The theory comes first, so that nothing slow is left to do after Ctrl-C.
+    theories = theory_or_nan(quantities, grid)
+    run = run_trials(functools.partial(measure, experiments, atoms), trials, seed, workers, size)
+    samples = np.reshape(run.results, (-1, grid.size, len(atoms)))
+
+    def shaped(values: Any) -> Any:
+        return np.reshape(values, grid.shape) if grid.shape else float(values[0])
+
+    results, swept = [], {name: x for name, x in grid.floats.items() if isinstance(x, np.ndarray)}
+    for quantity, theory in zip(quantities, theories, strict=True):
+        formulas = (substitute(measured[quantity], point) for point in points)
+        means, errors = np.transpose([estimate(f, atoms, samples[:, i]) for i, f in enumerate(formulas)])
+        limit = None if np.isnan(theory).all() else shaped(theory)
+        results.append(
+            Simulated(quantity, shaped(means), shaped(errors), limit, d, len(samples), run.interrupted, swept)
+        )
+    return results
+
+
+def theory_or_nan(quantities: Sequence[Quantity], grid: Grid) -> np.ndarray:
+    """A row for each quantity, with nan where it has no value, which does not cost the others theirs."""
+    try:
+        return np.array(values_on(quantities, grid), dtype=float)
+    except SymbootError:
+        pass
+    if len(quantities) > 1:
+        return np.vstack([theory_or_nan([quantity], grid) for quantity in quantities])
+    if grid.size > 1:
+        return np.hstack([theory_or_nan(quantities, Grid(grid.exact_point(i), {})) for i in range(grid.size)])
+    return np.full((1, 1), math.nan)

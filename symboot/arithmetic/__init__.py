@@ -1,1 +1,0 @@
-"""Running one SymPy expression in many arithmetics: floats with error bounds, balls, series."""

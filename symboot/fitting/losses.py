@@ -1,0 +1,167 @@
+"""Losses on arrays: their derivatives in the prediction z, and their proximal step."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symboot.errors import NoAnswerError, UnsupportedError
+from symboot.problem import labels, losses
+from symboot.problem.parameters import Point, substitute
+
+Array = np.ndarray
+MAX_PROXIMAL_STEPS = 200
+
+
+@functools.lru_cache(maxsize=256)
+def _compiled(expr: sp.Expr, order: int) -> Callable[..., Any]:
+    derivative = sp.diff(expr, labels.z, order).replace(sp.DiracDelta, lambda *_: sp.S.Zero)
+    variables = (labels.y, labels.z, losses.u)
+    function: Callable[..., Any] = sp.lambdify(variables, derivative, ["scipy", "numpy"], cse=True)
+    return function
+
+
+def derivative_at(expr: sp.Expr, order: int, y: Array, z: Array, u: Array | None = None) -> Array:
+    with np.errstate(all="ignore"):
+        return _compiled(expr, order)(y, z, u) + np.zeros(np.broadcast_shapes(np.shape(y), np.shape(z)))
+
+
+@dataclass(frozen=True)
+class ArrayLoss:
+    """Any loss, differentiated by SymPy. The subclasses are quicker, and keep their digits in the tails."""
+
+    expr: sp.Expr
+    mean: sp.Expr = labels.z
+
+    def value(self, y: Array, z: Array) -> Array:
+        return derivative_at(self.expr, 0, y, z)
+
+    def slope(self, y: Array, z: Array) -> Array:
+        return derivative_at(self.expr, 1, y, z)
+
+    def curvature(self, y: Array, z: Array) -> Array:
+        return np.maximum(derivative_at(self.expr, 2, y, z), 0)
+
+    def predicted_label(self, z: Array) -> Array:
+        return derivative_at(self.mean, 0, z, z)
+
+    def pull(self, y: Array, omega: Array, v: Array, weights: Array) -> tuple[Array, Array]:
+        """g = (u − ω)/v and −∂g/∂ω, where u minimises (u − ω)²/(2v) + weights·ℓ(y, u)."""
+        u = self._proximal_point(y, omega, v * weights)
+        stiffness = weights * self.curvature(y, u)
+        # Where u is pinned to the loss's own minimum, the slope there has lost its digits.
+        g = np.where(v * stiffness > 1, (u - omega) / v, -weights * self.slope(y, u))
+        return g, stiffness / (1 + v * stiffness)
+
+    def _proximal_point(self, y: Array, omega: Array, reach: Array) -> Array:
+        """Newton's method, which bisects whenever a step would leave the bracket or shrink too slowly."""
+        explicit = omega - reach * self.slope(y, omega)
+        low, high = np.minimum(omega, explicit), np.maximum(omega, explicit)
+        u, last_step = omega, np.full_like(low, np.inf)
+        for _ in range(MAX_PROXIMAL_STEPS):
+            excess = u - omega + reach * self.slope(y, u)
+            low, high = np.where(excess < 0, u, low), np.where(excess > 0, u, high)
+            step = excess / (1 + reach * self.curvature(y, u))
+            settled = abs(step) <= 1e-12 * (abs(u) + abs(omega))
+            if settled.all():
+                return u - step
+            trusted = settled | ((low <= u - step) & (u - step <= high) & (abs(step) < last_step / 2))
+            step = np.where(trusted, step, u - (low + high) / 2)
+            u, last_step = u - step, abs(step)
+        raise NoAnswerError(
+            f"the proximal point of {self.expr} was not found; is the loss convex and finite?"
+        )
+
+
+class SquareLoss(ArrayLoss):
+    def slope(self, y: Array, z: Array) -> Array:
+        return z - y
+
+    def curvature(self, y: Array, z: Array) -> Array:
+        return np.ones_like(z)
+
+
+class LogisticLoss(ArrayLoss):
+    def value(self, y: Array, z: Array) -> Array:
+        return np.logaddexp(0, -y * z)
+
+    def slope(self, y: Array, z: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return y / (-1 - np.exp(y * z))
+
+    def curvature(self, y: Array, z: Array) -> Array:
+        odds = np.exp(-abs(z))
+        return odds / (1 + odds) ** 2
+
+
+class PoissonLoss(ArrayLoss):
+    def slope(self, y: Array, z: Array) -> Array:
+        return np.exp(z) - y
+
+    def curvature(self, y: Array, z: Array) -> Array:
+        return np.exp(z)
+
+
+@dataclass(frozen=True)
+class HuberLoss(ArrayLoss):
+    threshold: float = 1.0
+
+    def slope(self, y: Array, z: Array) -> Array:
+        return np.clip(z - y, -self.threshold, self.threshold)
+
+    def curvature(self, y: Array, z: Array) -> Array:
+        return (abs(z - y) <= self.threshold).astype(float)
+
+
+class HingeLoss(ArrayLoss):
+    def curvature(self, y: Array, z: Array) -> Array:
+        raise UnsupportedError("the hinge loss has no second derivative; refit, or use the logistic loss")
+
+    def pull(self, y: Array, omega: Array, v: Array, weights: Array) -> tuple[Array, Array]:
+        to_margin = (1 - y * omega) / v
+        on_margin = (to_margin > 0) & (to_margin < weights)
+        return y * np.clip(to_margin, 0, weights), np.where(on_margin, 1 / v, 0)
+
+
+_WRITTEN_OUT: Mapping[losses.Loss, type[ArrayLoss]] = {
+    losses.SQUARE: SquareLoss,
+    losses.LOGISTIC: LogisticLoss,
+    losses.POISSON: PoissonLoss,
+    losses.HINGE: HingeLoss,
+}
+
+
+def array_loss(loss: losses.Loss, point: Point) -> ArrayLoss:
+    expr = (
+        loss.at(point).expr if loss.smooth and loss.domains else substitute(loss.expr, point)
+    )  # `at` checks it
+    if loss == losses.HUBER:
+        return HuberLoss(expr, threshold=float(point["threshold"]))
+    return _WRITTEN_OUT.get(loss, ArrayLoss)(expr, loss.mean)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Σ pᵢ loss(yᵢ, θ·xᵢ) + l2·‖θ‖²/2 + l1·‖θ‖₁."""
+
+    loss: ArrayLoss
+    l2: float
+    l1: float = 0.0
+    lasso: bool = False
+    """Whether, without any penalty, ties go to the least ‖θ‖₁ and not to the least ‖θ‖₂."""
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether Newton's method applies, as it does to the Huber loss."""
+        return not (self.l1 or self.lasso or isinstance(self.loss, HingeLoss))
+
+    @property
+    def is_quadratic(self) -> bool:
+        return self.is_smooth and isinstance(self.loss, SquareLoss)
+
+
+def soft_threshold(x: Array, level: float) -> Array:
+    return x - np.clip(x, -level, level)

@@ -1,0 +1,1 @@
+"""Text, files, progress and records: what knows nothing of the mathematics."""

@@ -1,0 +1,54 @@
+"""A start for a fit that its solver misses: follow the solution down from a heavy penalty."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from symboot.errors import NoAnswerError
+from symboot.theory.means.quadrature import Level, TooManyNodesError
+from symboot.theory.means.setting import Setting, State, WeightNodes
+from symboot.theory.one_fit import FixedPoint, NotConvergedError, first_guess
+
+DEPTH = 16  # of the quadratures along the way, which only have to lead to a start
+STRIDES = (0.01, 1.0, 3.0)  # in the log of the penalty: the least, the first and the longest
+MAX_STRIDES = 400
+STEPS_IN_A_STRIDE = 12  # Newton's method needs no more unless the stride was too long
+
+
+def follow(setting: Setting, solve: Callable[[Setting, np.ndarray | None], np.ndarray]) -> np.ndarray:
+    """The solution reached from a penalty of size 1, in strides that adapt to the path.
+
+    `solve` gets a start, except at first. Its coordinates should be nearly linear in the log of the penalty.
+    """
+    least, stride, longest = STRIDES
+    excess = max(-math.log(setting.l2 + setting.l1), stride)
+    last = solve(setting.with_penalty_times(math.exp(excess)), None)
+    slope = 0 * last
+    for _ in range(MAX_STRIDES):
+        stride = min(stride, excess)
+        try:
+            reached = solve(setting.with_penalty_times(math.exp(excess - stride)), last + stride * slope)
+        except TooManyNodesError:
+            raise
+        except (NoAnswerError, ZeroDivisionError, OverflowError):
+            stride /= 3
+            if stride < least:
+                break
+            continue
+        if stride == excess:
+            return reached
+        last, slope = reached, (reached - last) / stride
+        excess, stride = excess - stride, min(1.5 * stride, longest)
+    raise NotConvergedError
+
+
+def followed_state(setting: Setting, weights: WeightNodes) -> State:
+    level = Level(DEPTH, setting.arithmetic)
+
+    def solve(at: Setting, logs: np.ndarray | None) -> np.ndarray:
+        if logs is None:
+            return np.log(FixedPoint(at, weights, level, first_guess(at, weights), 1.0).state)
+        return np.log(FixedPoint(at, weights, level, State(*np.exp(logs)), 0.0, STEPS_IN_A_STRIDE).state)
+
+    return State(*np.exp(follow(setting, solve)))

@@ -1,0 +1,128 @@
+"""The half of the fixed point that sees the data (Eq. 79): from a fit's (a, s, v) to its hats.
+
+    m̂ = α(E[zg]/ρ + a·E h)        q̂ = α E g²        v̂ = α E h
+
+Derivatives in a and s come from the same table of means by Stein's lemma, and ∂g/∂v = −gh.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symboot.theory.means.piecewise import KinkedResponse
+from symboot.theory.means.quadrature import Level, Trapezoids, trapezoids
+from symboot.theory.means.response import SmoothResponse
+from symboot.theory.means.setting import Setting, State, WeightNodes
+from symboot.theory.means.sites import Shape, Sites, run_starts, sites_for
+
+Matrix = Sequence[Sequence[Any]]
+
+
+class Hats(NamedTuple):
+    m: Any
+    q: Any
+    v: Any
+
+
+def shape_of(setting: Setting, weights: WeightNodes, state: State) -> Shape:
+    loss, bends = setting.loss, None
+    if loss.corners and (not loss.smooth or setting.problem.labels.name == "sign" or state.a > 30 * state.s):
+        arithmetic = setting.arithmetic
+        labels = arithmetic.array([[1.0], [-1.0]] if setting.problem.labels.binary else [[0.0]])
+        corners = setting.corners(labels)
+        bends = arithmetic.floats(np.ravel([u + state.v * weights.values * slope for u, slope in corners]))
+    return Shape(float(state.a), float(state.s), loss.strip, bends)
+
+
+def rule_for(setting: Setting, level: Level, s: Any) -> Trapezoids:
+    # Under an exponential link the integrand grows like e^(2sξ), until the proximal step tames it.
+    loss, s = setting.loss, max(float(s), 1e-300)
+    return trapezoids(level, loss.strip / s, 0.0 if loss.mean.is_Symbol else min(2 * s, 1.0))
+
+
+class Samples:
+    """Sites crossed with weights, less the combinations too rare to matter. Rows of a site are adjacent."""
+
+    def __init__(self, sites: Sites, weights: WeightNodes, level: Level) -> None:
+        self.sites = sites
+        if len(weights.values) == 1:
+            site = np.arange(len(sites.z))
+            self.p, self.probabilities = weights.values[0], weights.probabilities.repeat(len(site))
+        else:
+            floats = level.arithmetic.floats
+            importance = floats(weights.probabilities) * (1 + floats(weights.values) ** 2)
+            joint = np.outer(floats(sites.weights) * (1 + floats(sites.y) ** 2), importance)
+            site, value = np.nonzero((joint > level.accuracy * 1e-3) | (importance == importance.max()))
+            self.p, self.probabilities = weights.values[value], weights.probabilities[value]
+        self.site, self.z, self.y = site, sites.z[site], sites.y[site]
+        self.weights = self.probabilities * sites.weights[site]
+        self.z_powers = np.array([self.weights, self.weights * self.z, self.weights * self.z * self.z])
+
+    @functools.cached_property
+    def first_of_site(self) -> np.ndarray:
+        return run_starts(self.site)
+
+
+samples_for = functools.lru_cache(maxsize=16)(Samples)
+
+
+class DataStep:
+    """It keeps its quadrature and its proximal points for as long as they suit the state."""
+
+    def __init__(self, setting: Setting, weights: WeightNodes, level: Level) -> None:
+        self.setting, self.weights, self.level = setting, weights, level
+        self._quadrature: Any = None
+        self._state: State | None = None
+        self._tolerance = 0.0
+
+    def respond(self, state: State, tolerance: float = 0.0, sites: Sites | None = None) -> None:
+        """Bring `samples` and `response` to this state, on given sites if it is to meet another fit."""
+        setting, level, loss = self.setting, self.level, self.setting.loss
+        sites = sites or sites_for(setting, level, [shape_of(setting, self.weights, state)])
+        rule = rule_for(setting, level, state.s) if loss.smooth else None
+        near = (
+            self._state is not None
+            and max(abs(float(x / y) - 1) for x, y in zip(state, self._state, strict=True)) < 0.3
+        )
+        if (sites, rule) != self._quadrature:
+            self.samples = rows = samples_for(sites, self.weights, level)
+            self.response: SmoothResponse | KinkedResponse = (
+                SmoothResponse(loss, level, rule, rows.y, rows.p)
+                if rule
+                else KinkedResponse(setting, level, rows.y, rows.p)
+            )
+        elif state is self._state and tolerance >= self._tolerance:
+            return
+        self.response.move(state.a * self.samples.z, state.s, state.v, tolerance, near)
+        self._quadrature, self._state, self._tolerance = (sites, rule), state, tolerance
+
+    def __call__(self, state: State, tolerance: float = 0.0) -> tuple[Hats, Matrix]:
+        """The hats, and the derivatives of their logs in the logs of a, s and v."""
+        self.respond(state, tolerance)
+        a, s, v = state
+        alpha, rho = self.setting.alpha, self.setting.rho
+        moments = self.response.moments()
+        g, h, g2, gh, g2h = (self.samples.z_powers @ moments).tolist()  # each [power of z][k]
+        self.net_pull = alpha * g[1][0] / rho
+        """m̂ − a·v̂, with the digits that the difference would lose."""
+        self._pulls = (self.samples.z_powers[1], moments[0, :, 0], a * h[2][0])
+        stiffness = h[0][0] + 1e-250  # it underflows where every sample is on a straight part of the loss
+        pull, force = g[1][0] / rho + a * stiffness, g2[0][0]
+        d_stiffness = (a * h[1][1] / s, h[0][2], v * gh[0][1] / s)
+        d_pull = (
+            a * (stiffness + d_stiffness[0] - h[2][0] / rho),
+            a * d_stiffness[1] - s * h[1][1] / rho,
+            a * d_stiffness[2] - v * gh[1][0] / rho,
+        )
+        d_force = (-2 * a * gh[1][0], -2 * s * gh[0][1], -2 * v * g2h[0][0])
+        jacobian = [
+            [d / x for d in row] for x, row in ((pull, d_pull), (force, d_force), (stiffness, d_stiffness))
+        ]
+        return Hats(alpha * pull, alpha * force, alpha * stiffness), jacobian
+
+    def gross_pull(self) -> float:
+        """The size of the terms of `net_pull`, and of what rounding ω does to them."""
+        weighted_z, g, through_omega = self._pulls
+        return float(self.setting.alpha * (abs(weighted_z) @ abs(g) + through_omega) / self.setting.rho)

@@ -1,0 +1,1 @@
+"""Gaussian means over the teacher's prediction, the label and the fit's noise, by quadrature."""

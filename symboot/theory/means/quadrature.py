@@ -1,0 +1,151 @@
+"""Rules for means over a standard Gaussian.
+
+The trapezoid rule converges exponentially for an integrand that is analytic in a strip, with a step that
+follows from the strip's width. Where there is a jump or a sharp bend, Gauss-Legendre panels end on it.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symboot.errors import NoAnswerError
+from symboot.theory.means.arithmetic import FLOATS, Floats
+
+MAX_TERMS = 40_000
+
+
+class TooManyNodesError(NoAnswerError):
+    def __init__(self) -> None:
+        super().__init__(
+            "the quadrature would need too many nodes here; try a larger lam, a smaller rho or fewer digits"
+        )
+
+
+@dataclass(frozen=True)
+class Level:
+    """How hard to try: every rule is built for a relative error near exp(−depth)."""
+
+    depth: float
+    arithmetic: Floats = FLOATS
+
+    @functools.cached_property
+    def accuracy(self) -> float:
+        return max(math.exp(-self.depth), self.arithmetic.eps)
+
+    @functools.cached_property
+    def reach(self) -> float:
+        """How many standard deviations the rules cover."""
+        return math.sqrt(2 * min(self.depth, 12 - math.log(self.arithmetic.eps))) + 0.6
+
+    def blurred(self, strip: float, blur: float) -> float:
+        """The strip that a function behaves as if it had, once averaged over a Gaussian of width `blur`."""
+        return (strip + math.sqrt(strip * strip + 2 * self.depth * blur * blur)) / 2
+
+    def half_count(self, strip: float) -> int:
+        """Trapezoids on each side of zero. Counts are rounded up to a few values, so that rules recur."""
+        height = min(strip, math.sqrt(2 * self.depth))
+        count = self.reach * (self.depth + height * height / 2) / (2 * math.pi * max(height, 1e-12))
+        return math.ceil(2 ** (math.ceil(12 * math.log2(count)) / 12))
+
+    def afford(self, nodes: float) -> None:
+        if nodes > self.arithmetic.max_nodes:
+            raise TooManyNodesError
+
+
+class Trapezoids:
+    def __init__(self, level: Level, half_count: int, extra: int) -> None:
+        level.afford(200 * half_count)
+        self.arithmetic = arithmetic = level.arithmetic
+        step = level.reach / half_count
+        self.nodes = arithmetic.array(np.arange(-half_count, half_count + extra) + 0.5) * step
+        density = arithmetic.normal_density(self.nodes)
+        self.weights = density / density.sum()
+        self.resolved_terms = max(8, int((math.pi / step) ** 2))
+        """Hermite polynomials beyond this degree oscillate faster than the nodes."""
+        self._hermite = np.empty((0, 0))
+
+    @functools.cached_property
+    def low_orders(self) -> Any:
+        """The weights times 1, ξ and ξ² − 1, as columns."""
+        xi, w = self.nodes, self.weights
+        return np.stack([w, w * xi, w * (xi * xi - 1)], axis=1)
+
+    def hermite(self, terms: int) -> Any:
+        """Column k turns values at the nodes into the coefficient of the k-th orthonormal Hermite polynomial."""
+        if self._hermite.shape[1] < terms:
+            if terms * len(self.nodes) > 3 * self.arithmetic.max_nodes:
+                raise TooManyNodesError
+            polynomials = np.stack(
+                list(hermite_sequence(self.nodes, self.nodes**0, terms, self.arithmetic)), axis=1
+            )
+            matrix = self.weights[:, None] * polynomials
+            # The large constant and linear parts of an integrand must not leak into its small high terms.
+            for k in range(3):
+                matrix[:, k + 1 :] -= np.outer(matrix[:, k], polynomials[:, k] @ matrix[:, k + 1 :])
+            if matrix.size > 1_000_000:
+                return matrix
+            self._hermite = matrix
+        return self._hermite[:, :terms]
+
+
+def hermite_sequence(x: Any, first: Any, terms: int, arithmetic: Floats) -> Any:
+    """`first` times each orthonormal Hermite polynomial at x."""
+    roots = np.sqrt(arithmetic.array(np.arange(terms + 1)))
+    previous, current = 0 * first, first
+    for k in range(terms):
+        yield current
+        previous, current = current, arithmetic.settle((x * current - roots[k] * previous) / roots[k + 1])
+
+
+_trapezoids = functools.lru_cache(maxsize=128)(Trapezoids)
+
+
+def trapezoids(level: Level, strip: float, tilt: float = 0.0) -> Trapezoids:
+    """`strip` and `tilt` are in standard deviations; `tilt` extends the upper end, for a growing integrand."""
+    half_count = level.half_count(strip)
+    return _trapezoids(level, half_count, math.ceil(tilt * half_count / level.reach))
+
+
+@functools.lru_cache(maxsize=64)
+def gauss_hermite(level: Level, count: int) -> tuple[Any, Any]:
+    """For integrands that are nearly polynomials, which need far fewer nodes than trapezoids would give."""
+    arithmetic = level.arithmetic
+    nodes = arithmetic.array(np.polynomial.hermite_e.hermegauss(count)[0])
+    for _ in range(5):  # Newton's method, from floats to the arithmetic's precision
+        *_, below, top = hermite_sequence(nodes, nodes**0, count + 1, arithmetic)
+        nodes = arithmetic.settle(nodes - top / (below * arithmetic.number(float(count)) ** 0.5))
+    return nodes, 1 / (count * below * below)
+
+
+@functools.lru_cache(maxsize=64)
+def _legendre(level: Level) -> tuple[Any, Any]:
+    nodes, weights = level.arithmetic.legendre(math.ceil(level.depth / 2.7))
+    return (nodes + 1) / 2, weights / 2
+
+
+def panels(level: Level, edges: Any, reach: float | None = None, widest: float = 2.0) -> tuple[Any, Any]:
+    """Nodes and Gaussian weights for each row of `edges`, the places at which panels must end.
+
+    Edges beyond the reach give nodes of weight zero, so that all rows have the same length.
+    """
+    arithmetic, reach = level.arithmetic, reach or level.reach
+    count = math.ceil(reach / widest)
+    even = np.broadcast_to(np.arange(-count, count + 1) * (reach / count), (len(edges), 2 * count + 1))
+    unit_nodes, unit_weights = _legendre(level)
+    level.afford(len(edges) * (edges.shape[1] + 2 * count) * len(unit_nodes))
+    ends = arithmetic.array(np.sort(np.hstack([even, np.clip(edges, -reach, reach)]), axis=1))
+    widths = np.diff(ends, axis=1)[:, :, None]
+    nodes = ends[:, :-1, None] + widths * unit_nodes
+    weights = widths * unit_weights * arithmetic.normal_density(nodes)
+    return nodes.reshape(len(edges), -1), weights.reshape(len(edges), -1)
+
+
+def graded(centres: Sequence[float] | np.ndarray, finest: float, coarsest: float) -> np.ndarray:
+    """Edges `finest` apart near the centres, whose spacing doubles with distance up to `coarsest`."""
+    doublings = max(0, min(60, math.ceil(math.log2(coarsest / finest))))
+    widths = finest * 2.0 ** np.arange(doublings)[:, None, None]
+    return np.unique((np.round(np.asarray(centres)[:, None] / widths) + np.arange(-2, 3)) * widths)

@@ -1,0 +1,78 @@
+"""Test and training error: the misclassification rate for labels ±1, else the mean squared error."""
+
+import math
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symboot.problem.labels import PoissonLabels, y, z
+from symboot.theory.means.prox import derivatives
+from symboot.theory.means.quadrature import Level, trapezoids
+from symboot.theory.means.response import SmoothResponse
+from symboot.theory.means.setting import Setting
+from symboot.theory.means.sites import Shape, binary_line, label_outcomes, sites_for
+from symboot.theory.one_fit import FixedPoint
+
+FARTHEST = 37.0  # standard deviations; a rare error can come from anywhere that a float can weigh
+
+
+def _misclassified(setting: Setting, level: Level, a: Any, s: Any, boundaries: Any) -> Any:
+    """The chance that ω is on the wrong side of `boundaries`, given for the labels 1 and −1."""
+    arithmetic = level.arithmetic
+    shape = Shape(float(a), float(s), 0.0, np.append(arithmetic.floats(boundaries), 0.0))
+    # Graded towards the labels' step as well, where a far tail of Φ falls much faster than 1/s.
+    steep = shape._replace(s=shape.s / (1 + abs(shape.bends).max() / shape.s), bends=np.zeros(1))
+    teacher, weights = binary_line(setting, level, [shape, steep], FARTHEST)
+    parent, labels, probabilities = label_outcomes(setting, level, teacher)
+    margins = labels * (a * teacher[parent] - np.tile(boundaries, len(teacher))) / s
+    return (weights[parent] * probabilities) @ arithmetic.normal_tail(margins)
+
+
+def test_error(setting: Setting, level: Level, a: Any, s: Any) -> Any:
+    if setting.problem.labels.binary:
+        return _misclassified(setting, level, a, s, level.arithmetic.array([0.0, 0.0]))
+    mean = setting.loss.mean
+    if mean == sp.exp(z) and isinstance(setting.problem.labels, PoissonLabels):  # log-normal moments
+        rho, exp = setting.rho, level.arithmetic.exp
+        label_square, product = exp(rho / 2) + exp(2 * rho), exp((rho * (1 + a) ** 2 + s * s) / 2)
+        return label_square - 2 * product + exp(2 * (rho * a * a + s * s))
+    strip = math.inf if mean == z else setting.loss.strip
+    sites, rule = (
+        sites_for(setting, level, [Shape(float(a), float(s), strip)]),
+        trapezoids(level, strip / float(s)),
+    )
+    residuals = sites.y[:, None] - _predicted_label(setting, a * sites.z[:, None] + s * rule.nodes)
+    return sites.weights @ (residuals * residuals) @ rule.weights
+
+
+def _predicted_label(setting: Setting, prediction: Any) -> Any:
+    return setting.arithmetic.compile((z,), (setting.loss.mean,))(prediction)[0]
+
+
+def train_error(fit: FixedPoint) -> Any:
+    setting, level, (a, s, v) = fit.setting, fit.level, fit.state
+    loss = setting.loss
+    if setting.problem.labels.binary:  # u = 0 where ω = v·ℓ′(y, 0)
+        labels = level.arithmetic.array([1.0, -1.0])
+        if loss.smooth:
+            slopes = derivatives(loss, level.arithmetic)(labels, 0 * labels, None)[0]
+        else:
+            slopes = np.array(
+                list(map(_ramp_at_zero, *(x for corner in setting.corners(labels) for x in corner)))
+            )
+        return _misclassified(setting, level, a, s, v * slopes)
+    fit.settle()
+    samples, response = fit.data.samples, fit.data.response
+    if not isinstance(response, SmoothResponse):
+        return samples.weights @ response.mean_square_residual()
+    # Under a canonical link the residual is g itself, which has its digits even when it is tiny.
+    is_canonical = loss.derivatives[0] == loss.mean - y
+    residuals = response.g if is_canonical else samples.y[:, None] - _predicted_label(setting, response.u)
+    return samples.weights @ (residuals * residuals) @ response.rule.weights
+
+
+def _ramp_at_zero(u_low: Any, slope_low: Any, u_high: Any, slope_high: Any) -> Any:
+    if u_low >= 0 or u_high <= 0:
+        return slope_low if u_low >= 0 else slope_high
+    return slope_low - u_low * (slope_high - slope_low) / (u_high - u_low)

@@ -1,0 +1,153 @@
+"""Closed forms as plain SymPy, in which `subs`, `evalf` and `lambdify` work without symboot's help."""
+
+import contextlib
+import functools
+import math
+import re
+from typing import Any, ClassVar
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from symboot.algebra.balls import BITS_PER_DIGIT
+from symboot.algebra.field import factored
+from symboot.algebra.signs import Bounds, sign, zeros
+from symboot.errors import NoAnswerError
+from symboot.problem.notation import fit_latex
+from symboot.problem.parameters import alpha, exact, substitute
+from symboot.problem.schemes import Fit
+from symboot.problem.weights import WeightLaw
+from symboot.support.exclusive import exclusive
+from symboot.theory.ridge.numbers import value_at
+from symboot.theory.ridge.root import Root, parts_in, roots_in
+from symboot.theory.ridge.unpenalised import Regime, Unpenalised
+
+_WORDS = {"**": "to", "*": "times", "/": "over", "+": "plus", "-": "minus", "(": "of", ")": "end"}
+
+
+class RootFunction(sp.Function):
+    """v or T of a weight law that has no radical, as a function of α, λ and the law's own parameters."""
+
+    law: ClassVar[WeightLaw]
+    part: ClassVar[str]
+    is_positive = True
+
+    @classmethod
+    def _called(cls, *args: Any) -> Any:
+        """What `lambdify` calls: on mpmath numbers at mpmath's precision, and otherwise on floats or arrays."""
+        if any(isinstance(arg, mpmath.mpf) for arg in args):
+            return +cls._value([sp.Rational(sp.sympify(arg)) for arg in args], mpmath.mp.dps + 3)
+        return np.vectorize(lambda *point: cls._value(list(map(exact, point)), None))(*args)
+
+    def _mpmathcode(self, printer: Any) -> str:
+        convert = printer._module_format("mpmath.mpmathify")
+        return f"{self.func.__name__}({', '.join(f'{convert}({printer._print(x)})' for x in self.args)})"
+
+    @classmethod
+    @exclusive
+    def _value(cls, args: list[sp.Expr], digits: int | None) -> Any:
+        names = ["alpha", "lam", *sorted(symbol.name for symbol in cls.law.symbols)]
+        return value_at(Root(cls.law)[cls.part], dict(zip(names, args, strict=True)), digits)
+
+    def _eval_evalf(self, prec: int) -> sp.Expr | None:
+        if self.free_symbols or not (self.args[0].is_positive and self.args[1].is_nonnegative):
+            return None
+        args = [sp.Rational(arg) if arg.is_Float else arg for arg in self.args]
+        return sp.Float(self._value(args, int(prec / BITS_PER_DIGIT) + 3), precision=prec)
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        name = f"{self.part}^{{{fit_latex(Fit(self.law))}}}"
+        call = rf"{name}\left({', '.join(map(printer._print, self.args))}\right)"
+        return call if exp is None else f"{call}^{{{exp}}}"
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return _call, (self.law, self.part, *self.args)
+
+
+@functools.cache
+def _function(law: WeightLaw, part: str) -> Any:
+    # `lambdify` knows a function by its name alone, so no operator may drop out of it.
+    head, _, arguments = str(law).removesuffix(")").partition("(")
+    words = (_WORDS.get(word, word) for word in re.findall(r"\w+|\*\*|[-+*/()]", arguments))
+    function: Any = type("_".join([part, head, *words]), (RootFunction,), {"law": law, "part": part})
+    function._imp_ = staticmethod(function._called)
+    return function
+
+
+def _call(law: WeightLaw, part: str, *args: sp.Expr) -> sp.Expr:
+    return _function(law, part)(*args)
+
+
+def _named(root: Root, part: str) -> sp.Expr:
+    return _call(root.law, part, alpha, root.penalty, *sorted(root.law.symbols, key=str))
+
+
+def _in_functions(closed: sp.Expr, size: sp.Expr) -> sp.Expr:
+    """With each part of a root as a radical or a named function, at α = size."""
+    values: dict[sp.Expr, sp.Expr] = {}
+    for root in roots_in(closed):
+        v = root.radical() or _named(root, "v")
+        values |= root.parts(v, _named(root, "T"))
+        higher = (part for part in parts_in(closed) if part.root == root and part.symbol not in values)
+        values |= {part.symbol: root.leverage(v, part.power or 2) for part in higher}
+    return closed.xreplace({part: value.xreplace({alpha: size}) for part, value in values.items()})
+
+
+@exclusive
+@functools.lru_cache(maxsize=256)
+def explicit(formula: sp.Expr, values: tuple[tuple[str, sp.Expr], ...], bounds: Bounds) -> sp.Expr:
+    """At λ = 0 the result is piecewise: on every interpolation threshold, and on each side of it."""
+    whole = Unpenalised(formula, dict(values), bounds)
+
+    def on(place: sp.Eq) -> tuple[sp.Expr, sp.Eq]:
+        piece = sp.nan  # where no exact limit is known, which takes nothing from the other pieces
+        if place.lhs.is_Symbol:
+            there = {place.lhs.name: place.rhs}
+            moved = (*((name, substitute(x, there)) for name, x in values), *there.items())
+            with contextlib.suppress(NoAnswerError):
+                piece = explicit(formula, moved, tuple(bound for bound in bounds if bound[0] != place.lhs))
+        return piece, sp.Eq(*place.args)
+
+    pieces = list(map(on, whole.thresholds()))
+    for regime in whole.regimes():
+        power, c = whole.limit(regime)
+        piece = _in_functions(c, whole.alpha).xreplace(whole.inverse_moments)
+        if power < 0:
+            edges = [place for place in zeros(c, bounds) if place.rhs.is_number and place.lhs != alpha]
+            infinite = sp.oo * (_sign_in(c, whole, regime) or sp.sign(piece))
+            piece = sp.Piecewise(*(on(edge) for edge in edges if edge.lhs.is_Symbol), (infinite, True))
+        sides = (
+            (sp.Ge if side == 1 else sp.Lt)(whole.alpha * root.law.kept, 1)
+            for root, side in regime.items()
+            if side
+        )
+        pieces.append((piece, sp.And(*sides)))
+    return sp.Piecewise(*pieces)
+
+
+def _sign_in(c: sp.Expr, whole: Unpenalised, regime: Regime) -> int | None:
+    signs = []
+    for factor in sp.Mul.make_args(c):
+        multiples = (
+            factored(side * factor / whole.margins[root] ** k)
+            for root, side in regime.items()
+            if side
+            for k in (1, -1)
+        )
+        signs.append(next(filter(None, (sign(x, whole.bounds) for x in (factor, *multiples))), 0))
+    return math.prod(signs) or None
+
+
+def defining_equations(expr: sp.Expr) -> list[sp.Eq]:
+    """The equations of the named functions in `expr`."""
+    equations = []
+    for call in sorted(
+        expr.atoms(RootFunction), key=lambda call: (str(call.law), call.part != "v", str(call))
+    ):
+        root = Root(call.law, call.args[1])
+        v = _named(root, "v")
+        equations.append(root.equation(v))
+        if call.part == "T":
+            equations.append(sp.Eq(_named(root, "T"), root.leverage(v), evaluate=False))
+    return list(dict.fromkeys(equations))

@@ -1,0 +1,226 @@
+"""Ridge numbers: floats where their error bound allows it, and Arb at rising precision elsewhere.
+
+λ = 0 is the limit λ → 0⁺, and is taken as one. Every quantity is a power series in √λ, so its values at
+two penalties far below every other scale of the problem either agree, or show a zero or a pole.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+from flint import arb, ctx
+
+from symboot.algebra.balls import BITS_PER_DIGIT, to_ball, to_mpf
+from symboot.algebra.bounded import Bounded
+from symboot.algebra.field import factored
+from symboot.algebra.tape import Tape
+from symboot.errors import NoAnswerError
+from symboot.problem.atoms import atoms_in
+from symboot.problem.grid import Grid
+from symboot.problem.parameters import Point, exact, substitute
+from symboot.problem.weights import Bernoulli
+from symboot.support.progress import track
+from symboot.theory.ridge import solve
+from symboot.theory.ridge.identities import vanishes
+from symboot.theory.ridge.root import Root, roots_in
+
+TOLERANCE = 1e-12
+FLOAT_BITS = 56
+ZERO_BITS, UNDEFINED_BITS = 4096, 256  # beyond what the inputs need: when to call a value zero, or undefined
+IRRATIONAL_BITS = 64  # what an irrational number counts for at least
+MAX_EXPONENT = 10_000  # an exponential beyond this is no scale that λ could be put below
+CHUNK = 16384  # keeps the tape's arrays in the cache
+FLOAT_FLOORS = (2.0**-200, 2.0**-300)
+FLOAT_SCALES = 2.0**190  # how far from 1 a power of an input may be, for those floors to lie far below it
+
+
+class _Program:
+    """A closed form, compiled."""
+
+    def __init__(self, closed: sp.Expr) -> None:
+        self.closed, self.tape = closed, Tape([closed])
+        self.roots = {root: _RootProgram(root, closed) for root in roots_in(closed)}
+        self.constants = [leaf for leaf in self.tape.leaves if leaf.is_number]
+        self._float_constants = {leaf: Bounded.rounded(float(leaf)) for leaf in self.constants}
+        self.degree = max([4, *(abs(int(node.exp)) for node in closed.atoms(sp.Pow) if node.exp.is_Rational)])
+        self._scale = FLOAT_SCALES ** (1 / self.degree)
+        self._law_numbers = [
+            x for root in self.roots for arg in root.law.args for x in arg.atoms(sp.Rational)
+        ]
+        self._exponents = [node.args[0] for node in closed.atoms(sp.exp)]
+        self._modest = not self._exponents and all(
+            self._is_modest(float(c)) for c in (*self.constants, *self._law_numbers)
+        )
+        self.law_parameters = {
+            s.name for root in self.roots if not isinstance(root.law, Bernoulli) for s in root.law.symbols
+        }
+
+    def needs_limit(self, point: dict[str, Any]) -> bool:
+        names = ("lam", "Delta") if any(root.penalty.is_Mul for root in self.roots) else ("lam",)
+        return any(name in point and _any(point[name] == 0) for name in names)
+
+    def floats(self, point: dict[str, Any]) -> tuple[Any, Any]:
+        """The values, and whether each can be trusted."""
+        if not self.needs_limit(point):
+            result = self._bounded(point, 0.0)
+            return result.value, result.within(TOLERANCE)
+        near, nearer = (self._bounded(point, floor) for floor in FLOAT_FLOORS)
+        ratio = abs(nearer.value / near.value)
+        settled = nearer.within(TOLERANCE) & (abs(ratio - 1) < TOLERANCE)
+        runs_off = near.within(0.1) & nearer.within(0.1) & ((ratio < 2**-10) | (ratio > 2**10))
+        value = np.where(settled, nearer.value, np.where(ratio < 1, 0.0, np.sign(nearer.value) * np.inf))
+        modest = functools.reduce(np.logical_and, map(self._is_modest, point.values()), self._modest)
+        return value, (settled | runs_off) & modest
+
+    def size(self, point: Point) -> int:
+        """In bits, how far from 1 the problem's scales at this point may be."""
+        numbers = [*point.values(), *self.constants, *self._law_numbers]
+        if self.needs_limit(dict(point)):
+            # The distance from a threshold is a scale too: e⁻⁷⁰ for 70·n draws at α = 1.
+            numbers += [factored(point["alpha"] * root.law.at(point).kept - 1) for root in self.roots]
+            exponents = (substitute(x, {**point, "lam": sp.S.Zero}) for x in self._exponents)
+            numbers += [sp.exp(x) for x in exponents if x.is_number and x.is_finite and abs(x) < MAX_EXPONENT]
+        return max(map(_size_in_bits, numbers))
+
+    def _is_modest(self, x: Any) -> Any:
+        return (x == 0) | ((abs(x) < self._scale) & (abs(x) > 1 / self._scale))
+
+    def _bounded(self, point: dict[str, Any], floor: float) -> Bounded:
+        if floor and "lam" in point:
+            point = point | {"lam": point["lam"] + floor * (point["lam"] == 0)}
+        known = self._float_constants.copy()
+        for program in self.roots.values():
+            known.update(program.floats(point, floor))
+        return self.tape(lambda leaf: known.get(leaf) or Bounded.rounded(point[leaf.name], 2))[0]
+
+    def ball(self, point: Point, floor: sp.Expr) -> arb:
+        if point.get("lam") == 0:
+            point = {**point, "lam": floor}
+        known = {}
+        for root, program in self.roots.items():
+            moved = root.at(point)
+            parts = solve.ball_parts(moved.law, to_ball(point["alpha"]), to_ball(moved.penalty or floor))
+            known.update({symbol: parts[part] for part, symbol in program.wanted.items()})
+        (ball,) = self.tape(
+            lambda e: known[e] if e in known else to_ball(point[e.name] if e.is_Symbol else e)
+        )
+        return ball
+
+
+class _RootProgram:
+    def __init__(self, root: Root, closed: sp.Expr) -> None:
+        self.law = root.law
+        parts: list[Any] = atoms_in(closed)
+        self.wanted = {atom.part: atom.symbol for atom in parts if atom.root == root}
+        self._inputs = Tape([root.penalty, *(root.law.args if isinstance(root.law, Bernoulli) else ())])
+        self._constants = {leaf: float(leaf) for leaf in self._inputs.leaves if leaf.is_number}
+        self._varies = [symbol.name for symbol in root.law.symbols]
+
+    def floats(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
+        inputs = self._inputs(lambda e: Bounded(point[e.name] if e.is_Symbol else self._constants[e], 0.0))
+        penalty = inputs[0].value
+        if isinstance(self.law, Bernoulli):
+            weights = solve.subsample_weights(inputs[1].value)
+        else:
+            law = (
+                self.law.at({name: exact(point[name]) for name in self._varies}) if self._varies else self.law
+            )
+            weights = solve.float_weights(law)
+        penalty = penalty + floor * (penalty == 0) if floor else penalty
+        parts = solve.float_parts(weights, point["alpha"], penalty, list(self.wanted))
+        return {symbol: parts[part] for part, symbol in self.wanted.items()}
+
+
+_compiled = functools.lru_cache(maxsize=512)(_Program)
+
+
+def _any(condition: Any) -> bool:
+    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
+
+
+def closed_values(closed: sp.Expr, grid: Grid, digits: int | None) -> Any:
+    """One value for each point of the grid: floats, or with `digits` mpmath numbers."""
+    values = np.zeros(grid.size, dtype=float if digits is None else object)
+    trusted = np.zeros(grid.size, dtype=bool)
+    if digits is None:
+        _fill_with_floats(_compiled(closed), grid, values, trusted)
+    doubtful = [] if trusted.all() else np.flatnonzero(~trusted).tolist()
+    if digits is None and len(doubtful) > 100 and vanishes(closed):
+        return np.zeros(grid.size)
+    for index in track(doubtful, len(doubtful), "raising the precision"):
+        values[index] = value_at(closed, grid.exact_point(index), digits)
+    return values
+
+
+def _fill_with_floats(program: _Program, grid: Grid, values: np.ndarray, trusted: np.ndarray) -> None:
+    varying = {name for name, x in grid.floats.items() if isinstance(x, np.ndarray)}
+    step = 1 if varying & program.law_parameters else CHUNK
+    with np.errstate(all="ignore"):
+        for start in range(0, grid.size, step):
+            chunk = slice(start, start + step)
+            point = grid.floats | {name: grid.floats[name][chunk] for name in varying}
+            try:
+                values[chunk], trusted[chunk] = program.floats(point if step > 1 else grid.float_point(start))
+            except ArithmeticError:  # Python's floats raise where NumPy's give inf; Arb takes over
+                continue
+
+
+def value_at(closed: sp.Expr, point: Point, digits: int | None) -> Any:
+    program = _compiled(closed)
+    bits = FLOAT_BITS if digits is None else int(digits * BITS_PER_DIGIT) + 8
+    size = program.size(point)
+    if program.needs_limit(dict(point)):
+        depth = 2 * bits + 2 * program.degree * size + 64
+        floors = (sp.Rational(1, 2**k) for k in (depth, 2 * depth))
+        near, nearer = (
+            _refined(functools.partial(program.ball, point, f), bits + 2, 2 * depth) for f in floors
+        )
+        ball = _limit(near, nearer, bits)
+    else:
+        ball = _refined(functools.partial(program.ball, point, sp.S.Zero), bits, size)
+    if ball is None:
+        where = ", ".join(f"{name} = {value}" for name, value in point.items())
+        raise NoAnswerError(
+            f"the expression has no value at {where}: it divides by zero, takes the log or root of a"
+            " negative number, or approaches lam = 0 only logarithmically"
+        )
+    if digits is None:
+        return float(ball)
+    return to_mpf(ball, digits) if ball.is_finite() else mpmath.mpf(float(ball))
+
+
+def _size_in_bits(number: sp.Expr) -> int:
+    if number.is_Rational:
+        return max(int(number.p).bit_length(), int(number.q).bit_length())
+    magnitude = abs(mpmath.mag(number.evalf(maxn=MAX_EXPONENT)))
+    return max(IRRATIONAL_BITS, magnitude, *map(_size_in_bits, number.atoms(sp.Rational)))
+
+
+def _refined(compute: Callable[[], arb], bits: int, size: int) -> arb | None:
+    """Double the precision until `bits` are right. What still straddles zero at the ceiling is zero."""
+    precision, ceiling = 64 * math.ceil((bits + 70) / 64), ZERO_BITS + 2 * bits + 8 * size
+    while True:
+        with ctx.workprec(precision):
+            ball = compute()
+        if ball.is_finite() and ball.rel_accuracy_bits() >= bits:
+            return ball
+        if precision >= ceiling or (
+            not ball.is_finite() and precision >= ceiling - ZERO_BITS + UNDEFINED_BITS
+        ):
+            return arb(0) if ball.is_finite() and ball.contains(0) and ball.rad() < arb((1, -1100)) else None
+        precision *= 2
+
+
+def _limit(near: arb | None, nearer: arb | None, bits: int) -> arb | None:
+    if near is None or nearer is None:
+        return None
+    with ctx.workprec(bits + 20):
+        if abs(nearer - near) <= abs(nearer) * arb((1, 2 - bits)):
+            return nearer
+        if abs(nearer) > 1024 * abs(near):
+            return arb.pos_inf() if nearer > 0 else arb.neg_inf()
+        return arb(0) if 1024 * abs(nearer) < abs(near) else None

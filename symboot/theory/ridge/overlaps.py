@@ -1,0 +1,180 @@
+"""Every ridge overlap, bias and variance, from one statement of Proposition C.1.
+
+Formulas are in the parts of `Root`: a = m/ρ, u = λv = 1 − a, x = v/(1 + v), y = 1 − x, and T.
+Differences of overlaps are divided by their vanishing factor here, once and exactly. That keeps their
+digits, and leaves subsampling regular at r = 1, where it is the jackknife.
+"""
+
+import functools
+
+import sympy as sp
+
+from symboot.algebra.conditions import divisors_of
+from symboot.algebra.field import factored
+from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
+from symboot.problem import atoms
+from symboot.problem.atoms import Atom, resolve
+from symboot.problem.parameters import Delta, alpha, rho
+from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
+from symboot.problem.weights import UNIT, Bernoulli
+from symboot.theory.ridge.root import Part, Root
+
+FULL_ROOT = Root(UNIT)
+BAYES_ROOT = Root(UNIT, Delta / rho)
+_a1, _a2, _u1, _T1, _T2 = sp.symbols("a1 a2 u1 T1 T2", cls=sp.Dummy)
+
+
+def centred_overlap(T12: sp.Expr, u1: sp.Expr, u2: sp.Expr, Delta12: sp.Expr) -> sp.Expr:
+    """Proposition C.1: c = q₁₂ − m₁m₂/ρ for any two fits, or for a fit with itself.
+
+    T₁₂ = α E[x₁x₂] with xᵢ = pᵢvᵢ/(1 + pᵢvᵢ), and Δ₁₂ is the variance of the noise that both fits see.
+    """
+    return T12 * (Delta12 + rho * u1 * u2) / (1 - T12)
+
+
+def _independent(a1: sp.Expr, a2: sp.Expr, Delta12: sp.Expr = Delta) -> sp.Expr:
+    """q₁₂ for independent weights on the same covariates, where T₁₂ = a₁a₂/α (Eq. 142)."""
+    return rho * a1 * a2 + centred_overlap(a1 * a2 / alpha, 1 - a1, 1 - a2, Delta12)
+
+
+@functools.cache
+def _distance() -> sp.Expr:
+    """The squared distance between two fits' means over their weights, per (a₁ − a₂)²."""
+    return factored(
+        (_independent(_a1, _a1) + _independent(_a2, _a2) - 2 * _independent(_a1, _a2)) / (_a1 - _a2) ** 2
+    )
+
+
+@functools.cache
+def _spread() -> sp.Expr:
+    """The difference of c between two values of T₁₂, per unit of T₁₂."""
+    c1, c2 = (centred_overlap(T, _u1, _u1, Delta) for T in (_T1, _T2))
+    return factored((c1 - c2) / (_T1 - _T2))
+
+
+def _with_itself(root: Root, Delta12: sp.Expr = Delta) -> sp.Expr:
+    return centred_overlap(root["T"], root["u"], root["u"], Delta12).xreplace({1 - root["T"]: root["slack"]})
+
+
+def _shared_noise(pair: Pair) -> sp.Expr:
+    return Delta if pair.shared is Shared.DATA else sp.S.Zero
+
+
+def _centred(pair: Pair) -> sp.Expr:
+    if pair.shared is Shared.NOTHING:
+        return sp.S.Zero
+    if pair.first == pair.second == FULL:
+        return _with_itself(FULL_ROOT, _shared_noise(pair))
+    one, two = Root(pair.first.weights), Root(pair.second.weights)
+    return centred_overlap(one["a"] * two["a"] / alpha, one["u"], two["u"], _shared_noise(pair))
+
+
+def _resampling_variance(scheme: Scheme) -> sp.Expr:
+    root = Root(scheme.fit.weights)
+    T, T12 = root["T"], root["a"] ** 2 / alpha
+    spread = _spread().xreplace({1 - _T1: root["slack"], _T2: T12, _u1: root["u"]})
+    return spread * (T - T12 if scheme.dropped is None else T)  # Bernoulli weights have T − T₁₂ = (1 − r)T
+
+
+def _gap(root: Root) -> sp.Expr:
+    """a of the full fit minus a of a resample, from the difference of their equations for v.
+
+    For subsampling it is divided by 1 − r, which is a factor of the excess αx − a.
+    """
+    if isinstance(root.law, Bernoulli):
+        return root["u"] * root["a"] / (root.law.kept * root["u"] + root["a"] * FULL_ROOT["y"])
+    return root["u"] * root["excess"] / (root["u"] + alpha * root["x"] * FULL_ROOT["y"])
+
+
+def _squared_bias(gap: sp.Expr, root: Root) -> sp.Expr:
+    return gap**2 * _distance().xreplace({_a1: FULL_ROOT["a"], _a2: root["a"]})
+
+
+def _residual_step() -> sp.Expr:
+    """λ·∂a/∂λ. The mean residual-bootstrap fit is θ̂ − λ(XᵀX + λ)⁻¹θ̂, which is θ̂ + λ·∂θ̂/∂λ."""
+    return -FULL_ROOT["y"] * _gap(FULL_ROOT)
+
+
+def _residual_overlap(pair: Pair) -> sp.Expr:
+    both = pair.first == pair.second
+    q12 = _independent(_a1, _a2, Delta if both else _shared_noise(pair))
+    fits = {_a1: pair.first, _a2: pair.second}
+    for a, fit in fits.items():
+        if fit.source is Source.PARENT_FIT:
+            q12 += _residual_step() * q12.diff(a)
+    return q12.xreplace({a: Root(fit.weights)["a"] for a, fit in fits.items()})
+
+
+def _plug_in(atom: Atom) -> sp.Expr:
+    """`atom` with the full fit as the teacher and its training error as the noise (Eq. 141)."""
+    estimates = {rho: closed_form(atoms.Q(FULL).symbol), Delta: closed_form(atoms.TrainError().symbol)}
+    return closed_form(atom.symbol).xreplace(estimates)
+
+
+def _of_refit(atom: Atom, refit: Fit) -> sp.Expr | None:
+    """The residual bootstrap, real or as the paper has it; the two agree on v and on the variance."""
+    real, relabelled = refit.source is Source.PARENT_FIT, Scheme(FULL, Shared.COVARIATES)
+    match atom:
+        case atoms.V():
+            return FULL_ROOT["v"]
+        case atoms.Variance():
+            return _plug_in(atoms.Variance(relabelled))
+        case atoms.Bias2():
+            return _squared_bias(_residual_step(), FULL_ROOT) if real else _plug_in(atoms.Bias2(relabelled))
+        case atoms.M():
+            return _residual_overlap(Pair(FULL, refit, Shared.DATA)) if real else _plug_in(atoms.M(FULL))
+        case atoms.Q():
+            scheme = Scheme(refit, Shared.COVARIATES)
+            return closed_form(atoms.Q12(scheme.pair).symbol + atoms.Variance(scheme).symbol)
+        case atoms.Q12(pair) if real:
+            return _residual_overlap(pair)
+        case atoms.Q12(pair) if pair.first == pair.second:
+            return _plug_in(atoms.Q12(relabelled.pair))
+    return None
+
+
+@functools.lru_cache(maxsize=1024)
+def _formula(atom: Atom) -> sp.Expr | None:
+    for fit in atom.fits:
+        if fit.source is not Source.TEACHER:
+            return _of_refit(atom, fit)
+    match atom:
+        case Part():
+            return atom.symbol
+        case atoms.V(fit):
+            return Root(fit.weights)["v"]
+        case atoms.Shrinkage(fit):
+            return Root(fit.weights)["u"]
+        case atoms.M(fit):
+            return rho * Root(fit.weights)["a"]
+        case atoms.S2(fit):
+            return _with_itself(Root(fit.weights))
+        case atoms.C(pair):
+            return _centred(pair)
+        case atoms.Variance(scheme) if scheme.shared is Shared.DATA:
+            return _resampling_variance(scheme)
+        case atoms.Variance(scheme) if scheme.shared is Shared.COVARIATES:
+            return Delta * _with_itself(FULL_ROOT).diff(Delta)
+        case atoms.Bias2(scheme) if scheme.shared is Shared.DATA:
+            root = Root(scheme.fit.weights)
+            return _squared_bias(_gap(root), root)
+        case atoms.TestError():  # Eq. 181
+            return Delta + rho * FULL_ROOT["u"] ** 2 + _with_itself(FULL_ROOT)
+        case atoms.TrainError():
+            return closed_form(atoms.TestError().symbol) * FULL_ROOT["y"] ** 2
+        case atoms.BayesVariance():  # Eqs. 182-184: the posterior mean is ridge at λ = Δ/ρ
+            return rho * BAYES_ROOT["u"]
+    return None
+
+
+def supports(atom: Atom) -> bool:
+    return _formula(atom) is not None
+
+
+@functools.lru_cache(maxsize=4096)
+def closed_form(formula: sp.Expr) -> sp.Expr:
+    """A formula in atoms, rewritten in the parameters and the parts of roots."""
+    if any(closed_form(divisor) == 0 for divisor in divisors_of(formula)):
+        raise NoAnswerError(DIVIDES_BY_ZERO)
+    resolved = resolve(formula, supports, "the closed forms of ridge")
+    return resolved.xreplace({atom.symbol: _formula(atom) for atom in atoms.atoms_in(resolved)})

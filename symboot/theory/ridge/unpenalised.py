@@ -1,0 +1,215 @@
+"""A ridge formula at λ = 0, which stands for the limit λ → 0⁺ of the whole formula.
+
+Setting λ to zero would lose λ·v and λ²/bias², so each root is expanded in λ instead. How depends on the sign
+of its margin α·P(p > 0) − 1. With w = 1/v, nₖ = E[p⁻ᵏ; p > 0] and Tₖ = α E[(pv₀/(1 + pv₀))ᵏ], its equation is
+
+    margin ≤ 0:   λ = −margin·w + α Σₖ nₖ(−w)ᵏ⁺¹             the fit interpolates, and v is infinite
+    margin > 0:   λ = Σₖ (1 − Tₖ₊₁)(−h)ᵏ/v₀,  v = v₀(1 + h)
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+import sympy as sp
+
+from symboot.algebra.conditions import divisors_of
+from symboot.algebra.field import Element, Field, factored
+from symboot.algebra.lazy import LazySeries
+from symboot.algebra.signs import Bounds, sign, zeros
+from symboot.algebra.tape import Tape
+from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
+from symboot.problem.atoms import Placeholder
+from symboot.problem.parameters import POSITIVE, Domain, Point, alpha, substitute
+from symboot.theory.ridge.identities import vanishes
+from symboot.theory.ridge.overlaps import closed_form
+from symboot.theory.ridge.root import PARTS, Root, fix, roots_in
+
+SMALL = sp.Dummy("vanishing lam", positive=True)
+DEEPEST_ORDER = 12  # in λ: how far a first term is sought
+MOST_MOMENTS = 5  # each is one more variable of every coefficient
+
+Regime = Mapping[Root, int]
+"""The sign of each unpenalised root's margin. A root that is left out has a positive one, as at large α."""
+
+
+class Term(NamedTuple):
+    power: Fraction
+    coefficient: sp.Expr
+
+
+class Unpenalised:
+    """`formula` with the values in `fixed`, of which a penalty of zero is approached and not set.
+
+    `roots` are those without a penalty. If there are none and λ is not 0, `closed` is simply the closed form.
+    """
+
+    def __init__(self, formula: sp.Expr, fixed: Point, bounds: Bounds = ()) -> None:
+        self.fixed, self.bounds, self.alpha = fixed, bounds, substitute(alpha, fixed)
+        self.closed = self._approached(formula)
+        if self.closed.has(sp.zoo, sp.nan) or any(
+            self.vanishes(self._approached(d)) for d in divisors_of(formula)
+        ):
+            raise NoAnswerError(DIVIDES_BY_ZERO)
+        self.roots = [root for root in roots_in(self.closed) if root.penalty == SMALL]
+        self.is_limit = bool(self.roots) or self.closed.has(SMALL)
+        self.inverse_moments: dict[sp.Symbol, sp.Expr] = {}
+        """What each symbol for an nₖ in the results stands for."""
+
+    def _approached(self, formula: sp.Expr) -> sp.Expr:
+        closed = fix(
+            closed_form(formula), {**self.fixed, "lam": SMALL} if self.fixed.get("lam") == 0 else self.fixed
+        )
+        noiseless = (root for root in roots_in(closed) if root.penalty == 0)  # var_bayes at Δ = 0
+        return closed.xreplace({root[p]: Root(root.law, SMALL)[p] for root in noiseless for p in PARTS})
+
+    def vanishes(self, closed: sp.Expr) -> bool:
+        return vanishes(closed, self.alpha)
+
+    @property
+    def is_zero(self) -> bool:
+        """Whether the formula is proved to be zero, before any limit is taken."""
+        return self.vanishes(self.closed)
+
+    @functools.cached_property
+    def margins(self) -> dict[Root, sp.Expr]:
+        return {root: factored(self.alpha * root.law.kept - 1) for root in self.roots}
+
+    def regimes(self) -> Iterator[Regime]:
+        """Those that may fill an open set within the bounds. Between them lie the `thresholds`."""
+        known = (0 if margin == 0 else sign(margin, self.bounds) for margin in self.margins.values())
+        for signs in itertools.product(*((1, -1) if side is None else (side,) for side in known)):
+            regime = dict(zip(self.roots, signs, strict=True))
+            pairs = itertools.permutations(self.roots, 2)
+            if not any(regime[one] > regime[other] and _sees_no_more(one, other) for one, other in pairs):
+                yield regime
+
+    def thresholds(self) -> list[sp.Eq]:
+        return list(
+            dict.fromkeys(eq for margin in self.margins.values() for eq in zeros(margin, self.bounds))
+        )
+
+    def limit(self, regime: Regime) -> Term:
+        """The limit as a term in λ⁰, or if it is infinite the first term, whose power is negative."""
+        return self._first(regime, through=0) or Term(Fraction(0), sp.S.Zero)
+
+    def leading(self, regime: Regime) -> Term | None:
+        """The first term; None if the formula is zero for every λ."""
+        if self.is_zero:
+            return None
+        if first := self._first(regime, DEEPEST_ORDER):
+            return first
+        raise NoAnswerError(
+            f"at lam = 0 the expression is zero through lam^{DEEPEST_ORDER}, which settles nothing"
+        )
+
+    def _first(self, regime: Regime, through: int) -> Term | None:
+        if not self.is_limit:
+            return Term(Fraction(0), self.closed)
+        try:
+            expansion = _Expansion(self, regime)
+            field, terms = expansion.field, (Term(k, c.expr()) for k, c in expansion.series.terms(through))
+            if not expansion.has_unknown_root:
+                return next(terms, None)
+            # The field does not know the equation of a root that has no formula.
+            first = next((term for term in terms if not self.vanishes(term.coefficient)), None)
+            if any(self.vanishes(field.polynomial_expr(factor)) for factor in field.factors):
+                raise NoAnswerError("a leading term vanishes, though not evidently")
+        except NoAnswerError as error:
+            raise NoAnswerError(
+                f"the limit lam -> 0 was not found exactly ({error}); evaluate it, or set a small lam"
+            ) from None
+        return first
+
+
+def _sees_no_more(one: Root, other: Root) -> bool:
+    return other.law.kept == 1 or bool((other.law.kept - one.law.kept).is_nonnegative)
+
+
+class _Expansion:
+    """The formula as a series in λ, in one regime."""
+
+    def __init__(self, whole: Unpenalised, regime: Regime) -> None:
+        self._whole, self._regime, self.has_unknown_root = whole, regime, False
+        symbols = whole.alpha.free_symbols.union(
+            whole.closed.free_symbols, *(root.law.symbols for root in whole.roots)
+        )
+        symbols -= {SMALL, *(root[part] for root in whole.roots for part in PARTS)}
+        self._constants = {root: self._constants_of(root) for root in whole.roots}
+        constants = tuple(bound for of_root in self._constants.values() for bound in of_root)
+        generators = [*sorted(symbols, key=str), *(symbol for symbol, _ in constants)]
+        self.field = Field(generators, extensible=True, bounds=whole.bounds + constants)
+        self._alpha, self._lam = self.field(whole.alpha), LazySeries.monomial(self.field.one, 1)
+        self._parts = functools.cache(self._parts_of)
+        (self.series,) = Tape([whole.closed])(self._leaf)
+
+    def _constants_of(self, root: Root) -> Bounds:
+        """The numbers that a root's expansion brings, with their ranges: v₀, T₂, T₃, … or n₁, n₂, …"""
+        at_zero, support = Root(root.law, sp.S.Zero), root.law.support
+        if self._regime.get(root, 1) < 1:
+            orders = range(1, MOST_MOMENTS + 1) if support is None else ()
+            return tuple((sp.Symbol(f"n{k}[{root.law}]", positive=True), POSITIVE) for k in orders)
+        if support is not None and sum(value != 0 for value, _ in support) == 1:
+            return ()
+        self.has_unknown_root = True
+        orders = range(2, MOST_MOMENTS + 2) if support is None else ()
+        return ((at_zero["v"], POSITIVE), *((at_zero.saturation(k), Domain(0, 1)) for k in orders))
+
+    def _constant(self, root: Root, index: int) -> sp.Expr:
+        if index >= len(self._constants[root]):
+            raise NoAnswerError(f"it needs more than {MOST_MOMENTS} terms in lam")
+        return self._constants[root][index][0]
+
+    def _leaf(self, leaf: sp.Expr) -> LazySeries:
+        if isinstance(leaf, Placeholder) and (root := roots_in(leaf)[0]) in self._constants:
+            return self._parts(root)[leaf]()
+        return self._lam if leaf == SMALL else LazySeries.monomial(self.field(leaf))
+
+    def _parts_of(self, root: Root) -> dict[sp.Expr, Callable[[], LazySeries]]:
+        side, one = self._regime.get(root, 1), LazySeries.monomial(self.field.one)
+        w = self._determined(root) if side == 1 else self._interpolating(root, side)
+        slope = w.map(lambda k, c: c.scaled(k, w.q), -w.q)  # dw/dλ = 1/(1 − T)
+        u, x = self._lam / w, one / (one + w)
+        return {
+            root["v"]: lambda: one / w,
+            root["u"]: lambda: u,
+            root["a"]: lambda: one - u,
+            root["x"]: lambda: x,
+            root["y"]: lambda: w * x,
+            root["T"]: lambda: one - one / slope,
+            root["slack"]: lambda: one / slope,
+            root["excess"]: lambda: LazySeries.monomial(self._alpha) * x + u - one,
+        }
+
+    def _interpolating(self, root: Root, side: int) -> LazySeries:
+        def coefficient(k: int) -> Element:
+            if k == 1:
+                return -self.field(self._whole.margins[root])
+            moment = root.law.inverse_moment(k - 1)
+            if root.law.support is None:
+                self._whole.inverse_moments[self._constant(root, k - 2)] = moment
+                moment = self._constant(root, k - 2)
+            return (self._alpha * self.field(moment)).scaled((-1) ** k)
+
+        return self._lam.reverted(coefficient, first=1 if side else 2)
+
+    def _determined(self, root: Root) -> LazySeries:
+        law, field = root.law, self.field
+        if self._constants[root]:
+            v0 = self._constant(root, 0)
+        else:
+            v0 = law.kept / (law.moment(1) * self._whole.margins[root])  # one non-zero weight
+
+        def coefficient(k: int) -> Element:
+            if law.support is None:
+                T = field(self._constant(root, k))
+            else:
+                T = self._alpha * field(law.mean(lambda p: (p * v0 / (1 + p * v0)) ** (k + 1)))
+            return ((field.one - T) / field(v0)).scaled((-1) ** k)
+
+        one = LazySeries.monomial(field.one)
+        return LazySeries.monomial(field(1 / v0)) / (one + self._lam.reverted(coefficient, first=1))

@@ -1,0 +1,66 @@
+"""What the series engines share: running a formula on the series of its atoms."""
+
+import functools
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import sympy as sp
+
+from symboot.algebra.field import Field
+from symboot.algebra.lazy import LazySeries
+from symboot.algebra.signs import Bounds
+from symboot.algebra.tape import Tape
+from symboot.errors import NoAnswerError
+from symboot.problem.atoms import Atom, Placeholder
+from symboot.problem.parameters import Point, alpha, substitute
+from symboot.problem.problem import Problem
+
+
+class InfiniteError(NoAnswerError):
+    """The formula is infinite at every large α."""
+
+
+class SeriesEngine(ABC):
+    max_order: ClassVar[int]
+    """The highest order that users may ask to see."""
+    deepest_order: ClassVar[int]
+    """How far a proof or a sum may go, which need not show the coefficients."""
+    search_order: ClassVar[int]
+    """How far to look for a leading term before saying "zero through this order"."""
+
+    def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
+        self.problem, self.fixed, self.field = problem, fixed, field
+        self.atom = functools.cache(self._atom)
+
+    @staticmethod
+    def constants(problem: Problem, fixed: Point) -> list[sp.Expr]:
+        """What the coefficients are rational in, beside the parameters."""
+        return []
+
+    @staticmethod
+    def approaches(fixed: Point) -> bool:
+        """Whether `with_values` takes a limit at these values, in which a divisor may vanish."""
+        return False
+
+    @staticmethod
+    def with_values(formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
+        """The formula with its own parameters set, as `run` takes it."""
+        return substitute(formula, fixed)
+
+    @abstractmethod
+    def _atom(self, atom: Atom) -> LazySeries: ...
+
+    @abstractmethod
+    def vanishes(self, formula: sp.Expr) -> bool:
+        """Whether `formula` is provably zero at all large α."""
+
+    def run(self, formula: sp.Expr) -> LazySeries:
+        """The series of a formula whose own parameters are already set."""
+        return Tape([formula])(self._leaf)[0]
+
+    def _leaf(self, leaf: sp.Expr) -> LazySeries:
+        if isinstance(leaf, Placeholder):
+            return self.atom(leaf.atom)
+        if leaf == alpha:
+            return LazySeries.monomial(self.field.one, -1)
+        return LazySeries.monomial(self.field(leaf))

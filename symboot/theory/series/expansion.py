@@ -1,0 +1,109 @@
+"""The expansion of one formula: choose its field and engine, then read off series and rates."""
+
+import functools
+import math
+from fractions import Fraction
+
+import sympy as sp
+
+from symboot.algebra.conditions import divisors_of
+from symboot.algebra.field import Element, Field, FieldFullError, is_rational
+from symboot.algebra.lazy import LazySeries, LogarithmError
+from symboot.algebra.signs import Bounds
+from symboot.errors import DIVIDES_BY_ZERO, InputError, NoAnswerError
+from symboot.problem.atoms import atoms_in
+from symboot.problem.moments import J
+from symboot.problem.parameters import Point, alpha, substitute
+from symboot.problem.problem import Problem
+from symboot.support.exclusive import exclusive
+from symboot.theory.series.engine import SeriesEngine
+from symboot.theory.series.results import Rate, Series
+
+
+@functools.lru_cache(maxsize=64)
+def _engine(
+    kind: type[SeriesEngine],
+    problem: Problem,
+    fixed: tuple[tuple[str, sp.Expr], ...],
+    bounds: Bounds,
+    extensible: bool,
+) -> SeriesEngine:
+    """One engine for all formulas with the same parameters, so that they share their atoms' series."""
+    generators = [symbol for symbol, _ in bounds if symbol.is_Symbol] + kind.constants(problem, dict(fixed))
+    return kind(problem, dict(fixed), Field(generators, extensible, bounds))
+
+
+class Expansion:
+    """`bounds` lists the parameters that stay symbolic, each with the interval that decides signs."""
+
+    @exclusive
+    def __init__(
+        self, kind: type[SeriesEngine], problem: Problem, formula: sp.Expr, fixed: Point, bounds: Bounds
+    ) -> None:
+        for name, value in fixed.items():
+            if name == "alpha":
+                raise InputError("a series is taken at alpha -> infinity, so alpha cannot be set")
+            if value.has(alpha):
+                raise InputError(f"{name} = {value} depends on alpha, which a series cannot have; use `eval`")
+        self.bounds = tuple(bound for bound in bounds if not bound[0].has(alpha))
+        arguments = [arg for atom in atoms_in(formula) for fit in atom.fits for arg in fit.weights.args]
+        if any(arg.has(alpha) for arg in arguments):
+            raise InputError("a scheme depends on alpha, which a series cannot have; use `eval`")
+        self._set = kind.with_values(formula, fixed, self.bounds)
+        if self._set.has(sp.zoo, sp.nan):
+            raise NoAnswerError(DIVIDES_BY_ZERO)
+        parts = (part.replace(J, lambda *_: sp.Dummy()) for part in (self._set, *fixed.values(), *arguments))
+        key = (kind, problem, tuple(sorted(fixed.items())), self.bounds, not all(map(is_rational, parts)))
+        try:
+            self._engine = _engine(*key)
+            self.lazy = self._expand()
+        except FieldFullError:  # earlier formulas have used up the shared field's generators
+            _engine.cache_clear()
+            self._engine = _engine(*key)
+            self.lazy = self._expand()
+        # A value of zero above a fraction bar takes with it what stood below.
+        lost = {substitute(divisor, fixed) for divisor in divisors_of(formula)} if fixed else set()
+        for divisor in lost - set(divisors_of(self._set)):
+            if atoms_in(divisor) and not kind.approaches(fixed) and self._engine.vanishes(divisor):
+                raise NoAnswerError(DIVIDES_BY_ZERO)
+        # A product that starts late, such as var_true^30, is no dearer for it.
+        head_start = max(0, self.lazy.start // self.lazy.q - 2)
+        self.search_order, self.reach = kind.search_order + head_start, kind.deepest_order + head_start
+        self.max_order = kind.max_order
+
+    def _expand(self) -> LazySeries:
+        try:
+            return self._engine.run(self._set)
+        except LogarithmError:  # the log α of log(A) − log(B) may cancel
+            return self._engine.run(sp.logcombine(self._set, force=True))
+
+    @property
+    @exclusive
+    def is_exactly_zero(self) -> bool:
+        return self._engine.vanishes(self._set)
+
+    @exclusive
+    def leading(self, through: float | Fraction | None = None) -> tuple[Fraction, Element] | None:
+        """The first term, if there is one through α^−through."""
+        if through is None:  # a finite sum, such as alpha^-99, is searched to its end
+            through = self.lazy.stop if self.lazy.stop < math.inf else self.search_order
+        # Most leading terms come early, and an exact zero is quicker to prove than to search.
+        power = self.lazy.leading(min(through, 4))
+        if power is None and through > 4 and not self.is_exactly_zero:
+            power = self.lazy.leading(through)
+        return None if power is None else (power, self.lazy[self.lazy.low])
+
+    @exclusive
+    def series(self, order: int) -> Series:
+        if isinstance(order, bool) or not hasattr(order, "__index__") or not 0 <= order <= self.max_order:
+            raise InputError(f"the order must be a whole number from 0 to {self.max_order}, not {order}")
+        terms = dict(self.lazy.terms(order)) if self.leading(order) else {}
+        remainder = order + Fraction(1, self.lazy.q)
+        return Series(int(order), terms, remainder, is_zero=not terms and self.is_exactly_zero)
+
+    @exclusive
+    def rate(self) -> Rate:
+        first = self.leading()
+        if first is not None:
+            return Rate(first[0], first[1].expr(), self.bounds)
+        return Rate(None, sp.S.Zero, self.bounds, None if self.is_exactly_zero else self.search_order)

@@ -1,0 +1,208 @@
+"""Every atom at one point, on one level of quadrature. Atoms share the fits that they need."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+from symboot.errors import NoAnswerError
+from symboot.problem import atoms
+from symboot.problem.atoms import Atom
+from symboot.problem.problem import Problem
+from symboot.problem.schemes import FRESH_DATA, FULL, Fit, Pair, Scheme, Shared, Source
+from symboot.theory import jackknife, pairs
+from symboot.theory.continuation import followed_state
+from symboot.theory.existence import require_fit
+from symboot.theory.means.quadrature import Level, TooManyNodesError
+from symboot.theory.means.setting import Setting, State
+from symboot.theory.one_fit import FixedPoint, first_guess
+
+Starts = dict[Any, tuple[Any, float]]
+"""What earlier solves found, by what was solved for, each with how far off it may now be."""
+
+
+ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two levels reveal
+UNDERFLOW = 1e-185  # atoms are not resolved below this: it is above what penalty_step.DEEPEST leaves of a fit
+_OF_ANY_FIT = (atoms.V, atoms.M, atoms.Variance, atoms.Bias2)
+_OF_DATA_FITS = (atoms.Shrinkage, atoms.S2, atoms.C, atoms.TestError, atoms.TrainError, atoms.BayesVariance)
+
+
+def supports(problem: Problem, atom: Atom) -> bool:
+    sources = {fit.source for fit in atom.fits}
+    if sources <= {Source.TEACHER}:
+        return isinstance(atom, (*_OF_ANY_FIT, *_OF_DATA_FITS))
+    return (
+        problem.is_likelihood and len(sources) == 1 and isinstance(atom, (*_OF_ANY_FIT, atoms.Q, atoms.Q12))
+    )
+
+
+class Solution:
+    def __init__(self, setting: Setting, level: Level, starts: Starts) -> None:
+        self.setting, self.level, self.starts = setting, level, starts
+        self._fits: dict[Fit, FixedPoint] = {}
+        self._correlations: dict[Pair, Any] = {}
+
+    def fit(self, fit: Fit = FULL) -> FixedPoint:
+        if fit not in self._fits:
+            setting = self.setting
+            if fit.source is Source.PLUG_IN:
+                a, s, _ = self.fit().state
+                setting = setting.changed(rho=setting.rho * a * a + s * s)
+                if setting.problem.labels.additive:
+                    setting = setting.changed(Delta=self.value(atoms.TrainError()))
+            self._fits[fit] = self._solve(fit, setting)
+            self.starts[fit] = (self._fits[fit].state, 0.0)
+        return self._fits[fit]
+
+    def _solve(self, fit: Fit, setting: Setting) -> FixedPoint:
+        weights, level = setting.weights(fit.weights, self.level), self.level
+        start, distance = self.starts.get(fit, (None, 1.0))
+        if distance > 0 and setting.is_unpenalised:
+            require_fit(setting, weights.kept)
+        if start is not None:
+            try:
+                return FixedPoint(setting, weights, level, start, distance)
+            except NoAnswerError as error:  # a neighbour in a sweep may lie across a sharp transition
+                if distance == 0 and isinstance(error, TooManyNodesError):
+                    raise
+        try:
+            return FixedPoint(setting, weights, level, first_guess(setting, weights), 1.0)
+        except (NoAnswerError, ZeroDivisionError, OverflowError):
+            if setting.is_unpenalised:
+                raise
+        return FixedPoint(setting, weights, level, followed_state(setting, weights), 0.0)
+
+    def _correlation(self, pair: Pair) -> Any:
+        if pair not in self._correlations:
+            fits = [self.fit(fit) for fit in dict.fromkeys((pair.first, pair.second))]
+            noiseless = fits[0].setting.has_noiseless_labels  # then fresh labels are the same labels
+            same_data = pair.shared is Shared.DATA or (pair.shared is Shared.COVARIATES and noiseless)
+            same = same_data and all(map(self._is_whole, (pair.first, pair.second)))
+            self._correlations[pair] = 1 if same else pairs.correlation(fits, pair.shared)
+        return self._correlations[pair]
+
+    def _is_whole(self, fit: Fit) -> bool:
+        """Whether every weight is 1, so that a resample is the full fit."""
+        weights = self.setting.weights(fit.weights, self.level)
+        return len(weights.values) == 1 and weights.values[0] == 1 and weights.probabilities[0] == 1
+
+    def _dropped(self, scheme: Scheme) -> Any:
+        return 1 if scheme.dropped is None else 1 - self.setting.number(scheme.fit.weights.args[0])
+
+    @functools.cached_property
+    def _residual_bootstrap(self) -> Any:
+        from symboot.theory.residual_bootstrap import residual_bootstrap
+
+        return residual_bootstrap(self)
+
+    def estimate(self, atom: Atom) -> tuple[Any, float]:
+        """The value, and a bound on its rounding error, which counts the differences taken inside it.
+
+        Only an exact zero has no error.
+        """
+        if self._is_recovered_exactly(atom) or self._is_zero_by_symmetry(atom):
+            return 0.0, 0.0
+        value, eps = self.value(atom), ROUNDINGS * self.level.arithmetic.eps
+        solved = [self._fits[fit].amplification for fit in (FULL, *atom.fits) if fit in self._fits]
+        lost = State(*map(max, zip(State(1, 1, 1), *solved, strict=True)))
+        size = abs(float(value)) * max(lost)
+        if isinstance(atom, atoms.Shrinkage):
+            size = (abs(float(value)) + 1) * lost.a
+        elif isinstance(atom, atoms.OfScheme) and math.isfinite(size):
+            a, s, _ = map(
+                float, self.fit(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL).state
+            )
+            dropped = float(self._dropped(atom.scheme)) or 1.0
+            if isinstance(atom, atoms.Bias2):  # the square of a difference between fits of this norm
+                norm = math.hypot(lost.a * a * float(self.setting.rho) ** 0.5, lost.s * s) / dropped
+                size += norm * (2 * abs(float(value)) ** 0.5 + eps * norm)
+            else:
+                size += s * s / dropped
+        if abs(float(value)) < UNDERFLOW:  # not zero, which would pass for exact in a product or a root
+            return UNDERFLOW, 2 * UNDERFLOW + eps * size
+        return value, UNDERFLOW + eps * size
+
+    def _is_recovered_exactly(self, atom: Atom) -> bool:
+        """Without noise or a penalty, every fit that has enough samples is the teacher itself."""
+        setting = self.setting
+        is_error = not isinstance(atom, atoms.V | atoms.M | atoms.Q | atoms.Q12)
+        if not (setting.has_noiseless_labels and setting.problem.labels.additive and is_error):
+            return False
+        if isinstance(atom, atoms.BayesVariance):
+            return bool(self.value(atom) == 0)
+        if not (setting.is_unpenalised and setting.loss.is_of_residual and setting.loss.is_even):
+            return False
+        for fit in atom.fits:
+            require_fit(setting, setting.weights(fit.weights, self.level).kept)
+        return True
+
+    def _is_zero_by_symmetry(self, atom: Atom) -> bool:
+        if isinstance(atom, atoms.C) and atom.pair.shared is Shared.NOTHING and self.setting.l1 == 0:
+            return bool(self.value(atom) == 0)  # independent noise; the fits must exist
+        if not isinstance(atom, atoms.Shrinkage | atoms.OfScheme):
+            return False
+        setting, loss, fit = self.setting, self.setting.loss, atom.fits[0]
+        scheme = atom.scheme if isinstance(atom, atoms.OfScheme) else FRESH_DATA
+        if fit.source is not Source.TEACHER or (setting.l2 != 0 and scheme.shared is Shared.NOTHING):
+            return False
+        self.fit(fit)  # it must exist
+        weights = setting.weights(fit.weights, self.level)
+        if scheme.shared is Shared.DATA and scheme.dropped is None and weights.probabilities[0] == 1:
+            return isinstance(atom, atoms.Variance) or self._is_whole(fit)  # every resample is the same
+        if isinstance(atom, atoms.Variance):
+            return scheme.shared is Shared.COVARIATES and setting.has_noiseless_labels
+        # Without a penalty, an even loss of the residual is unbiased, and a quadratic one is in every resample.
+        unbiased = setting.is_unpenalised and setting.problem.labels.additive and loss.is_of_residual
+        return (
+            unbiased
+            and loss.is_even
+            and (not scheme.is_estimate or (loss.smooth and loss.derivatives[2] == 0))
+        )
+
+    def value(self, atom: Atom) -> Any:
+        if any(fit.source is Source.PARENT_FIT for fit in atom.fits):
+            return self._residual_bootstrap[atom.head]
+        match atom:
+            case atoms.OfFit(fit):
+                solved = self.fit(fit)
+                (a, s, v), rho = solved.state, solved.setting.rho
+                return {"v": v, "shrinkage": 1 - a, "m": rho * a, "s2": s * s, "q": rho * a * a + s * s}[
+                    atom.head
+                ]
+            case atoms.OfPair(pair):
+                first, second = self.fit(pair.first), self.fit(pair.second)
+                c = first.state.s * second.state.s * self._correlation(pair)
+                return (
+                    c if isinstance(atom, atoms.C) else first.setting.rho * first.state.a * second.state.a + c
+                )
+            case atoms.Variance(scheme):
+                if self._dropped(scheme) == 0:
+                    return jackknife.variance(self.fit())
+                return (
+                    self.fit(scheme.fit).state.s ** 2
+                    * (1 - self._correlation(scheme.pair))
+                    / self._dropped(scheme)
+                )
+            case atoms.Bias2(scheme):
+                return self._squared_bias(scheme)
+            case atoms.BayesVariance():
+                from symboot.theory.bayes import posterior_variance
+
+                variance = posterior_variance(self.setting, self.level, self.starts.get("bayes", (None,))[0])
+                self.starts["bayes"] = (variance or None, 0.0)
+                return variance
+        from symboot.theory import prediction
+
+        if isinstance(atom, atoms.TrainError):
+            return prediction.train_error(self.fit())
+        return prediction.test_error(self.setting, self.level, *self.fit().state[:2])
+
+    def _squared_bias(self, scheme: Scheme) -> Any:
+        if self._dropped(scheme) == 0:
+            return jackknife.squared_bias(self.fit())
+        if scheme.shared is not Shared.DATA:
+            solved = self.fit(scheme.fit)
+            a, s, _ = solved.state
+            return solved.setting.rho * (1 - a) ** 2 + s * s * max(self._correlation(scheme.pair), 0)
+        return pairs.squared_bias(self.fit(), self.fit(scheme.fit)) / self._dropped(scheme) ** 2
