@@ -22,6 +22,7 @@ calls = [
     lambda: logistic.var_pb.series(3).terms,
     lambda: str(sb.check("var_pb <= var_true", lam=0.74, Delta=1, rho=1)),
     lambda: str(sb.check("var_jk - var_true ~ Delta/alpha^2")),
+    lambda: (ridge.var_pb - ridge.var_jk).rate().vanishes_at,
     lambda: str(sb.table(coefficients=True)),
     lambda: sb.Ridge(lam=0).var_pb.expr.subs({sb.alpha: 2, sb.Delta: 1}).evalf(60),
     lambda: sb.Ridge(loss="log(cosh(y - z))").var_true.evaluate(alpha=2, lam=1),

@@ -132,6 +132,8 @@ class Identity(Pointwise):
     def _with_series(self, verdict: Verdict) -> Verdict:
         """A series can refute an identity that numbers could not, and explain one that they did."""
         statement, region = self.statement, self.region
+        if any(expr.has(alpha) for expr, _ in region.coupled):  # α cannot grow alone
+            return verdict
         try:
             series = Asymptotics(statement, region)
             difference = series.expansion(statement.margin)

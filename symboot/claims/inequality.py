@@ -102,7 +102,9 @@ class Inequality(Pointwise):
         """If α has no upper end, look far out wherever the leading term has the wrong sign."""
         if alpha not in self.hunt.box.axes or self.region.domains[alpha].high < sp.oo:
             return
-        if not self.is_ridge and alpha not in self.region.over:
+        if any(x.has(alpha) for x, _ in self.region.coupled) or not (
+            self.is_ridge or alpha in self.region.over
+        ):
             return
         with contextlib.suppress(SymbootError):
             region = self.region if self.is_ridge else self.region.within(self._window_but_alpha())

@@ -9,8 +9,8 @@ from symboot.algebra.signs import zeros
 from symboot.claims.region import EmptyError, Place, Region, margins
 from symboot.claims.statement import Statement
 from symboot.errors import NoAnswerError
-from symboot.problem.atoms import atoms_in
-from symboot.problem.parameters import alpha, lam
+from symboot.problem.atoms import Placeholder, atoms_in
+from symboot.problem.parameters import alpha, lam, substitute
 from symboot.theory.ridge.inequalities import Proof, Proofs, Question
 from symboot.theory.ridge.overlaps import closed_form
 from symboot.theory.ridge.root import fix
@@ -56,10 +56,8 @@ class Arguer:
         whole, argument = Unpenalised(formula, region.model.fixed, region.bounds), Argument([], [])
         for sides, question in _questions(whole, formula, strict, region, leading):
             proof = self.proofs.of(question)
-            if (
-                proof is None and not strict and question.values and whole.is_zero
-            ):  # a widened equation hides it
-                proof = self.proofs.of(Question(sp.S.Zero, strict))
+            if proof is None and not strict and question.values and whole.is_zero:
+                proof = self.proofs.of(Question(sp.S.Zero, strict))  # a widened equation hides an identity
             if proof is None:
                 return None
             argument.parts.append((sides, proof))
@@ -101,22 +99,24 @@ class Arguer:
             )
             if (found := next(filter(None, shown), None)) is not None:
                 places += found.exceptions + _edges_at_zero(argument, region) * (relation != ">=")
-            elif (
-                relation != "!="
-                or argument.atoms(sp.Abs)
-                or not all(x.exp.is_Integer for x in argument.atoms(sp.Pow))
-            ):
-                return None
-            else:  # an analytic function that is not zero throughout is zero on a thin set
+            elif relation == "!=" and _is_analytic(argument, region):
                 places += zero_set(argument, region)
+            else:
+                return None
         return places
 
 
+def _is_analytic(divisor: sp.Expr, region: Region) -> bool:
+    """Then it is zero on a thin set at most. At λ = 0 a quotient may have a limit of its own on that set."""
+    is_limit = region.model.fixed.get("lam") == 0 and divisor.has(lam, Placeholder)
+    return not (is_limit or divisor.has(sp.Abs)) and all(x.exp.is_Integer for x in divisor.atoms(sp.Pow))
+
+
 def zero_set(divisor: sp.Expr, region: Region) -> list[Place]:
-    equations = (
-        [sp.Eq(divisor, 0, evaluate=False)] if atoms_in(divisor) else zeros(factored(divisor), region.bounds)
-    )
-    return [frozenset([equation]) for equation in equations]
+    divisor = substitute(divisor, region.model.fixed)
+    if atoms_in(divisor):
+        return [frozenset([sp.Eq(divisor, 0, evaluate=False)])]
+    return [frozenset([equation]) for equation in zeros(factored(divisor), region.bounds)]
 
 
 def _edges_at_zero(divisor: sp.Expr, region: Region) -> list[Place]:
@@ -140,9 +140,9 @@ def _questions(
         *region.coupled,
     )
     closed_ends = tuple(x for bound in bounds for x in margins(*bound) if x not in inside)
+    # The roots depend on α and λ, so those stay in the formula, and their values are further equations.
+    values = tuple((s, fixed[s.name]) for s in (alpha, lam) if fixed.get(s.name, 0) != 0)
     if not whole.is_limit:
-        # The roots depend on α and λ, so those stay in the formula, and their values are further equations.
-        values = tuple((symbol, fixed[symbol.name]) for symbol in (alpha, lam) if symbol.name in fixed)
         closed = fix(
             closed_form(formula), {name: x for name, x in fixed.items() if name not in ("alpha", "lam")}
         )
@@ -151,7 +151,6 @@ def _questions(
     for regime in whole.regimes():
         power, coefficient = (leading and whole.leading(regime)) or whole.limit(regime)
         signed = tuple(dict.fromkeys(side * whole.margins[root] for root, side in regime.items() if side))
-        values = tuple((s, fixed[s.name]) for s in (alpha, lam) if fixed.get(s.name, 0) != 0)
         # An infinite limit has the sign of its first coefficient only where that is not zero.
         question = Question(coefficient, strict or power < 0, values, inside + signed, closed_ends)
         questions.append((tuple(sp.Gt(x, 0, evaluate=False) for x in signed if x.free_symbols), question))

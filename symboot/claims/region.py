@@ -104,9 +104,9 @@ class Region:
         fixed = whole.model.fixed
         asked = [(substitute(key, fixed), domain) for key, domain in over.items()]
         # A range of a ratio ties the parameters in it to the claim; any other range that it does not use is idle.
-        used = set(whole.parameters).union(
-            *(x.free_symbols for x, _ in asked if x.free_symbols & set(whole.parameters))
-        )
+        used = set(whole.parameters)
+        for _ in asked:
+            used = used.union(*(x.free_symbols for x, _ in asked if x.free_symbols & used))
         self.natural = {s: domain for s, domain in whole.domains.items() if s in used}
         required = [(substitute(expr, fixed), domain) for _, expr, domain in whole.constraints]
         required += [(fixed[s.name], domain) for s, domain in whole.domains.items() if s.name in fixed]
@@ -157,10 +157,11 @@ class Region:
     def edges(self) -> dict[sp.Eq, bool]:
         """The closed ends of the parameters' own ranges, such as λ = 0, and whether `over` asks for each."""
         return {
-            sp.Eq(symbol, end, evaluate=False): symbol in self.over
+            sp.Eq(symbol, end, evaluate=False): any(sp.numer(key) == symbol for key in self.over)
             for symbol, domain in self.natural.items()
             for end in domain.closed_ends
             if self.domains[symbol].holds(end)
+            if all(x.holds(0) for ratio, x in self.ratios.items() if end == 0 and sp.numer(ratio) == symbol)
         }
 
     def axes(self) -> dict[sp.Expr, Domain]:

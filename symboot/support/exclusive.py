@@ -19,7 +19,10 @@ if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a 
 
 
 def exclusive(function: Callable[P, T]) -> Callable[P, T]:
-    """`function`, run by one thread at a time. It must not wait for another thread that uses symboot."""
+    """`function`, run by one thread at a time. It must not wait for another thread that uses symboot.
+
+    Nor may it run under a `cached_property`, which holds a lock of its own in Python 3.11.
+    """
 
     @functools.wraps(function)
     def in_turn(*args: P.args, **kwargs: P.kwargs) -> T:

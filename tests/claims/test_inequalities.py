@@ -54,6 +54,8 @@ def test_reference_claims(inequalities_row):
         ("sqrt(var_jk) >= sqrt(var_true)", {}),
         ("abs(var_rb - var_true) <= var_true", {}),
         ("var_jk/var_true >= 1", {}),
+        ("var_bayes <= rho", {"lam": 0}),
+        ("Delta <= 4", {"over": {"Delta/rho": [1, 2], "rho/lam": [1, 2], "lam": [0.5, 1]}}),
         ("var_jk <= pi*var_true", {"over": {"lam": ["1/8", "inf"]}}),
         ("var_jk >= var_true", {"lam": 0}),
         ("var_rb <= 0", {"lam": 0, "over": {"alpha": [0, 0.9]}}),
@@ -97,6 +99,11 @@ FALSE = [
     ("sqrt(var_jk) <= 3*sqrt(var_true)", {}),
     ("bias2(ss, B) >= 2*bias2_ss", {}),
     ("m(weights(0: 1/2, 3: 1/2)) <= m_fr", {}),
+    ("var_bayes <= 0", {"lam": 0}),
+    ("var_true >= var_true + 1", {"lam": 0}),
+    ("var_jk + abs(log(6) - log(2) - log(3)) <= var_true", {}),
+    ("lam/(lam + Delta - 1) <= 1/2", {"lam": 0, "over": {"Delta": [1, 2]}}),
+    ("var_cond > 0", {"over": {"Delta/rho": [0, 1]}}),
 ]
 
 

@@ -115,6 +115,10 @@ VERDICTS = [
         {"model": "lasso", "density": 1, "lam": 1},
         "refuted",
     ),
+    ("var_jk == var_true", {"over": {"lam/alpha": [1, 2]}}, "refuted"),
+    ("v(weights(1: 1/3, 1: 1/3, 2: 1/3)) == v(weights(1: 1/3, 2: 1/3, 2: 1/3))", {}, "refuted"),
+    ("v(weights(1: 1/3, 1: 1/3, 2: 1/3)) == v(weights(1: 2/3, 2: 1/3))", {}, "proved"),
+    ("Delta >= 1", {"Delta": 1 + sp.Symbol("k", real=True)}, "undecided"),
     # Only laws that exist.
     ("alpha^2*var(moments(1, m2)) -> inf", {}, "proved"),
     ("var(moments(1, m2, m3, m4)) ~ 1/alpha", {}, "refuted"),

@@ -6,6 +6,7 @@ its v and T are treated as unrelated unknowns.
 
 import functools
 import math
+from collections import Counter
 
 import sympy as sp
 from flint import fmpq_mpoly
@@ -23,9 +24,11 @@ def vanishes(closed: sp.Expr, size: sp.Expr = alpha) -> bool:
     equations: dict[sp.Symbol, sp.Expr] = {}
     unknowns: dict[object, sp.Symbol] = {}  # two spellings of one law share their root
     for root in roots_in(closed):
-        v = unknowns.setdefault(
-            (root.penalty, frozenset(root.law.support or ()) or root.law), sp.Dummy("v", positive=True)
-        )
+        shares: Counter[sp.Expr] = Counter()
+        for value, probability in root.law.support or ():
+            shares[value] += probability
+        law = frozenset(shares.items()) or root.law
+        v = unknowns.setdefault((root.penalty, law), sp.Dummy("v", positive=True))
         parts = root.parts(v, sp.Dummy("T", positive=True))
         closed = closed.xreplace({part: value.xreplace({alpha: size}) for part, value in parts.items()})
         if root.law.support is not None:
@@ -64,7 +67,7 @@ def _with_positive_root(field: Field, equation: sp.Expr) -> fmpq_mpoly:
     polynomial = field(equation).numerator
     if not (is_rational(equation) and all(symbol.is_nonnegative for symbol in equation.free_symbols)):
         return polynomial
-    return math.prod(Product.of(polynomial).doubtful, start=field.one.numerator)
+    return math.prod(Product.of(polynomial).doubtful or [polynomial], start=field.one.numerator)
 
 
 def _remainder(polynomial: fmpq_mpoly, equation: fmpq_mpoly, variable: int) -> fmpq_mpoly:

@@ -209,6 +209,8 @@ class System:
         if inner is not None:
             self._radicals.append((symbol, sp.S.Zero, inner if expr.is_Pow else inner**2))
         elif expr.is_number:
+            if not (expr.is_positive and expr.evalf(CONSTANT_DIGITS + 3).is_comparable):
+                raise NoAnswerError(f"{expr} is not told from zero")
             value, error = sp.Rational(str(expr.evalf(CONSTANT_DIGITS + 3))), sp.S(10) ** -CONSTANT_DIGITS
             self._brackets += [symbol - value * (1 - error), value * (1 + error) - symbol]
         elif not (isinstance(expr, sp.exp) or expr.is_positive):
@@ -231,6 +233,8 @@ class System:
             chart = chart.where(product(bracket))
         for equation in self._equations:
             chart = chart.on(product(equation))
+        if chart.is_empty:  # the roots exist everywhere, so nothing may follow from their not doing so
+            raise NoAnswerError("the equations leave no point")
         for positive in self._positive:
             chart = chart.where(product(positive))
         radicals = [Radical(index(w), *Tape([p, q])(element)) for w, p, q in self._radicals]

@@ -50,7 +50,6 @@ class Series(display.Displayable):
         self._terms = terms
 
     @functools.cached_property
-    @exclusive
     def terms(self) -> dict[Power, sp.Expr]:
         """The non-zero coefficients, factored, keyed by k in α⁻ᵏ."""
         return {_plain(power): coefficient.expr() for power, coefficient in self._terms.items()}
@@ -133,7 +132,6 @@ class Rate(display.Displayable):
         self._bounds = bounds
 
     @functools.cached_property
-    @exclusive
     def vanishes_at(self) -> list[sp.Eq]:
         """Where the coefficient is zero, so that the rate is faster."""
         return zeros(self.coefficient, self._bounds)
