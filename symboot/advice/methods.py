@@ -33,7 +33,7 @@ def advise(
             raise InputError(f"{name} must be a whole number, at least 1, not {size}")
     if resamples is not None and resample_count(resamples) == 1:
         raise InputError("one resample gives no variance; resamples must be at least 2")
-    model = _at_size(as_model(model).variance().fixing(parameters).model, n, d, sklearn)
+    model = _at_size(as_model(model).fixing(parameters), n, d, sklearn)
     point = grid_for([model["var_ss"]], {}).float_point(0)
     variance, bias2, conditional = evaluate([model[name] for name in ("var_true", "bias2_true", "var_cond")])
     if not 0 < variance < math.inf:
@@ -57,7 +57,7 @@ def _at_size(model: Model, n: int, d: int, sklearn: scikit_learn.Strength | None
         raise InputError("give either lam or scikit-learn's parameter, not both")
     if sklearn is not None:
         values["lam"] = scikit_learn.as_lam(model.problem, sklearn, n, d)
-    return model.variance().fixing(values).model
+    return model.fixing(values)
 
 
 def _method(model: Model, tag: str, resamples: int | None, truth: float, squared_error: float) -> Method:

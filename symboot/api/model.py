@@ -3,32 +3,79 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, ClassVar
-
-import sympy as sp
+from typing import TYPE_CHECKING, ClassVar
 
 from symboot.api.quantity import Quantity
 from symboot.errors import InputError, suggestion
 from symboot.language.parser import parse, vocabulary
 from symboot.language.parts import choose, loss_from
-from symboot.language.values import fixed_with
+from symboot.language.setup import Setup
+from symboot.language.values import Count, Scalar, Symbolic
 from symboot.problem import atoms
 from symboot.problem.labels import LABELS
 from symboot.problem.names import QUANTITIES
-from symboot.problem.parameters import Parameter, Point
 from symboot.problem.penalties import PENALTIES
 from symboot.problem.problem import PROBLEMS, Problem
 from symboot.problem.schemes import FRESH_DATA, Scheme, pair_of
-from symboot.support import display
 
 
-class Model(display.Displayable):
-    """A named model, with any of its parts replaced: `Model("sign", loss="square", lam=1)`.
+class Model(Setup):
+    """A named model, with any of its parts replaced.
 
     `labels`, `loss` and `penalty` are names; `loss` may also be a smooth convex expression in y and z.
     Other keywords fix parameters, and the rest stay symbolic. Index a model with an expression to get a
-    quantity, `model["var_pb - var_true"]`, or use an attribute, `model.var_pb`.
+    quantity, or use an attribute.
+
+    >>> import symboot as sb
+    >>> model = sb.Model("sign", loss="square", lam=1)
+    >>> model["var_pb - var_true"] == model.var_pb - model.var_true
+    True
     """
+
+    # For type checkers and editors. The properties themselves are made from the catalogue, below.
+    var_true: Quantity
+    bias2_true: Quantity
+    var_cond: Quantity
+    bias2_cond: Quantity
+    var_ss: Quantity
+    bias2_ss: Quantity
+    var_jk: Quantity
+    bias2_jk: Quantity
+    var_pb: Quantity
+    bias2_pb: Quantity
+    var_rb: Quantity
+    bias2_rb: Quantity
+    var_rb_paper: Quantity
+    bias2_rb_paper: Quantity
+    var_bayes: Quantity
+    test_error: Quantity
+    train_error: Quantity
+    v_fr: Quantity
+    m_fr: Quantity
+    q_fr: Quantity
+    q12_fr: Quantity
+    v_rr: Quantity
+    m_rr: Quantity
+    q_rr: Quantity
+    q12_rr: Quantity
+    v_ss: Quantity
+    m_ss: Quantity
+    q_ss: Quantity
+    q12_ss: Quantity
+    v_pb: Quantity
+    m_pb: Quantity
+    q_pb: Quantity
+    q12_pb: Quantity
+    v_rb: Quantity
+    m_rb: Quantity
+    q_rb: Quantity
+    q12_rb: Quantity
+    v_rb_paper: Quantity
+    m_rb_paper: Quantity
+    q_rb_paper: Quantity
+    q12_rb_paper: Quantity
+    q12_fr_ss: Quantity
+    q12_fr_pb: Quantity
 
     def __init__(
         self,
@@ -36,73 +83,60 @@ class Model(display.Displayable):
         /,
         *,
         labels: str | None = None,
-        loss: str | sp.Expr | None = None,
+        loss: str | Symbolic | None = None,
         penalty: str | None = None,
-        **fixed: Any,
+        **fixed: Scalar,
     ) -> None:
         base = choose("model", name, PROBLEMS)
-        self.problem = Problem(
+        problem = Problem(
             base.labels if labels is None else choose("labels", labels, LABELS),
             base.loss if loss is None else loss_from(loss),
             base.penalty if penalty is None else choose("penalty", penalty, PENALTIES),
         )
-        self.fixed: Point = fixed_with({}, fixed, self.problem.domains)
-
-    def with_fixed(self, fixed: Point) -> Model:
-        model = object.__new__(type(self))
-        model.problem, model.fixed = self.problem, fixed
-        return model
+        super().__init__(problem, fixed)
 
     def __getitem__(self, expression: str) -> Quantity:
         if not isinstance(expression, str):
             raise InputError(f'index a model with text, such as "var_pb - var_true", not {expression!r}')
         return _quantity(self, expression)
 
-    def variance(self, scheme: Scheme = FRESH_DATA, *, resamples: Any = None) -> Quantity:
-        """The variance that `scheme` reports; by default the true one."""
+    def variance(self, scheme: Scheme = FRESH_DATA, *, resamples: Count | None = None) -> Quantity:
+        """The variance that `scheme` reports; by default the true one. `resamples` makes their number finite.
+
+        >>> import symboot as sb
+        >>> sb.Ridge().variance(sb.Subsampling(0.5), resamples=20)
+        var(ss(1/2), 20)  [ridge]
+        """
         return Quantity(self, atoms.Variance(_scheme(scheme)).symbol).with_resamples(resamples)
 
-    def bias2(self, scheme: Scheme = FRESH_DATA, *, resamples: Any = None) -> Quantity:
-        """The squared bias that `scheme` reports; by default the true one."""
+    def bias2(self, scheme: Scheme = FRESH_DATA, *, resamples: Count | None = None) -> Quantity:
+        """The squared bias that `scheme` reports; by default the true one. `resamples` makes their number finite.
+
+        >>> import symboot as sb
+        >>> sb.Ridge().bias2(sb.Jackknife())
+        bias2_jk  [ridge]
+        """
         return Quantity(self, atoms.Bias2(_scheme(scheme)).symbol).with_resamples(resamples)
 
     def overlap(self, first: Scheme = FRESH_DATA, second: Scheme | None = None) -> Quantity:
-        """q₁₂ between a draw of `first` and a draw of `second`, or another of `first`."""
+        """q₁₂ between a draw of `first` and a draw of `second`, or another of `first`.
+
+        >>> import symboot as sb
+        >>> sb.Ridge().overlap(sb.FreshData(), sb.PairBootstrap())
+        q12_fr_pb  [ridge]
+        """
         return Quantity(self, atoms.Q12(pair_of(_scheme(first), _scheme(second or first))).symbol)
 
     def _ipython_key_completions_(self) -> list[str]:
         return list(QUANTITIES)
 
-    def __getattr__(self, name: str) -> Quantity:
-        raise AttributeError(f"a model has no attribute '{name}'{suggestion(name, QUANTITIES)}")
+    if not TYPE_CHECKING:  # which would let any misspelt name pass
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Model) and (self.problem, self.fixed) == (other.problem, other.fixed)
-
-    def __hash__(self) -> int:
-        return hash((self.problem, frozenset(self.fixed.items())))
-
-    def settings(self) -> list[sp.Eq]:
-        return [sp.Eq(Parameter(name), value, evaluate=False) for name, value in self.fixed.items()]
-
-    def __str__(self) -> str:
-        return ", ".join([str(self.problem), *map(display.text, self.settings())])
+        def __getattr__(self, name: str) -> Quantity:
+            raise AttributeError(f"a model has no attribute '{name}'{suggestion(name, QUANTITIES)}")
 
     def __repr__(self) -> str:
         return f"Model({self})"
-
-    def latex(self) -> str:
-        problem = self.problem
-        norms = {r"\|\theta\|_2^2": problem.penalty.l2 / 2, r"\|\theta\|_1": problem.penalty.l1}
-        penalty = " + ".join(
-            f"{display.latex(weight)} {norm}" for norm, weight in norms.items() if weight != 0
-        )
-        parts = [
-            rf"\text{{{problem.labels.name} labels}}",
-            rf"\ell(y, z) = {display.latex(problem.loss.expr)}",
-            rf"\text{{penalty }} {penalty}",
-        ]
-        return r",\quad ".join([*parts, *map(display.latex, self.settings())])
 
 
 def _named_quantity(name: str) -> property:
@@ -122,7 +156,7 @@ def as_model(model: Model | str) -> Model:
     return model if isinstance(model, Model) else Model(model)
 
 
-def _scheme(scheme: Any) -> Scheme:
+def _scheme(scheme: Scheme) -> Scheme:
     if not isinstance(scheme, Scheme):
         raise InputError(f"expected a scheme, such as sb.PairBootstrap(), not {scheme!r}")
     return scheme
@@ -131,8 +165,15 @@ def _scheme(scheme: Any) -> Scheme:
 class _Named(Model):
     name: ClassVar[str]
 
-    def __init__(self, **parts_and_parameters: Any) -> None:
-        super().__init__(self.name, **parts_and_parameters)
+    def __init__(
+        self,
+        *,
+        labels: str | None = None,
+        loss: str | Symbolic | None = None,
+        penalty: str | None = None,
+        **fixed: Scalar,
+    ) -> None:
+        super().__init__(self.name, labels=labels, loss=loss, penalty=penalty, **fixed)
 
 
 class Ridge(_Named):

@@ -5,14 +5,14 @@ from typing import Any
 
 import sympy as sp
 
-from symboot import engines
 from symboot.algebra.signs import sign
 from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import evaluate
 from symboot.claims import witnesses
-from symboot.claims.region import Region, Values
+from symboot.claims.region import Coordinates, Region
 from symboot.claims.statement import ORDERS, Statement
 from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
+from symboot.engines.choice import engine_for
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, SymbootError
 from symboot.problem.atoms import atoms_in
 from symboot.problem.moments import J, known_sign
@@ -57,7 +57,7 @@ class Asymptotics:
         self.gauge = sp.S.One if statement.relation == "~" else self.gauge
 
     def _power_of_lam(self, formula: sp.Expr) -> sp.Expr:
-        if self.model.fixed.get("lam") != 0 or self.model.problem != engines.RIDGE:
+        if self.model.fixed.get("lam") != 0 or not engine_for(self.model.problem).is_exact:
             return sp.S.One
         first = Unpenalised(formula, self.model.fixed, self.bounds).leading({})
         return lam ** sp.Rational(first.power if first else 0)
@@ -122,7 +122,7 @@ class Asymptotics:
         notes = [_on_moments(first[1], sign_matters=True) for first in under_abs if first]
         return Verdict(PROVED, reason + max(notes, default=""))
 
-    def _vanishing_case(self, coefficient: sp.Expr) -> tuple[witnesses.Signs, Values] | None:
+    def _vanishing_case(self, coefficient: sp.Expr) -> tuple[witnesses.Signs, Coordinates] | None:
         """An open set on which a coefficient with abs in it is zero; None only if there is no such set."""
         for signs, plain in witnesses.cases(coefficient):
             if plain == 0:
@@ -184,11 +184,11 @@ class Asymptotics:
         region = None if known else witnesses.describe({first[1]: -wanted}, self.bounds)
         return self._refuted(reason, point).but(region=region)
 
-    def _is_bounded_at(self, point: Values) -> bool:
+    def _is_bounded_at(self, point: Coordinates) -> bool:
         return Quantity(self.region.model_at(point), self.left).expansion().leading(-JUST) is None
 
-    def _nonzero_somewhere(self, coefficient: sp.Expr, signs: witnesses.Signs) -> Values | None:
-        def nonzero(point: Values) -> bool:
+    def _nonzero_somewhere(self, coefficient: sp.Expr, signs: witnesses.Signs) -> Coordinates | None:
+        def nonzero(point: Coordinates) -> bool:
             value = witnesses.value_at(coefficient, point)
             return bool(value.is_real and value.is_comparable and value != 0)
 
@@ -217,7 +217,7 @@ class Asymptotics:
             else " or ".join(witnesses.describe(signs, self.bounds) for signs, _ in false),
         )
 
-    def _refuted(self, reason: str, point: Values) -> Verdict:
+    def _refuted(self, reason: str, point: Coordinates) -> Verdict:
         try:
             correction = str(self._correction()) if atoms_in(*self.statement.sides) else None
         except NoAnswerError:
@@ -243,7 +243,7 @@ class Asymptotics:
             return Statement("->", left, first[1] if first[0] == 0 else sp.S.Zero)
         return Statement("~", left, term(first[1], first[0]))
 
-    def _counterexample(self, point: Values) -> dict[str, Any] | None:
+    def _counterexample(self, point: Coordinates) -> dict[str, Any] | None:
         size = sp.Integer(LARGE_ALPHA * 10 ** len(str(int(max([1, *point.values()])))))
         model = self.region.model_at(
             point | {alpha: max(size, 10 * self.region.domains.get(alpha, POSITIVE).ends[0])}

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from symboot.claims.region import Region, Values
+from symboot.claims.region import Coordinates, Region
 from symboot.problem.parameters import Domain, alpha, exact, substitute
 
 Points = NDArray[np.float64]
@@ -61,7 +61,7 @@ class Box:
             )
         self.low, self.high, self._usual_low, self._usual_high, zero = np.reshape(windows, (-1, 5)).T
         self._has_zero = zero.astype(bool)
-        self._is_whole = np.array([key in region.whole.counts for key in self.axes], dtype=bool)
+        self._is_whole = np.array([key in region.space.counts for key in self.axes], dtype=bool)
         self.spans = np.minimum(np.log(self.high / self.low), WIDEST_STEP)
         self.rng = np.random.default_rng(0)
 
@@ -122,7 +122,7 @@ class Box:
         return np.unique(self.clipped(np.vstack(moved)), axis=0)
 
     def shares_kept(self) -> list[sp.Expr]:
-        shares = (substitute(law.kept, self.region.model.fixed) for law in self.region.whole.laws)
+        shares = (substitute(law.kept, self.region.model.fixed) for law in self.region.space.laws)
         return list(dict.fromkeys([sp.S.One, *shares]))
 
     def columns(self, points: Points) -> dict[sp.Expr, Points]:
@@ -159,7 +159,7 @@ class Box:
                 inside &= (low - slack <= x) & (x <= high + slack)
         return inside
 
-    def exactly(self, point: Points) -> Values:
+    def exactly(self, point: Points) -> Coordinates:
         return self.region.parameters_at(dict(zip(self.axes, map(exact, point.tolist()), strict=True)))
 
 

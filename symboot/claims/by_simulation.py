@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from symboot.api.model import Model
 from symboot.api.quantity import Quantity
 from symboot.api.views.trials import simulate
 from symboot.claims.box import Box
@@ -15,13 +14,14 @@ from symboot.claims.region import Region
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import UNDECIDED, Verdict
 from symboot.errors import InputError
+from symboot.language.setup import Setup
 from symboot.problem.atoms import atoms_in
 
 STANDARD_ERRORS = 4
 OPTIONS = {"d": 200, "trials": 40, "seed": 0, "covariates": "gaussian"}
 
 
-def _in_the_middle(region: Region) -> Model:
+def _in_the_middle(region: Region) -> Setup:
     box = Box(region, FIXED_POINTS.reach, typical=True)
     middle = [float(f"{x:.3g}") for x in np.sqrt(box.low * box.high)]
     return region.model_at(box.exactly(box.clipped(np.array(middle))))
@@ -36,9 +36,9 @@ def confronted(
     Sizes d and d/2 are extrapolated to d = ∞, which removes the finite-size term of order 1/d.
     """
     options: dict[str, Any] = OPTIONS | {key: value for key, value in request.items() if key in OPTIONS}
-    whole = region.whole.fixing({key: value for key, value in request.items() if key not in OPTIONS})
+    space = region.space.fixing({key: value for key, value in request.items() if key not in OPTIONS})
     over = {key: x for key, x in region.over.items() if not key.is_Symbol or key.name not in request}
-    model = _in_the_middle(Region.of(whole, over))
+    model = _in_the_middle(Region.of(space, over))
     formulas = dict.fromkeys(side for link in links for side in link.sides[:2] if atoms_in(side))
     sides = [Quantity(model, side) for side in formulas]
     if not sides:

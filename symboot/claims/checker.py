@@ -1,18 +1,17 @@
 """Checking one claim: read it, hand it to the right judge, and state what the verdict rests on."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 
-from symboot import engines
 from symboot.api.model import Model, as_model
 from symboot.claims import witnesses
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.identity import Identity
 from symboot.claims.inequality import Inequality
 from symboot.claims.region import EmptyError, Over, Place, Region, ranges_from
-from symboot.claims.statement import LIMIT, Statement, chain_latex, parse_claim, whole_of
+from symboot.claims.statement import LIMIT, Statement, chain_latex, parse_claim, space_of
 from symboot.claims.verdict import (
     PROVED,
     REFUTED,
@@ -23,8 +22,10 @@ from symboot.claims.verdict import (
     range_latex,
     ranges_text,
 )
+from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
-from symboot.language.values import check_fixed
+from symboot.language.setup import Setup
+from symboot.language.values import Count, Scalar, check_fixed
 from symboot.problem.parameters import alpha
 from symboot.support import display
 from symboot.support.exclusive import exclusive
@@ -43,26 +44,33 @@ def check(
     claim: str,
     model: Model | str = "ridge",
     *,
-    set: Mapping[str, Any] | None = None,
-    over: Mapping[str, Any] | None = None,
+    set: Mapping[str, Scalar] | None = None,
+    over: Mapping[str, Sequence[Scalar]] | None = None,
     expect: str | None = None,
-    resamples: Any = None,
-    simulate: Mapping[str, Any] | int | None = None,
-    **parameters: Any,
+    resamples: Count | None = None,
+    simulate: Mapping[str, Scalar] | int | None = None,
+    **parameters: Scalar,
 ) -> Verdict:
-    """Check a statement such as "var_jk - var_true ~ Delta/alpha^2"; the result works in an `assert`.
+    """Check a `claim` about a `model`, given as an object or by name. The result works in an `assert`.
 
     Parameters are fixed by keyword or in `set`, and given ranges in `over`. The others take all their values:
-    no default is ever used. `simulate={"d": 200}` also holds both sides to a simulation.
+    no default is ever used. `expect` is the verdict that passes, `resamples` applies to every estimate, and
+    `simulate={"d": 200}` also holds both sides to a simulation.
+
+    >>> import symboot as sb
+    >>> sb.check("var_jk <= 2*var_true", over={"lam": ["1/8", "inf"]}).verdict
+    'proved'
+    >>> sb.check("var_jk - var_true ~ Delta/alpha").correction
+    'var_jk - var_true ~ Delta/alpha^2'
     """
     if expect is not None and expect not in VERDICTS:
         hint = suggestion(str(expect), VERDICTS) or f"; choose from {', '.join(VERDICTS)}"
         raise InputError(f"expect = '{expect}' is not a verdict{hint}")
-    model = as_model(model)
-    links = parse_claim(claim, model)
-    model = whole_of(links, model).fixing(set or {}).fixing(parameters).model
-    links = [link.with_resamples(model, resamples) for link in links]
-    region = _region(links, model, over or {})
+    named = as_model(model)
+    links = parse_claim(claim, named)
+    setup = space_of(links, named).fixing(set or {}).fixing(parameters).model
+    links = [link.with_resamples(resamples) for link in links]
+    region = _region(links, setup, over or {})
     finding = _weakest(links, region)
     verdict, limit = finding.verdict, LIMIT if links[0].is_asymptotic else None
     if simulate is not None:
@@ -72,9 +80,9 @@ def check(
             verdict, links, region, simulate if isinstance(simulate, Mapping) else {"d": simulate}
         )
     ranges, places = {**region.over, **(finding.window or {})}, _widest(finding.exceptions)
-    in_words = [limit and f"as {limit}", *map(display.text, model.settings()), ranges_text(ranges)]
+    in_words = [limit and f"as {limit}", *map(display.text, setup.settings()), ranges_text(ranges)]
     in_words += [] if resamples is None else [f"{resamples} resamples"]
-    typeset = [r"\alpha \to \infty"] * bool(limit) + [*map(display.latex, model.settings())]
+    typeset = [r"\alpha \to \infty"] * bool(limit) + [*map(display.latex, setup.settings())]
     typeset += [*(range_latex(*bound) for bound in ranges.items()), *map(_excluded, places)]
     return verdict.but(
         label=claim,
@@ -101,11 +109,11 @@ def _excluded(place: Sequence[sp.Eq]) -> str:
 
 
 @exclusive
-def _region(links: Sequence[Statement], model: Model, over: Mapping[str, Any]) -> Region:
-    whole = whole_of(links, model)
-    ranges = ranges_from(over, whole)
-    check_fixed(model.fixed, whole.domains | ranges)
-    region = Region.of(whole, ranges)
+def _region(links: Sequence[Statement], model: Setup, over: Mapping[str, Sequence[Scalar]]) -> Region:
+    space = space_of(links, model)
+    ranges = ranges_from(over, space)
+    check_fixed(model.fixed, space.domains | ranges)
+    region = Region.of(space, ranges)
     if links[0].is_asymptotic:
         if alpha in ranges and ranges[alpha].high < sp.oo:
             raise InputError("this claim is about alpha -> infinity, so alpha cannot have a bounded range")
@@ -156,7 +164,7 @@ def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ())
         verdict = judge.decide()
     except (NoAnswerError, UnsupportedError) as error:
         return _Finding(Verdict(UNDECIDED, str(error)))
-    rests_on_window = verdict.verdict == SUPPORTED or (verdict.verdict != PROVED and not judge.is_ridge)
+    rests_on_window = verdict.verdict == SUPPORTED or (verdict.verdict != PROVED and not judge.is_exact)
     return _Finding(verdict, judge.exceptions, judge.hunt.box.window() if rests_on_window else None)
 
 
@@ -166,7 +174,7 @@ def _exceptions(series: Asymptotics) -> list[Place]:
     for equation in series.doubtful_values():
         there = None
         try:
-            if series.model.problem == engines.RIDGE and equation.lhs.is_Symbol:
+            if engine_for(series.model.problem).is_exact and equation.lhs.is_Symbol:
                 there = _find(series.statement, series.region.on(equation))
         except EmptyError:
             continue

@@ -35,7 +35,7 @@ def descend(hunt: Hunt, starts: Points, resolve: bool = True) -> None:
             in_tie[live],
         )
         # Ridges such as α·r = 1 run across the axes, so the last gain is repeated, and more is tried at random.
-        oblique = box.rng.standard_normal((len(points), len(moves) if hunt.is_ridge else 1, len(box.axes)))
+        oblique = box.rng.standard_normal((len(points), len(moves) if hunt.is_exact else 1, len(box.axes)))
         directions = np.concatenate([np.broadcast_to(moves, (len(points), *moves.shape)), oblique], axis=1)
         jumps = np.concatenate([directions * steps[:, None, None] * box.spans, 2 * last[:, None]], axis=1)
         tried = box.clipped(np.maximum(points, box.low)[:, None] * np.exp(jumps))  # [start, move, axis]

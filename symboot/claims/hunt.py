@@ -5,18 +5,18 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from symboot import engines
 from symboot.api.quantity import Quantity
-from symboot.api.views.evaluation import evaluate
+from symboot.api.views.evaluation import columns_at
 from symboot.claims.box import Box, Points
-from symboot.claims.region import Region, Values
+from symboot.claims.region import Coordinates, Region
 from symboot.claims.statement import Statement
+from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError
 from symboot.problem.atoms import atoms_in
 from symboot.problem.weights import Bernoulli
@@ -57,15 +57,15 @@ class Hunt:
 
     def __init__(self, statement: Statement, region: Region) -> None:
         self.statement, self.region, model = statement, region, region.model
-        self.is_ridge = model.problem == engines.RIDGE
-        self.digits = engines.promised_digits(model.problem, [statement.left, statement.right])
+        self.is_exact = engine_for(model.problem).is_exact
+        self.digits = engine_for(model.problem).digits([statement.left, statement.right])
         self.resolution = 10.0 ** (1 - self.digits)
         """Sides that are nearer than this tie in floats."""
         self.effort = FIXED_POINTS if self.digits > TWO_STAGE_DIGITS else TWO_STAGE
-        if self.is_ridge:
-            laws = (law.at(model.fixed) for law in region.whole.laws if not isinstance(law, Bernoulli))
+        if self.is_exact:
+            laws = (law.at(model.fixed) for law in region.space.laws if not isinstance(law, Bernoulli))
             self.effort = VARYING_LAW if any(law.symbols for law in laws) else CLOSED_FORMS
-        self.box = Box(region, self.effort.reach, typical=not self.is_ridge)
+        self.box = Box(region, self.effort.reach, typical=not self.is_exact)
         self._terms = _opposed_terms(statement.margin)
         self._conditions = [(x, relation) for x, relation in statement.conditions if relation != "!="]
         self._zeros_left, self._failures = self.effort.zeros, 0
@@ -103,10 +103,10 @@ class Hunt:
         """A row for each formula, with nan where there is no value."""
         quantities = [Quantity(self.region.model, formula) for formula in formulas]
         known = {symbol for quantity in quantities for symbol in quantity.domains}
-        columns: dict[str, Any] = {s.name: x for s, x in self.box.columns(points).items() if s in known}
-        if self.is_ridge or len(points) == 1:
+        columns = {s.name: x for s, x in self.box.columns(points).items() if s in known}
+        if self.is_exact or len(points) == 1:
             try:
-                return np.array([np.broadcast_to(x, len(points)) for x in evaluate(quantities, **columns)])
+                return np.array([np.broadcast_to(x, len(points)) for x in columns_at(quantities, columns)])
             except (NoAnswerError, InputError) as error:
                 if len(points) == 1:
                     self._fail(points[0], error)
@@ -137,17 +137,17 @@ class Hunt:
         suspicion = margins[ties] if self.statement.relation != "==" else -abs(margins[ties])
         margins[ties] = 0
         # On an edge the sides are often equal, and if they differ there they do so beside it too.
-        ties = ties[np.argsort(suspicion, kind="stable")] if resolve or not self.is_ridge else ties[:0]
+        ties = ties[np.argsort(suspicion, kind="stable")] if resolve or not self.is_exact else ties[:0]
         for row in ties[~self.on_edges(points[ties], self.region.edges())].tolist():
             difference = self.difference(self.box.exactly(points[row])) if self._zeros_left > 0 else None
             if difference:
                 margins[row] = np.sign(difference) * max(abs(difference) / scale[row], TINIEST)
-                if not self.is_ridge and (difference < 0 or self.statement.relation == "=="):
+                if not self.is_exact and (difference < 0 or self.statement.relation == "=="):
                     break  # one is enough, where each is dear
             else:
                 self.has_unresolved = True
                 self._zeros_left -= (
-                    self.is_ridge or above[row] != 0 or below[row] != 0
+                    self.is_exact or above[row] != 0 or below[row] != 0
                 )  # underflow is quick to see
         margins[~has_value] = math.nan
         return -abs(margins) if self.statement.relation == "==" else margins
@@ -158,13 +158,13 @@ class Hunt:
             [np.zeros(len(points), dtype=bool), *(columns[x.lhs] == float(x.rhs) for x in edges)], axis=0
         )
 
-    def difference(self, point: Values) -> float | None:
+    def difference(self, point: Coordinates) -> float | None:
         """The statement's margin at an exact point, with the right sign. None if that is not known.
 
         For ridge it is enclosed in a ball, which has no underflow. For other models 0 is an exact zero.
         """
         with contextlib.suppress(NoAnswerError):
-            if self.is_ridge:
+            if self.is_exact:
                 value = value_at(
                     closed_form(self.statement.margin), self.region.values_at(point), self.digits
                 )

@@ -45,7 +45,7 @@ class Identity(Pointwise):
     def decide(self) -> Verdict:
         if verdict := self.proof():
             return verdict
-        if self.is_ridge:
+        if self.is_exact:
             self.hunt.glance()
         if not self.hunt.has_found:
             self.hunt.scan()
@@ -54,16 +54,16 @@ class Identity(Pointwise):
 
     def proof(self) -> Verdict | None:
         statement, region = self.statement, self.region
-        places = self._ridge_exceptions(region) if self.is_ridge else self._exceptions_by_definition()
+        places = self._ridge_exceptions(region) if self.is_exact else self._exceptions_by_definition()
         reason = BY_REDUCTION
-        if places is None and self.is_ridge and not is_rational(statement.margin):
+        if places is None and self.is_exact and not is_rational(statement.margin):
             arguer = Arguer(thorough=False)
             both = [arguer.positive(sign * statement.margin, False, region) for sign in (1, -1)]
             places = None if None in both else [place for each in both if each for place in each.exceptions]
             reason = "each side is at least the other, by exact certificates"
         if places is None:
             return None
-        if self.is_ridge and statement.conditions:
+        if self.is_exact and statement.conditions:
             if (undefined := Arguer(thorough=True).undefined_places(statement, region)) is None:
                 return None
             places += undefined
@@ -105,14 +105,14 @@ class Identity(Pointwise):
 
     def _agreement(self) -> Verdict:
         verdict = self.by_numbers(f"the sides agree to {self.hunt.digits - 1} digits")
-        if verdict.holds and not self.is_ridge and not self._agrees_closely():
+        if verdict.holds and not self.is_exact and not self._agrees_closely():
             return Verdict(
                 UNDECIDED, "the sides could not be told apart in floats, which does not make them equal"
             )
         return verdict
 
     def _agrees_closely(self) -> bool:
-        """At the point where floats disagree most. Values that underflow agree with anything."""
+        """At the point where floats disagree most. Coordinates that underflow agree with anything."""
         hunt = self.hunt
         points = hunt.points[np.linspace(0, len(hunt.points) - 1, 16).astype(int)]
         left, right = hunt.values([self.statement.left, self.statement.right], points)

@@ -13,7 +13,7 @@ from symboot.claims.identity import Identity, reduces_to_zero
 from symboot.claims.offers import offer, where_false
 from symboot.claims.pointwise import Pointwise
 from symboot.claims.proofs import Arguer
-from symboot.claims.region import Over, Region, Values
+from symboot.claims.region import Coordinates, Over, Region
 from symboot.claims.simplest import ties
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
@@ -39,14 +39,14 @@ class Inequality(Pointwise):
     def _decide(self) -> Verdict:
         """What is cheap comes first, be it a proof or a refutation."""
         quick, thorough = Arguer(thorough=False), Arguer(thorough=True)
-        is_dear = any(law.support is None for law in self.region.whole.laws)
+        is_dear = any(law.support is None for law in self.region.space.laws)
         steps: list[Callable[[], Verdict | None]] = [
             self._as_identity,
             self._scan,
             self._follow_series,
             self._descend,
         ]
-        if self.is_ridge:
+        if self.is_exact:
             steps = [
                 lambda: None if is_dear else self.proof(quick),
                 lambda: self.hunt.glance(),
@@ -103,11 +103,11 @@ class Inequality(Pointwise):
         if alpha not in self.hunt.box.axes or self.region.domains[alpha].high < sp.oo:
             return
         if any(x.has(alpha) for x, _ in self.region.coupled) or not (
-            self.is_ridge or alpha in self.region.over
+            self.is_exact or alpha in self.region.over
         ):
             return
         with contextlib.suppress(SymbootError):
-            region = self.region if self.is_ridge else self.region.within(self._window_but_alpha())
+            region = self.region if self.is_exact else self.region.within(self._window_but_alpha())
             first = Asymptotics(self.statement, region).leading(self.statement.margin)
             if first and (point := witnesses.witness({first[1]: -1}, region)) is not None:
                 at = {symbol.name: float(x) for symbol, x in point.items()}
@@ -143,8 +143,8 @@ class Inequality(Pointwise):
                 )
         return None
 
-    def _is_tie(self, point: Values) -> bool:
-        if not self.is_ridge:
+    def _is_tie(self, point: Coordinates) -> bool:
+        if not self.is_exact:
             return reduces_to_zero(self.statement.margin, self.region) or self.hunt.difference(point) == 0
         with contextlib.suppress(NoAnswerError):
             whole = Unpenalised(self.statement.margin, self.region.values_at(point))
@@ -156,7 +156,7 @@ class Inequality(Pointwise):
         verdict = self.by_numbers("it holds")
         if not verdict.holds:
             return verdict
-        if not np.any(hunt.margins > 0) and (statement.is_strict or not self.is_ridge):
+        if not np.any(hunt.margins > 0) and (statement.is_strict or not self.is_exact):
             exactly = not statement.is_strict and hunt.difference(hunt.box.exactly(hunt.points[-1])) == 0
             return verdict if exactly else Verdict(UNDECIDED, "the sides are too close to tell apart")
         if statement.is_strict:
@@ -179,7 +179,7 @@ class Inequality(Pointwise):
         """A proof that fails only by being strict hints at a tie."""
         weak = (
             Arguer(thorough=False).positive(self.statement.margin, False, self.region)
-            if self.is_ridge
+            if self.is_exact
             else None
         )
         return weak is not None
@@ -205,10 +205,10 @@ class Inequality(Pointwise):
             spread = box.scattered(hunt.effort.scattered // 5)
             margins = hunt.add(spread, resolve=False)
             if np.any(hunt.margins > 0):
-                holds_over = offer(hunt, self._chain, spread) if self.is_ridge else None
+                holds_over = offer(hunt, self._chain, spread) if self.is_exact else None
                 return verdict.but(region=where_false(hunt, spread, margins), holds_over=holds_over)
         other = Inequality(nearby, self.region)
         with contextlib.suppress(NoAnswerError):
-            if other.proof(Arguer(thorough=False)) if self.is_ridge else other.decide(helpful=False).holds:
+            if other.proof(Arguer(thorough=False)) if self.is_exact else other.decide(helpful=False).holds:
                 return verdict.but(correction=str(nearby))
         return verdict

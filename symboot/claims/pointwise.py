@@ -6,14 +6,14 @@ import functools
 import numpy as np
 import sympy as sp
 
-from symboot import engines
 from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import evaluate
 from symboot.claims.hunt import Hunt
-from symboot.claims.region import Place, Region, Values
+from symboot.claims.region import Coordinates, Place, Region
 from symboot.claims.simplest import counterexamples
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample, ranges_text
+from symboot.engines.choice import engine_for
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.support import display
 
@@ -25,7 +25,7 @@ class Pointwise:
                 f"{signed[0]} may be negative, which no proof or hunt covers; declare it positive"
             )
         self.statement, self.region = statement, region
-        self.is_ridge = region.model.problem == engines.RIDGE
+        self.is_exact = engine_for(region.model.problem).is_exact
         self.exceptions: list[Place] = []
 
     @functools.cached_property
@@ -41,15 +41,15 @@ class Pointwise:
         points = points[hunt.box.admitted(points)]
         for divisor in (argument for argument, relation in self.statement.conditions if relation != ">="):
             # At λ = 0 a ridge divisor may tend to zero, as long as its reciprocal has a limit.
-            probe = Hunt(Statement(">", 1 / divisor if self.is_ridge else divisor, sp.S.Zero), self.region)
+            probe = Hunt(Statement(">", 1 / divisor if self.is_exact else divisor, sp.S.Zero), self.region)
             values = (
-                probe.difference(hunt.box.exactly(point)) for point in points[: 10 if self.is_ridge else 4]
+                probe.difference(hunt.box.exactly(point)) for point in points[: 10 if self.is_exact else 4]
             )
-            found = (value is not None and (self.is_ridge or value != 0) for value in values)
+            found = (value is not None and (self.is_exact or value != 0) for value in values)
             if not (all if divisor.has(sp.Abs) else any)(found):
                 raise NoAnswerError(f"{DIVIDES_BY_ZERO}, or may: {display.text(divisor)} was not told from 0")
 
-    def example(self, point: Values) -> dict[str, object]:
+    def example(self, point: Coordinates) -> dict[str, object]:
         model, (left, right, _) = self.region.model_at(point), self.statement.sides
         values = []
         for side in (left, right, left - right):
@@ -66,7 +66,7 @@ class Pointwise:
             return None
         how = (
             "confirmed in ball arithmetic"
-            if self.is_ridge
+            if self.is_exact
             else f"by a difference that is right to {self.hunt.digits} digits"
         )
         return Verdict(REFUTED, f"it fails at an exact point, {how}", counterexample=self.example(point))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from symboot.claims.verdict import Verdict
 from symboot.errors import InputError
-from symboot.support.display import escape_latex, escape_specials
+from symboot.support.escaping import escape_latex, escape_specials
 from symboot.support.lines import one_line
 
 

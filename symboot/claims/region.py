@@ -9,18 +9,18 @@ from collections.abc import Iterator, Mapping, Sequence
 import sympy as sp
 
 from symboot.algebra.signs import Bounds
-from symboot.api.model import Model
-from symboot.api.quantity import Quantity
 from symboot.errors import InputError
+from symboot.language.setup import Setup
+from symboot.language.space import Space
 from symboot.language.tokens import canonical_name
-from symboot.language.values import named, symbolic
+from symboot.language.values import Scalar, named, symbolic
 from symboot.problem.parameters import Domain, substitute
 
 WIDEST = 1e100
 
 Over = Mapping[sp.Expr, Domain]
 """Ranges of parameters, and of ratios of two."""
-Values = dict[sp.Expr, sp.Expr]
+Coordinates = dict[sp.Expr, sp.Expr]
 Place = frozenset[sp.Eq]
 """A thin set: equations that hold together."""
 
@@ -29,23 +29,23 @@ class EmptyError(InputError):
     """No parameters meet every condition."""
 
 
-def ranges_from(over: Mapping[str, Sequence[object]], whole: Quantity) -> dict[sp.Expr, Domain]:
+def ranges_from(over: Mapping[str, Sequence[Scalar]], space: Space) -> dict[sp.Expr, Domain]:
     """The ranges as users give them, checked."""
     if not isinstance(over, Mapping):
         raise InputError(f"expected names with their ranges, such as {{'lam': [0.1, 10]}}, not {over!r}")
-    symbols, ranges = {symbol.name: symbol for symbol in whole.domains}, {}
+    symbols, ranges = {symbol.name: symbol for symbol in space.domains}, {}
     for spelling, ends in over.items():
         names = str(spelling).split("/", 1)
-        found = named(dict.fromkeys(names), symbols, whole.model.fixed if len(names) == 1 else {})
+        found = named(dict.fromkeys(names), symbols, space.model.fixed if len(names) == 1 else {})
         above, *below = (symbols[name] for name in found)
         key = above / below[0] if below else above
         if key in ranges or len(found) < len(names):
             raise InputError(f"{key} is given twice")
-        ranges[key] = _range(key, ends, Domain(0, includes_low=True) if below else whole.domains[above])
+        ranges[key] = _range(key, ends, Domain(0, includes_low=True) if below else space.domains[above])
     return ranges
 
 
-def _range(key: sp.Expr, ends: Sequence[object], domain: Domain) -> Domain:
+def _range(key: sp.Expr, ends: Sequence[Scalar], domain: Domain) -> Domain:
     if isinstance(ends, str | Mapping) or not hasattr(ends, "__len__") or len(ends) != 2:
         raise InputError(f"the range of {key} must be two numbers, as in [0.1, 10], not {ends!r}")
     low, high = (
@@ -93,23 +93,23 @@ def margins(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
 
 
 class Region:
-    """`whole` has all of a claim's parameters and schemes, and its model has their fixed values.
+    """`space` has all of a claim's parameters and schemes, and its model has their fixed values.
 
     `natural` is each free parameter's own range, as far as the schemes let it go, and `domains` is that within
     `over`. `coupled` holds the conditions that are no range of one parameter.
     """
 
-    def __init__(self, whole: Quantity, over: Over) -> None:
-        self.whole, self.model, self.over = whole, whole.model, over
-        fixed = whole.model.fixed
+    def __init__(self, space: Space, over: Over) -> None:
+        self.space, self.model, self.over = space, space.model, over
+        fixed = space.model.fixed
         asked = [(substitute(key, fixed), domain) for key, domain in over.items()]
         # A range of a ratio ties the parameters in it to the claim; any other range that it does not use is idle.
-        used = set(whole.parameters)
+        used = set(space.parameters)
         for _ in asked:
             used = used.union(*(x.free_symbols for x, _ in asked if x.free_symbols & used))
-        self.natural = {s: domain for s, domain in whole.domains.items() if s in used}
-        required = [(substitute(expr, fixed), domain) for _, expr, domain in whole.constraints]
-        required += [(fixed[s.name], domain) for s, domain in whole.domains.items() if s.name in fixed]
+        self.natural = {s: domain for s, domain in space.domains.items() if s in used}
+        required = [(substitute(expr, fixed), domain) for _, expr, domain in space.constraints]
+        required += [(fixed[s.name], domain) for s, domain in space.domains.items() if s.name in fixed]
         self.coupled: list[tuple[sp.Expr, Domain]] = []
         self._narrow(self.natural, required)
         self.domains = dict(self.natural)
@@ -131,20 +131,20 @@ class Region:
                 self.coupled.append((expr, domain))
 
     @classmethod
-    def of(cls, whole: Quantity, over: Over) -> Region:
+    def of(cls, space: Space, over: Over) -> Region:
         """With any parameter fixed whose range has shrunk to a point."""
-        region = cls(whole, over)
+        region = cls(space, over)
         single = [
             (symbol, domain.ends[0]) for symbol, domain in region.domains.items() if domain.low == domain.high
         ]
         return region.on(sp.Eq(*single[0], evaluate=False)) if single else region
 
     def on(self, place: sp.Eq) -> Region:
-        return Region.of(self.whole.fixing({place.lhs.name: place.rhs}), self.over)
+        return Region.of(self.space.fixing({place.lhs.name: place.rhs}), self.over)
 
     def within(self, over: Over) -> Region:
         merged = {key: _both(self.over.get(key, domain), domain) for key, domain in over.items()}
-        return Region.of(self.whole, {**self.over, **merged})
+        return Region.of(self.space, {**self.over, **merged})
 
     @property
     def ratios(self) -> dict[sp.Expr, Domain]:
@@ -175,7 +175,7 @@ class Region:
                 axes[ratio] = dataclasses.replace(domain, typical=axes.pop(spare[0]).typical)
         return axes
 
-    def parameters_at(self, coordinates: Values) -> Values:
+    def parameters_at(self, coordinates: Coordinates) -> Coordinates:
         point = {key: x for key, x in coordinates.items() if key.is_Symbol}
         for ratio in (key for key in coordinates if not key.is_Symbol):
             above, below = sp.fraction(ratio)
@@ -183,15 +183,15 @@ class Region:
             point |= {above: value * point[below]} if below in point else {below: point[above] / value}
         return point
 
-    def values_at(self, point: Values) -> dict[str, sp.Expr]:
+    def values_at(self, point: Coordinates) -> dict[str, sp.Expr]:
         """Of the fixed parameters too."""
         values = {name: sp.S(x.xreplace(point)) for name, x in self.model.fixed.items()}
         return {name: x for name, x in values.items() if x.is_number} | {s.name: x for s, x in point.items()}
 
-    def model_at(self, point: Values) -> Model:
+    def model_at(self, point: Coordinates) -> Setup:
         return self.model.with_fixed(self.values_at(point))
 
-    def admits(self, point: Values, interior: bool = False) -> bool:
+    def admits(self, point: Coordinates, interior: bool = False) -> bool:
         """Whether no condition on the parameters in `point` is broken."""
         for expr, domain in (*self.domains.items(), *self.coupled):
             if expr.free_symbols <= point.keys():
@@ -199,7 +199,7 @@ class Region:
                 if not (value.is_finite and domain.holds(value)) or (interior and value in domain.ends):
                     return False
         try:
-            for law in self.whole.laws:  # moments have more conditions than can be listed
+            for law in self.space.laws:  # moments have more conditions than can be listed
                 law.at(self.values_at(point))
         except InputError:
             return False

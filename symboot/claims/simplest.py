@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from symboot.claims.box import Points
 from symboot.claims.hunt import Hunt
-from symboot.claims.region import Values
+from symboot.claims.region import Coordinates
 from symboot.problem.parameters import SIMPLE_DENOMINATOR
 
 FAVOURITES = (1, 2, 1 / 2, 3, 1 / 3, 4, 1 / 4, 5, 1 / 5, 10, 1 / 10, 20, 1 / 20, 100, 1 / 100)
@@ -53,9 +53,9 @@ def _simpler(x: float, ends: tuple[float, float], most: int) -> list[float]:
 def simplified(hunt: Hunt, point: Points, fails: Callable[[Points], NDArray[np.bool_]]) -> Points:
     """One coordinate after another takes the simplest value at which the statement still fails."""
     box, point = hunt.box, point.copy()
-    for axis in [*range(len(point))] * (2 if hunt.is_ridge else 1):
+    for axis in [*range(len(point))] * (2 if hunt.is_exact else 1):
         low, high = box.low[axis], box.high[axis]
-        values = _simpler(point[axis], (low, high), most=100 if hunt.is_ridge else 10)
+        values = _simpler(point[axis], (low, high), most=100 if hunt.is_exact else 10)
         values = [x for x in values if min(low, point[axis]) <= x <= max(high, point[axis])]
         tried = np.tile(point, (len(values), 1))
         tried[:, axis] = values
@@ -70,7 +70,7 @@ def _roughness(points: Points) -> Points:
     return (sizes + ROUGH * ~np.isin(points, (0, *FAVOURITES))).sum(axis=1)
 
 
-def counterexamples(hunt: Hunt) -> Iterator[Values]:
+def counterexamples(hunt: Hunt) -> Iterator[Coordinates]:
     """Exact points of the region, the simplest first, at which the margin is confirmed to be negative."""
     failing, margins = hunt.points[hunt.margins < 0], hunt.margins[hunt.margins < 0]
     # Among points that are not plain anyway, the one that fails most has the most room to be rounded.
@@ -83,7 +83,7 @@ def counterexamples(hunt: Hunt) -> Iterator[Values]:
                 yield values
 
 
-def ties(hunt: Hunt, excused: Sequence[sp.Eq]) -> Iterator[Values]:
+def ties(hunt: Hunt, excused: Sequence[sp.Eq]) -> Iterator[Coordinates]:
     """Exact points at which the sides may be equal, off the `excused` edges.
 
     A tie lies on a thin set, so all coordinates but one are made simple, and that one is sought anew.
@@ -91,14 +91,14 @@ def ties(hunt: Hunt, excused: Sequence[sp.Eq]) -> Iterator[Values]:
     box = hunt.box
     tied = hunt.points[(hunt.margins == 0) & ~hunt.on_edges(hunt.points, excused)]
     for point in tied[np.argsort(_roughness(tied))[: hunt.effort.zeros]]:
-        if hunt.is_ridge and np.any(point == 0):  # a tie on an edge holds all along it
+        if hunt.is_exact and np.any(point == 0):  # a tie on an edge holds all along it
             yield box.exactly(simplified(hunt, point, lambda points: hunt.add(points, resolve=False) == 0))
         yield box.exactly(point)
     # A bound that is just met is mostly met on an end of some range.
     ends = (
         [1, *map(float, x.closed_ends)] if key in hunt.region.over else [1] for key, x in box.axes.items()
     )
-    bases = box.clipped(box.grid(ends, MOST_BASES)) if hunt.is_ridge else tied[:0]
+    bases = box.clipped(box.grid(ends, MOST_BASES)) if hunt.is_exact else tied[:0]
     for base, axis in itertools.product(bases, range(len(box.axes))):
         low, high = box.low[axis], box.high[axis]
         for _ in range(ZOOMS):

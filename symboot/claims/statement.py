@@ -1,6 +1,7 @@
 """What a claim says: two sides and a relation."""
 
 import dataclasses
+import functools
 import itertools
 import re
 from collections.abc import Callable, Sequence
@@ -9,10 +10,12 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symboot.algebra.conditions import Condition, conditions_of
-from symboot.api.model import Model
-from symboot.api.quantity import Quantity
 from symboot.errors import InputError
 from symboot.language.parser import BRACKETS, LIMIT_WORD, Parser, vocabulary
+from symboot.language.question import with_resamples
+from symboot.language.setup import Setup
+from symboot.language.space import Space
+from symboot.language.values import Count
 from symboot.problem.atoms import atoms_in
 from symboot.problem.parameters import alpha
 from symboot.support import display, ordering
@@ -66,12 +69,8 @@ class Statement:
     def but(self, relation: str) -> "Statement":
         return dataclasses.replace(self, relation=relation)
 
-    def with_resamples(self, model: Model, resamples: int | None) -> "Statement":
-        def finite(formula: sp.Expr) -> sp.Expr:
-            return (
-                formula if resamples is None else Quantity(model, formula).with_resamples(resamples).formula
-            )
-
+    def with_resamples(self, resamples: Count | None) -> "Statement":
+        finite = functools.partial(with_resamples, resamples=resamples)
         conditions = tuple(Condition(finite(x), relation) for x, relation in self.typed_conditions)
         return Statement(self.relation, finite(self.left), finite(self.right), finite(self.gauge), conditions)
 
@@ -96,10 +95,11 @@ def chain_latex(links: Sequence[Statement]) -> str:
     return " ".join([first.latex(), *further])
 
 
-def whole_of(links: Sequence[Statement], model: Model) -> Quantity:
-    """A quantity that has every parameter and scheme of the statements; its value means nothing."""
-    parts = [x for link in links for x in (*link.sides, *(argument for argument, _ in link.typed_conditions))]
-    return Quantity(model, sp.Add(*parts, evaluate=False))
+def space_of(links: Sequence[Statement], model: Setup) -> Space:
+    """Every parameter and scheme of the statements, those that cancel included."""
+    return Space(
+        model, *(x for link in links for x in (*link.sides, *(each for each, _ in link.typed_conditions)))
+    )
 
 
 def _by_powers(side: sp.Expr, show: Callable[[sp.Expr], str]) -> str:
@@ -114,7 +114,7 @@ def _power_of_alpha(term: sp.Expr) -> sp.Expr:
     return power if sp.S(power).is_Rational else sp.S.Zero
 
 
-def parse_claim(text: str, model: Model) -> list[Statement]:
+def parse_claim(text: str, model: Setup) -> list[Statement]:
     """One statement, or one for each link of a chain such as A <= B < C."""
     parser = Parser(text, vocabulary(model.problem))
     left, gauge = parser.sum(), sp.S.One

@@ -9,7 +9,7 @@ import sympy as sp
 
 from symboot.algebra.field import is_rational
 from symboot.algebra.signs import Bounds, sign, zeros
-from symboot.claims.region import Region, Values
+from symboot.claims.region import Coordinates, Region
 from symboot.errors import InputError
 from symboot.problem.parameters import Domain, alpha
 from symboot.support import display
@@ -44,15 +44,15 @@ def _draw(domain: Domain, rng: random.Random, reach: float) -> sp.Expr:
     return short if low < short < high else sp.Rational(repr(value))
 
 
-def _drawn(region: Region, rng: random.Random, reach: float, with_alpha: bool) -> Values | None:
+def _drawn(region: Region, rng: random.Random, reach: float, with_alpha: bool) -> Coordinates | None:
     """A point inside the region, one coordinate after another."""
-    coordinates: Values = {}
+    coordinates: Coordinates = {}
     for key, domain in region.axes().items():
         if key == alpha and not with_alpha:
             continue
         for draw in range(DRAWS):
             value = _draw(domain, rng, reach * 2**draw)
-            coordinates[key] = sp.ceiling(value) if key in region.whole.counts else value
+            coordinates[key] = sp.ceiling(value) if key in region.space.counts else value
             if not region.coupled or region.admits(region.parameters_at(coordinates), interior=True):
                 break
         else:
@@ -66,7 +66,7 @@ def has_interior(region: Region) -> bool:
     return not region.coupled or any(_drawn(region, rng, 1, with_alpha=True) for _ in range(10 * ATTEMPTS))
 
 
-def _candidates(signs: Signs, region: Region) -> Iterator[Values]:
+def _candidates(signs: Signs, region: Region) -> Iterator[Coordinates]:
     rng, bounds = random.Random(0), region.bounds
     borders = [eq for inside in signs for eq in zeros(inside, bounds) if eq.lhs.is_Symbol]
     for inside in signs:
@@ -89,11 +89,11 @@ def _candidates(signs: Signs, region: Region) -> Iterator[Values]:
                 yield from [moved] * (not region.coupled or region.admits(moved))
 
 
-def value_at(expr: sp.Expr, point: Values) -> sp.Expr:
+def value_at(expr: sp.Expr, point: Coordinates) -> sp.Expr:
     return sp.S(expr.xreplace(point)).evalf(30)
 
 
-def witness(signs: Signs, region: Region, accept: Callable[[Values], bool] = bool) -> Values | None:
+def witness(signs: Signs, region: Region, accept: Callable[[Coordinates], bool] = bool) -> Coordinates | None:
     """A point, without α, that has these signs, and by continuity an open set around it that does."""
     for point in _candidates(signs, region):
         values = {inside: value_at(inside, point) for inside in signs}

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from symboot.api.views.evaluation import values_on
-    from symboot.engines import promised_digits
+    from symboot.engines.choice import engine_for
 
     sweep = Sweep(arguments)
     quantities, axis = sweep.quantities, sweep.axis
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     columns = output.parameter_columns(sweep.grid)
     for text, values in zip(sweep.texts, curves, strict=True):
         columns[text] = _shown(values.tolist(), arguments.digits)
-    digits = promised_digits(quantities[0].model.problem, [quantity.formula for quantity in quantities])
+    digits = engine_for(quantities[0].model.problem).digits([quantity.formula for quantity in quantities])
     output.emit(arguments, output.tabulate(columns, arguments.format, digits))
     if axis:
         from symboot.api.views.plotting import simulated_points

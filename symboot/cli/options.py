@@ -91,7 +91,7 @@ def settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def fixed_model(arguments: argparse.Namespace) -> Model:
     """The model with --set fixed in it."""
-    return model(arguments).variance().fixing(settings(arguments)).model
+    return model(arguments).fixing(settings(arguments))
 
 
 def parameters(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -123,7 +123,7 @@ def _sweep(name: str, text: str) -> Any:
         raise InputError(f"write a sweep as {name}=FROM:TO:COUNT with a whole COUNT, not '{text}'")
     if len(fields[2]) > 9 or not 1 <= int(fields[2]) <= MAX_SWEEP:
         raise InputError(f"a sweep must not be empty, nor exceed {MAX_SWEEP:,} points; this has {fields[2]}")
-    first, last = map(float, numeric(name, fields[:2], ()))
+    first, last = np.asarray(numeric(name, fields[:2], ()), dtype=float).tolist()
     if not np.isfinite([first, last]).all():
         raise InputError(f"the ends of the sweep of {name} must be within the range of a float")
     if spacing == "log" and min(first, last) <= 0:

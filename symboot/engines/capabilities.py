@@ -1,15 +1,11 @@
 """Which views exist for which models and methods, as the engines themselves report it."""
 
-from collections.abc import Callable
-
-from symboot import engines, simulation
-from symboot.errors import UnsupportedError
-from symboot.problem.atoms import Atom, resolve
+from symboot.engines.choice import engine_for
+from symboot.engines.engine import View
+from symboot.problem.atoms import Atom
 from symboot.problem.names import QUANTITIES
 from symboot.problem.problem import PROBLEMS, Problem
-from symboot.theory import solution
-from symboot.theory.ridge import overlaps
-from symboot.theory.series.smooth import SmoothSeries
+from symboot.simulation.support import supports
 
 LEGEND = "C: closed form, S: series, N: number, X: simulation"
 COLUMNS = {
@@ -23,24 +19,10 @@ COLUMNS = {
 }
 
 
-def _reaches(atom: Atom, supports: Callable[[Atom], bool]) -> bool:
-    try:
-        resolve(atom.symbol, supports, "")
-    except UnsupportedError:
-        return False
-    return True
-
-
 def views(problem: Problem, atom: Atom) -> str:
     """The letters of LEGEND that apply."""
-    closed = problem == engines.RIDGE and _reaches(atom, overlaps.supports)
-    available = {
-        "C": closed,
-        "S": closed or (problem.is_likelihood and _reaches(atom, SmoothSeries.supports)),
-        "N": closed or _reaches(atom, lambda each: solution.supports(problem, each)),
-        "X": simulation.supports(problem, atom),
-    }
-    return " ".join(letter for letter, exists in available.items() if exists) or "-"
+    letters = [view.value for view in View if engine_for(problem).refusal(view, atom.symbol) is None]
+    return " ".join(letters + ["X"] * supports(problem, atom)) or "-"
 
 
 def table() -> list[list[str]]:

@@ -1,9 +1,12 @@
 """Parameter values as users give them: numbers, text such as "3/4", SymPy expressions or arrays."""
 
+from __future__ import annotations
+
 import functools
 import math
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence, Set
+from fractions import Fraction
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
 import sympy as sp
 
@@ -14,10 +17,30 @@ from symboot.language.tokens import canonical_name
 from symboot.problem.atoms import Placeholder
 from symboot.problem.parameters import Domain, Point, exact, substitute
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+
+class Symbolic(Protocol):
+    """A SymPy expression. Type checkers would take SymPy's own class for anything at all."""
+
+    @property
+    def free_symbols(self) -> Set[sp.Basic]: ...
+
+
 Domains = Mapping[sp.Symbol, Domain]
+Scalar: TypeAlias = float | str | Fraction | Symbolic
+"""One value of a parameter, such as 0.5, "3/4" or `sb.Delta / sb.rho`."""
+Values: TypeAlias = "Scalar | Sequence[Values] | NDArray[np.number]"
+"""One value, or an array of them."""
+Count: TypeAlias = int | Symbolic
+"""A number of resamples."""
 
 
-def named(given: Mapping[str, Any], known: Collection[str], fixed: Point) -> dict[str, Any]:
+def named(given: Mapping[str, T], known: Collection[str], fixed: Point) -> dict[str, T]:
     """`given` under canonical names, each checked to be a parameter that is still free."""
     if not isinstance(given, Mapping):
         raise InputError(f"expected names with their values, such as {{'lam': ...}}, not {given!r}")
@@ -35,7 +58,7 @@ def named(given: Mapping[str, Any], known: Collection[str], fixed: Point) -> dic
     return values
 
 
-def symbolic(name: str, value: Any, symbols: Collection[sp.Symbol]) -> sp.Expr:
+def symbolic(name: str, value: Values, symbols: Collection[sp.Symbol]) -> sp.Expr:
     """One exact value, which may involve other parameters."""
     if isinstance(value, str):
         if value.strip().lower().lstrip("+-") in ("nan", "inf", "infinity"):
@@ -44,10 +67,10 @@ def symbolic(name: str, value: Any, symbols: Collection[sp.Symbol]) -> sp.Expr:
             value = _parsed(value, tuple(symbols))
         except InputError as error:
             raise InputError(f"in the value of {name}: {error}") from None
-    value = exact(value, name)
-    if value.has(Placeholder):
+    checked = exact(value, name)
+    if checked.has(Placeholder):
         raise InputError(f"{name} cannot be set to a quantity")
-    return value
+    return checked
 
 
 @functools.lru_cache(maxsize=1024)
@@ -55,7 +78,7 @@ def _parsed(text: str, symbols: tuple[sp.Symbol, ...]) -> sp.Expr:
     return parse(text, {symbol.name: symbol for symbol in symbols} | CONSTANTS | MOMENTS)
 
 
-def numeric(name: str, value: Any, symbols: Collection[sp.Symbol]) -> Any:
+def numeric(name: str, value: Values, symbols: Collection[sp.Symbol]) -> float | sp.Expr | np.ndarray:
     """A value for a `Grid`. Plain numbers and arrays of them pass through, to be made exact only if need be."""
     if type(value) in (float, int):
         return value
@@ -85,7 +108,7 @@ def untangled(values: Point) -> dict[str, sp.Expr]:
     return values
 
 
-def fixed_with(fixed: Point, given: Mapping[str, Any], domains: Domains) -> dict[str, sp.Expr]:
+def fixed_with(fixed: Point, given: Mapping[str, Values], domains: Domains) -> dict[str, sp.Expr]:
     by_name = {symbol.name: domain for symbol, domain in domains.items()}
     new = {name: symbolic(name, value, domains) for name, value in named(given, by_name, fixed).items()}
     values = untangled({**fixed, **new})

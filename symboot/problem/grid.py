@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
 from symboot.errors import InputError
 from symboot.problem.parameters import REAL, Domain, exact, substitute
+
+Floats = NDArray[np.float64]
+Column = np.ndarray
+"""A value for each point of a grid, in a flat array: floats, or mpmath numbers."""
 
 MAX_POINTS = 20_000_000
 
@@ -19,8 +24,10 @@ class Grid:
     A value is a number, an array of numbers, or a SymPy expression in the other parameters.
     """
 
-    def __init__(self, values: Mapping[str, Any], domains: Mapping[str, Domain]) -> None:
-        self._given: dict[str, Any] = {}
+    def __init__(
+        self, values: Mapping[str, float | sp.Expr | np.ndarray], domains: Mapping[str, Domain]
+    ) -> None:
+        self._given: dict[str, float | sp.Expr | np.ndarray] = {}
         self._derived: dict[str, sp.Expr] = {}
         self.floats: dict[str, Any] = {}
         """Each parameter as a float, or as a flat array if it varies."""
@@ -35,8 +42,8 @@ class Grid:
         self.shape: tuple[int, ...] = _common_shape(arrays) if arrays else ()
         self.size = math.prod(self.shape)
         for name, array in arrays.items():
-            self._given[name] = np.broadcast_to(array, self.shape).ravel()
-            self.floats[name] = self._given[name].astype(float, copy=False)
+            self._given[name] = flat = np.broadcast_to(array, self.shape).ravel()
+            self.floats[name] = flat.astype(float, copy=False)
         for name, value in self._derived.items():
             self.floats[name] = self._derive(name, value)
         for name, value in self.floats.items():
@@ -54,7 +61,7 @@ class Grid:
     def require(self, meaning: str, expr: sp.Expr, domain: Domain) -> None:
         self._check(meaning, self._derive(meaning, expr), domain)
 
-    def _derive(self, name: str, value: sp.Expr) -> Any:
+    def _derive(self, name: str, value: sp.Expr) -> float | Floats:
         def exactly(index: int) -> float:
             return _to_float(name, exact(substitute(value, self.exact_point(index)), name))
 
@@ -69,7 +76,7 @@ class Grid:
         with np.errstate(all="ignore"):
             return sp.lambdify(symbols, value, "numpy", dummify=True)(*(self.floats[s.name] for s in symbols))
 
-    def _check(self, name: str, value: Any, domain: Domain) -> None:
+    def _check(self, name: str, value: float | Floats, domain: Domain) -> None:
         if not isinstance(value, float):
             domain.check(name, value[np.argmin(domain.holds(value))])
         elif value in (domain.low, domain.high) or not domain.holds(value):
@@ -82,7 +89,7 @@ def spaced(first: float, last: float, count: int, log: bool) -> np.ndarray:
     return np.array([float(f"{value:.14g}") for value in values.tolist()])
 
 
-def _to_float(name: str, value: Any) -> float:
+def _to_float(name: str, value: float | sp.Expr) -> float:
     number = float(value)
     if math.isnan(number):
         raise InputError(f"{name} is nan; give a number")

@@ -6,8 +6,8 @@ from typing import Any
 
 import sympy as sp
 
-from symboot import engines
 from symboot.api.model import Model, as_model
+from symboot.engines.choice import engine_for
 from symboot.problem.moments import J
 from symboot.problem.parameters import lam
 from symboot.report.notation import Latex, Markdown, Plain
@@ -68,7 +68,7 @@ class Layout:
                 else "a function"
             )
             return f"The rate is faster at a zero of the coefficient's longest factor, {shape} in {show.math(symbol)}."
-        if cell.quantity.model.problem != engines.RIDGE or not equation.lhs.is_Symbol:
+        if not engine_for(cell.quantity.model.problem).is_exact or not equation.lhs.is_Symbol:
             value = show.about(equation.rhs) if is_irrational_number(equation.rhs) else ""
             return f"The rate is faster at {show.math(equation)}{value}."
         rate = cell.quantity.rate(**{equation.lhs.name: equation.rhs})

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from symboot.errors import InputError, suggestion
-from symboot.support.display import escape_latex
+from symboot.support.escaping import escape_latex
 
 PACKAGED = Path(__file__).with_name("templates")
 

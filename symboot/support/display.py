@@ -1,7 +1,5 @@
 """One way to show results: as text in a terminal, and as typeset mathematics in Jupyter."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
@@ -126,34 +124,3 @@ def signed_sum(terms: list[str]) -> str:
     return " ".join(
         [terms[0], *(f"- {t[1:].lstrip()}" if t.startswith("-") else f"+ {t}" for t in terms[1:])]
     )
-
-
-_LATEX_ESCAPES = str.maketrans(
-    {c: "\\" + c for c in "%&_#{}$"}
-    | {
-        c: rf"\text{name}{{}}"
-        for c, name in zip(
-            "\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True
-        )
-    }
-    | dict.fromkeys("\t\n\v\f\r\x85\u2028\u2029", " ")
-)
-_LETTER = re.compile(".[\u0300-\u036f\u20d0-\u20ff]{0,3}", re.DOTALL)  # with its accents
-
-
-def escape_specials(words: str) -> str:
-    """Only the characters that LaTeX would take for markup."""
-    return words.translate(_LATEX_ESCAPES)
-
-
-def escape_latex(words: object) -> str:
-    """Users' text as LaTeX text that needs no package. A character without such a form is refused."""
-    return _LETTER.sub(lambda letter: _escape_letter(letter[0]), unicodedata.normalize("NFC", str(words)))
-
-
-def _escape_letter(letter: str) -> str:
-    if (escaped := escape_specials(letter)).isascii() and escaped.isprintable():
-        return escaped
-    from symboot.support.latex_forms import latex_form
-
-    return latex_form(letter)

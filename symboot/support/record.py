@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from symboot.support import display
+from symboot.support.escaping import escape_latex
 
 
 class Record(display.Displayable, Mapping[str, Any]):
@@ -48,7 +49,6 @@ class Record(display.Displayable, Mapping[str, Any]):
 
     def latex(self) -> str:
         rows = (
-            rf"\mathtt{{{display.escape_latex(name)}}} & \text{{{value}}}"
-            for name, value in self._shown().items()
+            rf"\mathtt{{{escape_latex(name)}}} & \text{{{value}}}" for name, value in self._shown().items()
         )
         return r"\begin{array}{ll}" + r" \\ ".join(rows) + r"\end{array}"

@@ -11,7 +11,7 @@ from scipy import optimize
 import symboot as sb
 from symboot.claims.proofs import Arguer
 from symboot.claims.region import Region, ranges_from
-from symboot.claims.statement import parse_claim, whole_of
+from symboot.claims.statement import parse_claim, space_of
 from symboot.problem.names import SCHEMES
 from symboot.theory.ridge.brackets import brackets
 
@@ -21,7 +21,7 @@ ridge = sb.Ridge()
 def argument_for(claim, over=None, thorough=False, **fixed):
     """By the prover alone, with no hunt to catch its mistakes."""
     links = parse_claim(claim, ridge)
-    whole = whole_of(links, ridge).fixing(fixed)
+    whole = space_of(links, ridge).fixing(fixed)
     return Arguer(thorough).argument_for(links[0], Region.of(whole, ranges_from(over or {}, whole)))
 
 

@@ -4,32 +4,31 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import overload
 
+import mpmath
 import sympy as sp
 
-from symboot import engines
-from symboot.api.quantity import shared_model
+from symboot.engines.choice import engine_for
 from symboot.errors import InputError
-from symboot.language.values import named, numeric, untangled
-from symboot.problem.grid import Grid
+from symboot.language.question import Question
+from symboot.language.space import Space, shared_model
+from symboot.language.values import Count, Scalar, Values, named, numeric, untangled
+from symboot.problem.grid import Column, Floats, Grid
 from symboot.problem.parameters import REAL, Point, substitute
-
-if TYPE_CHECKING:
-    from symboot.api.quantity import Quantity
 
 MAX_DIGITS = 1000
 
 
-def grid_for(quantities: Sequence[Quantity], parameters: Mapping[str, Any]) -> Grid:
+def grid_for(spaces: Sequence[Space], parameters: Mapping[str, Values]) -> Grid:
     """The points that `parameters` describe, with the model's fixed values and the defaults filled in."""
-    fixed = shared_model(quantities).fixed
-    symbols = {symbol: domain for q in quantities for symbol, domain in q.domains.items()}
+    fixed = shared_model(spaces).fixed
+    symbols = {symbol: domain for space in spaces for symbol, domain in space.domains.items()}
     domains = {symbol.name: domain for symbol, domain in symbols.items()}
     given = named(parameters, domains, fixed)
     values = {**fixed, **{name: numeric(name, value, symbols) for name, value in given.items()}}
     derived: Point = {name: x for name, x in values.items() if isinstance(x, sp.Expr) and x.free_symbols}
-    needed = [symbol for q in quantities for symbol in q.parameters]
+    needed = [symbol for space in spaces for symbol in space.parameters]
     if derived:
         derived = untangled(derived)
         values |= derived
@@ -38,24 +37,60 @@ def grid_for(quantities: Sequence[Quantity], parameters: Mapping[str, Any]) -> G
     if missing := [name for name, default in unset.items() if default is None]:
         raise InputError(f"a number needs a value for {' and '.join(missing)}, as in {missing[0]}=0.5")
     grid = Grid(values | unset, domains)
-    for meaning, expr, domain in (constraint for q in quantities for constraint in q.constraints):
+    for meaning, expr, domain in (constraint for space in spaces for constraint in space.constraints):
         grid.require(meaning, substitute(expr, derived), domain)
     return grid
 
 
+@overload
+def evaluate(  # type: ignore[overload-overlap]
+    quantities: Sequence[Question],
+    *,
+    digits: None = None,
+    resamples: Count | None = None,
+    **parameters: Scalar,
+) -> list[float]: ...
+@overload
 def evaluate(
-    quantities: Sequence[Quantity], *, digits: int | None = None, resamples: Any = None, **parameters: Any
-) -> list[Any]:
-    """The values of several quantities of one model, which share their solves."""
+    quantities: Sequence[Question],
+    *,
+    digits: None = None,
+    resamples: Count | None = None,
+    **parameters: Values,
+) -> list[Floats]: ...
+@overload
+def evaluate(
+    quantities: Sequence[Question], *, digits: int, resamples: Count | None = None, **parameters: Values
+) -> list[mpmath.mpf]: ...
+def evaluate(
+    quantities: Sequence[Question],
+    *,
+    digits: int | None = None,
+    resamples: Count | None = None,
+    **parameters: Values,
+) -> Sequence[float | Floats | mpmath.mpf]:
+    """The values of several `quantities` of one model, which share their solves; see `Quantity.evaluate`.
+
+    >>> import symboot as sb
+    >>> model = sb.Ridge(lam=0)
+    >>> [round(x, 9) for x in sb.evaluate([model.var_true, model.var_jk], alpha=3)]
+    [0.5, 0.75]
+    """
     shared_model(quantities)
-    quantities = [quantity.with_resamples(resamples) for quantity in quantities]
-    grid = grid_for(quantities, parameters)
-    columns = values_on(quantities, grid, digits)
-    return [column.reshape(grid.shape) if grid.shape else column.item() for column in columns]
+    questions = [quantity.with_resamples(resamples) for quantity in quantities]
+    grid = grid_for(questions, parameters)
+    return [x.reshape(grid.shape) if grid.shape else x.item() for x in values_on(questions, grid, digits)]
 
 
-def values_on(quantities: Sequence[Quantity], grid: Grid, digits: int | None = None) -> list[Any]:
+def columns_at(
+    questions: Sequence[Question], parameters: Mapping[str, Values], digits: int | None = None
+) -> list[Column]:
+    """`evaluate` for names that must not pass for keywords, with flat arrays even at one point."""
+    return values_on(questions, grid_for(questions, parameters), digits)
+
+
+def values_on(questions: Sequence[Question], grid: Grid, digits: int | None = None) -> list[Column]:
     whole = isinstance(digits, numbers.Integral) and not isinstance(digits, bool)
     if digits is not None and not (whole and 1 <= digits <= MAX_DIGITS):
         raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits}")
-    return engines.numbers(quantities[0].model.problem, [q.formula for q in quantities], grid, digits)
+    return engine_for(questions[0].model.problem).values([q.formula for q in questions], grid, digits)

@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import evaluate, grid_for
+from symboot.engines.choice import engine_for
 from symboot.errors import InputError
+from symboot.language.question import Question
 from symboot.language.tokens import canonical_name
 from symboot.language.values import numeric
 from symboot.problem.grid import spaced
@@ -116,7 +117,7 @@ def _axes(ax: Any) -> Any:
 
 
 def plot(
-    quantities: Quantity | Sequence[Quantity],
+    quantities: Question | Sequence[Question],
     *,
     series: int | None = None,
     simulate: int | Mapping[str, Any] | None = None,
@@ -131,7 +132,7 @@ def plot(
     """
     listed = [
         q.with_resamples(resamples)
-        for q in ([quantities] if isinstance(quantities, Quantity) else quantities)
+        for q in ([quantities] if isinstance(quantities, Question) else quantities)
     ]
     axis = Axis.among(parameters, CURVE_POINTS)
     curves = evaluate(listed, **{**parameters, axis.name: axis.values})
@@ -141,7 +142,7 @@ def plot(
 
 
 def theory_curves(
-    quantities: Sequence[Quantity], axis: Axis, parameters: Mapping[str, Any]
+    quantities: Sequence[Question], axis: Axis, parameters: Mapping[str, Any]
 ) -> list[np.ndarray]:
     """To go beside a simulation, which is worth showing even where there is no theory."""
     from symboot.api.views.trials import theory_or_nan
@@ -151,7 +152,7 @@ def theory_curves(
 
 
 def simulated_points(
-    quantities: Sequence[Quantity],
+    quantities: Sequence[Question],
     axis: Axis,
     parameters: Mapping[str, Any],
     request: int | Mapping[str, Any] | None,
@@ -170,7 +171,7 @@ def simulated_points(
 
 def draw(
     ax: Any,
-    quantities: Sequence[Quantity],
+    quantities: Sequence[Question],
     axis: Axis,
     curves: Sequence[Any],
     parameters: Mapping[str, Any],
@@ -205,7 +206,7 @@ def draw(
     return ax
 
 
-def _mathtext(quantity: Quantity) -> str:
+def _mathtext(quantity: Question) -> str:
     """Matplotlib reads only a part of LaTeX; a formula outside it is shown as typed."""
     from matplotlib.mathtext import MathTextParser
 
@@ -218,9 +219,10 @@ def _mathtext(quantity: Quantity) -> str:
     return label
 
 
-def _truncated(quantity: Quantity, order: int, held: Mapping[str, float], floats: Mapping[str, Any]) -> Any:
+def _truncated(quantity: Question, order: int, held: Mapping[str, float], floats: Mapping[str, Any]) -> Any:
     free = {symbol.name for symbol in quantity.parameters} - {alpha.name}
-    expr = quantity.series(order, **{name: x for name, x in held.items() if name in free}).removeO()
+    fixed = quantity.fixing({name: x for name, x in held.items() if name in free})
+    expr = engine_for(fixed.model.problem).expansion(fixed, None).series(order).removeO()
     expr = expr.xreplace({f: f.evalf(30) for f in expr.atoms(sp.Function) if not f.free_symbols})
     varying = {s: floats[s.name] for s in expr.free_symbols}
     size = max(np.size(x) for x in floats.values())

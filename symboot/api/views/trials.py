@@ -9,9 +9,9 @@ from typing import Any, overload
 
 import numpy as np
 
-from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import grid_for, values_on
 from symboot.errors import InputError, SymbootError
+from symboot.language.question import Question
 from symboot.problem.atoms import atoms_in
 from symboot.problem.grid import Grid
 from symboot.problem.parameters import substitute
@@ -21,6 +21,7 @@ from symboot.simulation.parallel import check_run, run_trials
 from symboot.simulation.support import measurable
 from symboot.simulation.trial import check_atoms, measure, trial_bytes
 from symboot.support import display
+from symboot.support.escaping import escape_latex
 from symboot.support.shared import kept_filters
 
 TRIALS = 40
@@ -33,7 +34,7 @@ SHOWN_POINTS = 12
 class Simulated(display.Displayable):
     """`mean`, `stderr` and `theory` are floats, or arrays if any parameter was an array."""
 
-    quantity: Quantity
+    quantity: Question
     mean: Any
     stderr: Any
     theory: Any
@@ -77,10 +78,10 @@ class Simulated(display.Displayable):
 
     def latex(self) -> str:
         rows = [_powers_of_ten(row) for row in self._rows(r" \pm ", r" \quad (\text{theory } %s)")]
-        places = (rf" & \text{{{display.escape_latex(place)}}}" if place else "" for place in self._places())
+        places = (rf" & \text{{{escape_latex(place)}}}" if place else "" for place in self._places())
         body = r" \\ ".join(row + place for row, place in zip(rows, places, strict=False))
         body = body if np.ndim(self.mean) == 0 else rf"\begin{{cases}} {body} \end{{cases}}"
-        return rf"{self.quantity.latex()} = {body} \qquad [\text{{{display.escape_latex(self._context())}}}]"
+        return rf"{self.quantity.latex()} = {body} \qquad [\text{{{escape_latex(self._context())}}}]"
 
 
 def rounded(mean: float, stderr: float) -> tuple[str, str]:
@@ -96,11 +97,11 @@ def _powers_of_ten(text: str) -> str:
 
 
 @overload
-def simulate(quantities: Quantity, *, d: int, **options: Any) -> Simulated: ...
+def simulate(quantities: Question, *, d: int, **options: Any) -> Simulated: ...
 @overload
-def simulate(quantities: Sequence[Quantity], *, d: int, **options: Any) -> list[Simulated]: ...
+def simulate(quantities: Sequence[Question], *, d: int, **options: Any) -> list[Simulated]: ...
 def simulate(
-    quantities: Quantity | Sequence[Quantity],
+    quantities: Question | Sequence[Question],
     *,
     d: int,
     trials: int = TRIALS,
@@ -118,7 +119,7 @@ def simulate(
     """
     several = isinstance(quantities, Sequence) and not isinstance(quantities, str)
     listed: list[Any] = list(quantities) if isinstance(quantities, Sequence) and several else [quantities]
-    if not all(isinstance(each, Quantity) for each in listed):
+    if not all(isinstance(each, Question) for each in listed):
         raise InputError(f'simulate takes quantities, such as sb.Ridge()["var_pb"], not {quantities!r}')
     listed = [quantity.with_resamples(resamples) for quantity in listed]
     grid = grid_for(listed, parameters)
@@ -128,7 +129,7 @@ def simulate(
 
 @kept_filters
 def simulate_on(
-    quantities: Sequence[Quantity],
+    quantities: Sequence[Question],
     grid: Grid,
     *,
     d: int,
@@ -173,7 +174,7 @@ def simulate_on(
     return results
 
 
-def theory_or_nan(quantities: Sequence[Quantity], grid: Grid) -> np.ndarray:
+def theory_or_nan(quantities: Sequence[Question], grid: Grid) -> np.ndarray:
     """A row for each quantity, with nan where it has no value, which does not cost the others theirs."""
     try:
         return np.array(values_on(quantities, grid), dtype=float)

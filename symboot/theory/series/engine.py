@@ -38,6 +38,11 @@ class SeriesEngine(ABC):
         return []
 
     @staticmethod
+    def supports(atom: Atom) -> bool:
+        """Whether it has the atom's series, without going through its definition."""
+        return True
+
+    @staticmethod
     def approaches(fixed: Point) -> bool:
         """Whether `with_values` takes a limit at these values, in which a divisor may vanish."""
         return False

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import grid_for
-from symboot.api.views.minimize.curves import RidgeCurve, SolvedCurve
+from symboot.api.views.minimize.curves import ExactCurve, SolvedCurve
 from symboot.api.views.minimize.scan import zeros_to_approach
 from symboot.api.views.minimize.search import Search
-from symboot.engines import RIDGE
+from symboot.engines.choice import engine_for
 from symboot.errors import InputError
-from symboot.language.values import named, symbolic
+from symboot.language.question import Question
+from symboot.language.space import Space
+from symboot.language.values import Values, named, symbolic
 from symboot.problem.grid import Grid
 from symboot.problem.parameters import Domain
 from symboot.support.progress import track
@@ -22,7 +22,7 @@ from symboot.support.record import Record
 
 
 def minimize(
-    quantity: Quantity, over: str | sp.Symbol, between: object, parameters: Mapping[str, Any]
+    quantity: Question, over: str | sp.Symbol, between: object, parameters: Mapping[str, Values]
 ) -> tuple[Grid, Record]:
     """The grid of the other parameters, and on it the best `over` with the `value` there."""
     if not isinstance(over, str | sp.Symbol):
@@ -39,7 +39,7 @@ def minimize(
     free = {name: x for name, x in given.items() if name not in tied}
     quantity, domain = quantity.fixing(tied), _narrowed(over, names[over], between)
     grid = _grid(quantity, over, free)
-    curve = RidgeCurve if quantity.model.problem == RIDGE else SolvedCurve
+    curve = ExactCurve if engine_for(quantity.model.problem).is_exact else SolvedCurve
     rows = []
     for index in track(range(grid.size), grid.size, "minimising"):
         point = {name: x for name, x in grid.exact_point(index).items() if name != over}
@@ -50,11 +50,11 @@ def minimize(
     return grid, Record.of_rows(rows, grid.shape)
 
 
-def _grid(quantity: Quantity, over: str, free: Mapping[str, Any]) -> Grid:
+def _grid(quantity: Question, over: str, free: Mapping[str, Values]) -> Grid:
     """The parameters alone, with 1 in place of `over`, which need not meet the quantity's constraints."""
     model = quantity.model
     steady = {name: x for name, x in model.fixed.items() if over not in map(str, x.free_symbols)}
-    return grid_for([Quantity(model.with_fixed(steady), sp.Add(*quantity.parameters))], {**free, over: 1})
+    return grid_for([Space(model.with_fixed(steady), *quantity.parameters)], {**free, over: 1})
 
 
 def _narrowed(over: str, domain: Domain, between: object) -> Domain:

@@ -6,13 +6,15 @@ curve can be magnified: measured from one of its values, as finely as its engine
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import mpmath
 import numpy as np
 
-from symboot.api.quantity import Quantity
+from symboot.api.views.evaluation import columns_at
+from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError, SymbootError
+from symboot.language.question import Question
 from symboot.problem.parameters import Point, exact
 from symboot.solvers.minimum import argmin, brent
 
@@ -40,22 +42,24 @@ class Curve(ABC):
     base: float | mpmath.mpf = 0.0
     """What the values are measured from."""
 
-    def __init__(self, quantity: Quantity, over: str, point: Point) -> None:
+    def __init__(self, quantity: Question, over: str, point: Point) -> None:
         self.quantity, self.over, self._point = quantity, over, point
         self.failure: SymbootError = NoAnswerError(f"{quantity} is infinite for every {over}")
 
-    def _evaluate(self, quantity: Quantity, x: float | Array, digits: int | None = None) -> Any:
+    def _evaluate(self, quantity: Question, scan: Array, digits: int | None = None) -> Array:
         try:
-            return quantity.evaluate(digits=digits, **self._point, **{self.over: x})
+            return columns_at(
+                [quantity], {**self._point, self.over: scan if len(scan) > 1 else float(scan[0])}, digits
+            )[0]
         except (NoAnswerError, InputError) as error:  # the latter where x breaks a constraint
             self.failure = error
-            if np.size(x) == 1:
-                return x * math.nan
-        return np.concatenate([self._evaluate(quantity, half, digits) for half in np.array_split(x, 2)])
+            if len(scan) == 1:
+                return scan * math.nan
+        return np.concatenate([self._evaluate(quantity, half, digits) for half in np.array_split(scan, 2)])
 
     def value(self, x: float) -> float:
         """As `evaluate` gives it, however the curve is magnified."""
-        return float(self._evaluate(self.quantity, x))
+        return float(self._evaluate(self.quantity, np.array([x]))[0])
 
     @abstractmethod
     def __call__(self, scan: Array) -> Array: ...
@@ -77,17 +81,16 @@ class Curve(ABC):
         """Whether x, the lowest point, is only the last before `beyond` that can be computed."""
 
 
-class RidgeCurve(Curve):
+class ExactCurve(Curve):
     """Closed forms take arrays, and give any number of digits."""
 
     effort = Effort(16, 4, 8, 24, 16, np.geomspace(1e-12, 0.9, 73), dips=8)
-    FLOAT_NOISE = 1e-11  # ten times what is promised
     DIGITS = 70  # a dip at 1e±24 is as shallow as the square of that
 
     _is_magnified = False
 
-    def _precise(self, x: float | Array) -> Any:
-        return self._evaluate(self.quantity, x, self.DIGITS)
+    def _precise(self, scan: Array) -> Array:
+        return self._evaluate(self.quantity, scan, self.DIGITS)
 
     def __call__(self, scan: Array) -> Array:
         if not self._is_magnified:
@@ -95,7 +98,8 @@ class RidgeCurve(Curve):
         return np.array(self._precise(scan) - self.base, dtype=float)
 
     def noise(self, values: Array) -> Array:
-        return self.FLOAT_NOISE * abs(values) + abs(float(self.base)) * 10.0 ** (2 - self.DIGITS)
+        rounding = 10 * engine_for(self.quantity.model.problem).accuracy(self.quantity.formula)
+        return rounding * abs(values) + abs(float(self.base)) * 10.0 ** (2 - self.DIGITS)
 
     def magnified(self, scan: Array, values: Array) -> Array:
         shifted = values - np.nanmin(values)
@@ -106,10 +110,10 @@ class RidgeCurve(Curve):
         return shifted
 
     def bottom(self, scan: Array, values: Array) -> tuple[float, float]:
-        level = self._precise(float(scan[np.nanargmin(values)]))
+        level = self._precise(scan[[np.nanargmin(values)]])[0]
 
         def height(x: float) -> float:
-            return float(np.fmin(float(self._precise(float(x)) - level), math.inf))
+            return float(np.fmin(float(self._precise(np.array([x]))[0] - level), math.inf))
 
         x, _ = brent(height, scan[0], scan[-1], 1e-9 * np.ptp(scan))
         return x, float(self(np.array([x]))[0])
@@ -129,7 +133,9 @@ class SolvedCurve(Curve):
 
     def _at(self, x: float, size: float) -> float:
         offset = exact(float(f"{2 * size:.1g}"))
-        return float(self._evaluate(self.quantity + (offset - exact(self.base)), float(x))) - float(offset)
+        return float(self._evaluate(self.quantity + (offset - exact(self.base)), np.array([x]))[0]) - float(
+            offset
+        )
 
     def __call__(self, scan: Array) -> Array:
         if math.isnan(self._size):

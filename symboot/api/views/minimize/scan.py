@@ -8,22 +8,20 @@ import numpy as np
 import sympy as sp
 from scipy.optimize import brentq
 
-from symboot.api.quantity import Quantity
 from symboot.api.views.minimize.curves import Array, Effort
-from symboot.problem.atoms import atoms_in
+from symboot.language.question import Question
 from symboot.problem.parameters import SIMPLE_DENOMINATOR, Domain, Point, alpha, exact, substitute
 
 SPARSE_PER_DECADE = 2
 
 
-def zeros_to_approach(quantity: Quantity, point: Point) -> set[sp.Expr]:
+def zeros_to_approach(quantity: Question, point: Point) -> set[sp.Expr]:
     """Expressions in the one parameter that `point` lacks, which vanish where a fit starts to interpolate
     or where a constraint starts to fail.
     """
     fixed = quantity.model.fixed
-    laws = {fit.weights for atom in atoms_in(quantity.formula) for fit in atom.fits}
     limited = [(x, domain) for _, x, domain in quantity.constraints] + list(quantity.domains.items())
-    zeros = [alpha - 1, *(alpha * law.kept - 1 for law in laws)]
+    zeros = [alpha - 1, *(alpha * law.kept - 1 for law in quantity.laws)]
     zeros += [
         x - exact(end)
         for x, domain in limited

@@ -1,14 +1,22 @@
-"""LaTeX for the characters beyond ASCII, in forms that need no package."""
+"""Users' text as LaTeX text, in forms that need no package."""
 
 import re
 import unicodedata
 
-from pylatexenc.latexencode import get_builtin_uni2latex_dict
-
 from symboot.errors import InputError
-from symboot.support.display import escape_latex
 from symboot.support.lines import character_name
 
+_LATEX_ESCAPES = str.maketrans(
+    {c: "\\" + c for c in "%&_#{}$"}
+    | {
+        c: rf"\text{name}{{}}"
+        for c, name in zip(
+            "\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True
+        )
+    }
+    | dict.fromkeys("\t\n\v\f\r\x85\u2028\u2029", " ")
+)
+_LETTER = re.compile(".[\u0300-\u036f\u20d0-\u20ff]{0,3}", re.DOTALL)  # with its accents
 # The part of pylatexenc's table that LaTeX itself defines. The rest needs packages, and some of it has none.
 _IN_LATEX = re.compile(
     "[\u00a0-ňŊ-žƒˆˇ˘˝฿Α-Ωα-ωϑϕϖϱϵ\u2000-\u200a‐‒-‖‘-‚“-„†-•…‰′-‴‹›⁄"
@@ -47,7 +55,23 @@ _TYPEFACES = {"<super>": r"\textsuperscript{%s}", "<sub>": r"\textsubscript{%s}"
 )
 
 
-def latex_form(letter: str) -> str:
+def escape_specials(words: str) -> str:
+    """Only the characters that LaTeX would take for markup."""
+    return words.translate(_LATEX_ESCAPES)
+
+
+def escape_latex(words: object) -> str:
+    """Users' text as LaTeX text that needs no package. A character without such a form is refused."""
+    return _LETTER.sub(lambda letter: _escape_letter(letter[0]), unicodedata.normalize("NFC", str(words)))
+
+
+def _escape_letter(letter: str) -> str:
+    if (escaped := escape_specials(letter)).isascii() and escaped.isprintable():
+        return escaped
+    return _latex_form(letter)
+
+
+def _latex_form(letter: str) -> str:
     """Of one character with its accents."""
     if len(letter) == 1 and (form := _listed(letter) or _restyled(letter)) is not None:
         return form
@@ -63,6 +87,8 @@ def latex_form(letter: str) -> str:
 
 
 def _listed(character: str) -> str | None:
+    from pylatexenc.latexencode import get_builtin_uni2latex_dict  # slow to import, and seldom needed
+
     if character in _MATHEMATICS:
         return rf"\ensuremath{{{_MATHEMATICS[character]}}}"
     form: str | None = get_builtin_uni2latex_dict().get(ord(character))

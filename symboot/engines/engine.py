@@ -1,0 +1,74 @@
+"""What an engine is: the theory of one problem, which says itself what it can answer and how accurately."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from typing import TYPE_CHECKING, ClassVar
+
+import sympy as sp
+
+from symboot.errors import UnsupportedError
+from symboot.language.question import Question
+from symboot.problem.parameters import Domain
+from symboot.problem.problem import Problem
+
+if TYPE_CHECKING:  # an engine loads a theory only when it is asked for it, which keeps start-up short
+    from symboot.problem.grid import Column, Grid
+    from symboot.theory.series.engine import SeriesEngine
+    from symboot.theory.series.expansion import Expansion
+
+
+class View(Enum):
+    """What the theory can give, by its letter in the table of views."""
+
+    CLOSED_FORM = "C"
+    SERIES = "S"
+    NUMBER = "N"
+
+
+class Engine(ABC):
+    is_exact: ClassVar[bool]
+    """Whether it has closed forms, and with them proofs, limits at λ = 0 and cheap numbers of any precision."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+    def refusal(self, view: View, formula: sp.Expr) -> str | None:
+        """Why the formula has no such view; None if it has."""
+        try:
+            self._require(view, formula)
+        except UnsupportedError as error:
+            return str(error)
+        return None
+
+    @abstractmethod
+    def _require(self, view: View, formula: sp.Expr) -> None: ...
+
+    @abstractmethod
+    def accuracy(self, formula: sp.Expr) -> float:
+        """The relative error that a float may have."""
+
+    def digits(self, formulas: Sequence[sp.Expr]) -> int:
+        """How many digits of these formulas' floats are right."""
+        return min(int(-math.log10(self.accuracy(formula))) for formula in formulas)
+
+    @abstractmethod
+    def values(self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None) -> list[Column]:
+        """For each formula, its values at the points of the grid."""
+
+    @abstractmethod
+    def closed_form(self, question: Question) -> sp.Expr: ...
+
+    @abstractmethod
+    def _series(self) -> type[SeriesEngine]: ...
+
+    def expansion(self, question: Question, over: Mapping[sp.Expr, Domain] | None = None) -> Expansion:
+        """The lazy expansion at α → ∞; `over` narrows parameters, to settle signs."""
+        from symboot.theory.series.expansion import Expansion
+
+        return Expansion(
+            self._series(), self.problem, question.formula, question.model.fixed, question.bounds(over)
+        )

@@ -1,0 +1,53 @@
+"""A learning problem with some of its parameters fixed: all that the engines need to know of a model."""
+
+import copy
+from collections.abc import Mapping
+from typing import Self
+
+import sympy as sp
+
+from symboot.language.values import Values, fixed_with
+from symboot.problem.parameters import Parameter, Point
+from symboot.problem.problem import Problem
+from symboot.support import display
+
+
+class Setup(display.Displayable):
+    def __init__(self, problem: Problem, values: Mapping[str, Values]) -> None:
+        self.problem = problem
+        self.fixed: Point = fixed_with({}, values, problem.domains)
+
+    def with_fixed(self, fixed: Point) -> Self:
+        """With these values, which are already checked, in place of its own."""
+        other = copy.copy(self)
+        other.fixed = fixed
+        return other
+
+    def fixing(self, values: Mapping[str, Values]) -> Self:
+        """With more of the problem's parameters fixed, as users give them."""
+        return self.with_fixed(fixed_with(self.fixed, values, self.problem.domains))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Setup) and (self.problem, self.fixed) == (other.problem, other.fixed)
+
+    def __hash__(self) -> int:
+        return hash((self.problem, frozenset(self.fixed.items())))
+
+    def settings(self) -> list[sp.Eq]:
+        return [sp.Eq(Parameter(name), value, evaluate=False) for name, value in self.fixed.items()]
+
+    def __str__(self) -> str:
+        return ", ".join([str(self.problem), *map(display.text, self.settings())])
+
+    def latex(self) -> str:
+        problem = self.problem
+        norms = {r"\|\theta\|_2^2": problem.penalty.l2 / 2, r"\|\theta\|_1": problem.penalty.l1}
+        penalty = " + ".join(
+            f"{display.latex(weight)} {norm}" for norm, weight in norms.items() if weight != 0
+        )
+        parts = [
+            rf"\text{{{problem.labels.name} labels}}",
+            rf"\ell(y, z) = {display.latex(problem.loss.expr)}",
+            rf"\text{{penalty }} {penalty}",
+        ]
+        return r",\quad ".join([*parts, *map(display.latex, self.settings())])
