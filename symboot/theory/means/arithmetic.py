@@ -6,72 +6,78 @@ multiprecision float: its radii are dropped, since the error that matters is the
 
 import functools
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import mpmath
 import numpy as np
 import sympy as sp
 from flint import arb
+from numpy.typing import ArrayLike, NDArray
 
 from symboot.algebra.balls import to_ball
+from symboot.algebra.reals import Arithmetic, Real, Reals
 from symboot.problem.vectorised import Formulas, Symbols, for_floats, function_names
 
+RealOrReals = TypeVar("RealOrReals", Real, Reals)
+Compiled = Callable[..., Sequence[Reals]]
 
-class Floats:
-    eps = 2.0**-52
-    max_nodes = 40_000_000
-    pi: Any = math.pi
+STIRLING = 1e4  # the Poisson mean from which Stirling's series has more digits than the plain form
+SPENT_BITS = 8  # of Arb's precision, which a chain of operations is taken to lose
 
-    def number(self, value: sp.Expr | mpmath.mpf | float) -> Any:
-        return float(value)
 
-    def array(self, values: Any) -> Any:
+class Floats(Arithmetic):
+    max_nodes = 40_000_000  # a few arrays of this many floats take about a gigabyte
+
+    @property
+    def pi(self) -> Real:
+        return math.pi
+
+    def array(self, values: ArrayLike | Sequence[Real] | Sequence[Sequence[Real]]) -> Reals:
         return np.asarray(values, dtype=float)
 
-    def floats(self, values: Any) -> Any:
+    def floats(self, values: Reals) -> NDArray[np.float64]:
         return values
 
-    def settle(self, values: Any) -> Any:
+    def settle(self, values: Reals) -> Reals:
+        """Without the radii, which would grow from step to step of an iteration."""
         return values
 
-    exp: Any = staticmethod(math.exp)
-    log: Any = staticmethod(math.log)
-    log1p: Any = staticmethod(math.log1p)
-    erf: Any = staticmethod(math.erf)
+    erf: Callable[[Real], Real] = staticmethod(math.erf)
 
-    def normal_tail(self, x: Any) -> Any:
+    def normal_tail(self, x: RealOrReals) -> RealOrReals:
         """P(N(0, 1) > x)."""
         from scipy.special import ndtr
 
         return ndtr(-x)
 
-    def mills_ratio(self, x: float) -> Any:
+    def mills_ratio(self, x: Real) -> Real:
         """The normal tail over the density, free of the x² roundings that each of them has."""
         from scipy.special import erfcx
 
-        return erfcx(x / 2**0.5) * (math.pi / 2) ** 0.5
+        return erfcx(float(x) / 2**0.5) * (math.pi / 2) ** 0.5
 
-    def normal_density(self, x: Any) -> Any:
-        return np.exp(x * x / -2) / (2 * self.pi) ** 0.5
+    def normal_density(self, x: RealOrReals) -> RealOrReals:
+        return np.exp(np.asarray(x * x / -2)) / (2 * self.pi) ** 0.5
 
-    def log_poisson(self, y: Any, mean: Any) -> Any:
+    def log_poisson(self, y: Reals, mean: Reals) -> Reals:
         """log P(Poisson(mean) = y), up to a term in `mean` alone."""
         from scipy.special import gammaln
 
         large = np.maximum(y, 1)  # Stirling's form, in which the terms of size y·log y have cancelled
         stirling = y - mean - y * np.log1p((large - mean) / mean) - np.log(large) / 2 - 1 / (12 * large)
-        return np.where(mean > 1e4, stirling, y * np.log(mean) - mean - gammaln(y + 1))
+        return np.where(mean > STIRLING, stirling, y * np.log(mean) - mean - gammaln(y + 1))
 
-    def legendre(self, n: int) -> tuple[Any, Any]:
+    def legendre(self, n: int) -> tuple[Reals, Reals]:
         return np.polynomial.legendre.leggauss(n)
 
-    def compile(self, symbols: Symbols, formulas: Formulas) -> Any:
+    def compile(self, symbols: Symbols, formulas: Formulas) -> Compiled:
         """A function of the symbols, on arrays, that gives the formulas' values."""
         return for_floats(symbols, formulas)
 
 
-def _each(function: Any) -> Any:
+def _each(function: Callable[[arb], arb]) -> np.ufunc:
     return np.frompyfunc(function, 1, 1)
 
 
@@ -80,53 +86,53 @@ class Multiprecision(Floats):
     """Use it inside `flint.ctx.workprec(bits)`."""
 
     bits: int
-    max_nodes = 1_500_000
+    max_nodes = 1_500_000  # an Arb number takes far more memory and time than a float
 
     @property
-    def eps(self) -> float:  # type: ignore[override]
-        return 2.0 ** (8 - self.bits)
+    def eps(self) -> float:
+        return 2.0 ** (SPENT_BITS - self.bits)
 
     @property
     def pi(self) -> arb:
         return arb.pi()
 
-    def number(self, value: sp.Expr | mpmath.mpf | float) -> arb:
+    def number(self, value: sp.Expr | mpmath.mpf | Real) -> arb:
         return (to_ball(value) if isinstance(value, sp.Expr | mpmath.mpf) else arb(value)).mid()
 
-    def array(self, values: Any) -> Any:
+    def array(self, values: ArrayLike | Sequence[Real] | Sequence[Sequence[Real]]) -> Reals:
         return _each(arb)(np.asarray(values, dtype=object))
 
-    def floats(self, values: Any) -> Any:
+    def floats(self, values: Reals) -> NDArray[np.float64]:
         return np.asarray(values, dtype=float)
 
-    def settle(self, values: Any) -> Any:
+    def settle(self, values: Reals) -> Reals:
         return _each(lambda x: arb(x).mid())(values)
 
-    exp = staticmethod(arb.exp)
-    log = staticmethod(arb.log)
-    log1p = staticmethod(arb.log1p)
-    erf = staticmethod(arb.erf)
+    exp = staticmethod(lambda x: arb(x).exp())
+    log = staticmethod(lambda x: arb(x).log())
+    log1p = staticmethod(lambda x: arb(x).log1p())
+    erf = staticmethod(lambda x: arb(x).erf())
 
-    def normal_tail(self, x: Any) -> Any:
+    def normal_tail(self, x: RealOrReals) -> RealOrReals:
         return _each(arb.erfc)(x / arb(2).sqrt()) / 2
 
-    def mills_ratio(self, x: float) -> Any:
+    def mills_ratio(self, x: Real) -> Real:
         return self.normal_tail(x) / self.normal_density(x)
 
-    def log_poisson(self, y: Any, mean: Any) -> Any:
+    def log_poisson(self, y: Reals, mean: Reals) -> Reals:
         return y * np.log(mean) - mean - _each(arb.lgamma)(y + 1)
 
-    def legendre(self, n: int) -> tuple[Any, Any]:
+    def legendre(self, n: int) -> tuple[Reals, Reals]:
         pairs = np.array([arb.legendre_p_root(n, k, weight=True) for k in range(n)], dtype=object)
         return pairs[:, 0], pairs[:, 1]
 
-    def compile(self, symbols: Symbols, formulas: Formulas) -> Any:
+    def compile(self, symbols: Symbols, formulas: Formulas) -> Compiled:
         function, constants = _for_arb(symbols, formulas)
         return functools.partial(function, *map(self.number, constants))
 
 
 @functools.lru_cache(maxsize=256)
-def _for_arb(symbols: Symbols, formulas: Formulas) -> tuple[Any, list[sp.Expr]]:
+def _for_arb(symbols: Symbols, formulas: Formulas) -> tuple[Compiled, list[sp.Expr]]:
     # Constants such as 1/3 and log(2) go in as arguments: Python would round the one, and Arb crash on the other.
     numbers = {c for formula in formulas for c in sp.preorder_traversal(formula) if c.is_number}
     constants = {c: sp.Dummy() for c in numbers if not c.is_Integer}

@@ -6,16 +6,23 @@ follows from the strip's width. Where there is a jump or a sharp bend, Gauss-Leg
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from symboot.algebra.reals import Reals
 from symboot.errors import NoAnswerError
 from symboot.theory.means.arithmetic import FLOATS, Floats
 
-MAX_TERMS = 40_000
+MAX_TERMS = 40_000  # of a Hermite expansion; two fits that need more are refused as too nearly the same
+EXTRA_DEPTH = 12  # beyond the arithmetic's own digits, a longer reach changes nothing
+EXTRA_REACH = 0.6  # standard deviations, for integrands that grow like a power
+COUNTS_IN_AN_OCTAVE = 12  # so a rule has at most 6% more nodes than it needs
+LEAST_ROWS = 200  # nodes that a rule is taken to cost for each of its own on a side, once crossed with sites
+LARGEST_KEPT = 1_000_000  # entries of a Hermite matrix that stays with its cached rule
+DEPTH_PER_NODE = 2.7  # what each Gauss-Legendre node of a panel gains, in the log of the error
+MOST_DOUBLINGS = 60  # finer panels than this would be lost to the rounding of their edges
 
 
 class TooManyNodesError(NoAnswerError):
@@ -39,7 +46,7 @@ class Level:
     @functools.cached_property
     def reach(self) -> float:
         """How many standard deviations the rules cover."""
-        return math.sqrt(2 * min(self.depth, 12 - math.log(self.arithmetic.eps))) + 0.6
+        return math.sqrt(2 * min(self.depth, EXTRA_DEPTH - math.log(self.arithmetic.eps))) + EXTRA_REACH
 
     def blurred(self, strip: float, blur: float) -> float:
         """The strip that a function behaves as if it had, once averaged over a Gaussian of width `blur`."""
@@ -49,7 +56,7 @@ class Level:
         """Trapezoids on each side of zero. Counts are rounded up to a few values, so that rules recur."""
         height = min(strip, math.sqrt(2 * self.depth))
         count = self.reach * (self.depth + height * height / 2) / (2 * math.pi * max(height, 1e-12))
-        return math.ceil(2 ** (math.ceil(12 * math.log2(count)) / 12))
+        return math.ceil(2 ** (math.ceil(COUNTS_IN_AN_OCTAVE * math.log2(count)) / COUNTS_IN_AN_OCTAVE))
 
     def afford(self, nodes: float) -> None:
         if nodes > self.arithmetic.max_nodes:
@@ -57,11 +64,13 @@ class Level:
 
 
 class Trapezoids:
+    """`nodes` and `weights` are [node]; there are `extra` more nodes above zero than below."""
+
     def __init__(self, level: Level, half_count: int, extra: int) -> None:
-        level.afford(200 * half_count)
+        level.afford(LEAST_ROWS * half_count)
         self.arithmetic = arithmetic = level.arithmetic
         step = level.reach / half_count
-        self.nodes = arithmetic.array(np.arange(-half_count, half_count + extra) + 0.5) * step
+        self.nodes: Reals = arithmetic.array(np.arange(-half_count, half_count + extra) + 0.5) * step
         density = arithmetic.normal_density(self.nodes)
         self.weights = density / density.sum()
         self.resolved_terms = max(8, int((math.pi / step) ** 2))
@@ -69,13 +78,13 @@ class Trapezoids:
         self._hermite = np.empty((0, 0))
 
     @functools.cached_property
-    def low_orders(self) -> Any:
-        """The weights times 1, ξ and ξ² − 1, as columns."""
+    def low_orders(self) -> Reals:
+        """[node, k]: the weights times 1, ξ and ξ² − 1."""
         xi, w = self.nodes, self.weights
         return np.stack([w, w * xi, w * (xi * xi - 1)], axis=1)
 
-    def hermite(self, terms: int) -> Any:
-        """Column k turns values at the nodes into the coefficient of the k-th orthonormal Hermite polynomial."""
+    def hermite(self, terms: int) -> Reals:
+        """[node, k]: it turns values at the nodes into coefficients of the orthonormal Hermite polynomials."""
         if self._hermite.shape[1] < terms:
             if terms * len(self.nodes) > 3 * self.arithmetic.max_nodes:
                 raise TooManyNodesError
@@ -86,13 +95,13 @@ class Trapezoids:
             # The large constant and linear parts of an integrand must not leak into its small high terms.
             for k in range(3):
                 matrix[:, k + 1 :] -= np.outer(matrix[:, k], polynomials[:, k] @ matrix[:, k + 1 :])
-            if matrix.size > 1_000_000:
+            if matrix.size > LARGEST_KEPT:
                 return matrix
             self._hermite = matrix
         return self._hermite[:, :terms]
 
 
-def hermite_sequence(x: Any, first: Any, terms: int, arithmetic: Floats) -> Any:
+def hermite_sequence(x: Reals, first: Reals, terms: int, arithmetic: Floats) -> Iterator[Reals]:
     """`first` times each orthonormal Hermite polynomial at x."""
     roots = np.sqrt(arithmetic.array(np.arange(terms + 1)))
     previous, current = 0 * first, first
@@ -111,7 +120,7 @@ def trapezoids(level: Level, strip: float, tilt: float = 0.0) -> Trapezoids:
 
 
 @functools.lru_cache(maxsize=64)
-def gauss_hermite(level: Level, count: int) -> tuple[Any, Any]:
+def gauss_hermite(level: Level, count: int) -> tuple[Reals, Reals]:
     """For integrands that are nearly polynomials, which need far fewer nodes than trapezoids would give."""
     arithmetic = level.arithmetic
     nodes = arithmetic.array(np.polynomial.hermite_e.hermegauss(count)[0])
@@ -122,13 +131,15 @@ def gauss_hermite(level: Level, count: int) -> tuple[Any, Any]:
 
 
 @functools.lru_cache(maxsize=64)
-def _legendre(level: Level) -> tuple[Any, Any]:
-    nodes, weights = level.arithmetic.legendre(math.ceil(level.depth / 2.7))
+def _legendre(level: Level) -> tuple[Reals, Reals]:
+    nodes, weights = level.arithmetic.legendre(math.ceil(level.depth / DEPTH_PER_NODE))
     return (nodes + 1) / 2, weights / 2
 
 
-def panels(level: Level, edges: Any, reach: float | None = None, widest: float = 2.0) -> tuple[Any, Any]:
-    """Nodes and Gaussian weights for each row of `edges`, the places at which panels must end.
+def panels(
+    level: Level, edges: Reals, reach: float | None = None, widest: float = 2.0
+) -> tuple[Reals, Reals]:
+    """Nodes and Gaussian weights [row, node] for `edges` [row, edge], the places at which panels must end.
 
     Edges beyond the reach give nodes of weight zero, so that all rows have the same length.
     """
@@ -146,6 +157,6 @@ def panels(level: Level, edges: Any, reach: float | None = None, widest: float =
 
 def graded(centres: Sequence[float] | np.ndarray, finest: float, coarsest: float) -> np.ndarray:
     """Edges `finest` apart near the centres, whose spacing doubles with distance up to `coarsest`."""
-    doublings = max(0, min(60, math.ceil(math.log2(coarsest / finest))))
+    doublings = max(0, min(MOST_DOUBLINGS, math.ceil(math.log2(coarsest / finest))))
     widths = finest * 2.0 ** np.arange(doublings)[:, None, None]
     return np.unique((np.round(np.asarray(centres)[:, None] / widths) + np.arange(-2, 3)) * widths)
