@@ -1,0 +1,106 @@
+"""Equations x = image(x) at each point of a grid, and nothing about solving them.
+
+Each unknown has a coordinate: itself, or its log. Residuals, steps and derivatives are all in coordinates.
+"""
+
+import abc
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from symboot.algebra.reals import Real
+from symboot.errors import NoAnswerError, UnsupportedError
+from symboot.solvers.linear import Matrix, Vector, solve_shifted
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    name: str
+    scale: Literal["linear", "log"] = "linear"
+    ceiling: float = math.inf
+    """No step goes more than half of the way to this."""
+    unit: float = 0.0
+    """On a linear scale, errors are relative to the value, or to this if it is larger."""
+
+    def size(self, value: Real) -> float:
+        """What a change of the coordinate is compared with."""
+        return 1.0 if self.scale == "log" else max(abs(float(value)), self.unit, math.ulp(0))
+
+
+@dataclass(slots=True)
+class Image:
+    """Where the equations take one point's x, with whatever else is known there."""
+
+    values: Vector
+    jacobian: Matrix | None = None
+    """J[i][j] = ∂imageᵢ/∂xⱼ."""
+    by_parameter: Mapping[str, Vector] = field(default_factory=dict)
+    """∂image/∂parameter, by the parameter's name."""
+    moves: Mapping[int, Real] = field(default_factory=dict)
+    """imageᵢ − xᵢ by i, where it is known to more digits than a subtraction would leave."""
+    roundings: Callable[[], Sequence[float]] | None = None
+    """By how many roundings each residual may be off, if not by one."""
+    is_rough: bool = False
+    """Whether digits were spared because x is still far off, so that the solver may not stop here."""
+
+    def derivative(self, parameter: str) -> Vector:
+        """How a fixed point at this x moves with the parameter: (I − J)⁻¹·∂image/∂parameter."""
+        if parameter not in self.by_parameter:
+            raise UnsupportedError(f"these equations give no derivative in {parameter}")
+        return self._fed_back([self.by_parameter[parameter]])[0]
+
+    def amplification(self, sizes: Sequence[float]) -> list[float]:
+        """By how many roundings each unknown of a fixed point at this x may be off, relative to `sizes`."""
+        n = len(sizes)
+        errors = [[0.0] * n for _ in sizes]
+        for k, count in enumerate(self.roundings() if self.roundings else [1.0] * n):
+            errors[k][k] = count
+        totals = [0.0] * n
+        for source, effects in zip(sizes, self._fed_back(errors), strict=True):
+            for k in range(n):
+                totals[k] += abs(float(effects[k])) * (source / sizes[k])
+        return [max(1.0, total) for total in totals]
+
+    def _fed_back(self, changes: Matrix) -> Matrix:
+        """What each of these changes of the image does to the fixed point."""
+        if self.jacobian is None:
+            raise UnsupportedError("these equations have no Jacobian")
+        effects, _ = solve_shifted(self.jacobian, 1.0, changes)
+        if not effects:
+            raise NoAnswerError("the fixed point is singular here; try a nearby point")
+        return effects
+
+
+@dataclass(slots=True)
+class Trial:
+    """An x to be tried at the grid's point of this index."""
+
+    point: int
+    x: Vector
+    distance: float
+    """Roughly how far x is from the solution, relative to its size. At 0, the image must have every digit."""
+
+
+class System(Protocol):
+    @property
+    def unknowns(self) -> Sequence[Unknown]: ...
+
+    def image(self, trials: Sequence[Trial]) -> Iterable[Image | ArithmeticError]:
+        """For each trial its image, or why it has none. All the unsolved points are asked for together."""
+
+
+class Pointwise(abc.ABC):
+    """A base for systems that take one point at a time. An `ArithmeticError` fails that point alone."""
+
+    @abc.abstractmethod
+    def image_at(self, trial: Trial) -> Image: ...
+
+    def image(self, trials: Sequence[Trial]) -> Iterable[Image | ArithmeticError]:
+        images: list[Image | ArithmeticError] = []
+        for trial in trials:
+            try:
+                images.append(self.image_at(trial))
+            except ArithmeticError as error:
+                images.append(error)
+        return images
