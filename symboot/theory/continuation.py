@@ -8,10 +8,11 @@ import numpy as np
 from symboot.errors import NoAnswerError
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.means.setting import Setting, State, WeightNodes
-from symboot.theory.one_fit import FixedPoint, NotConvergedError, first_guess
+from symboot.theory.one_fit import NotConvergedError, first_guess, solve_fit
 
 DEPTH = 16  # of the quadratures along the way, which only have to lead to a start
 STRIDES = (0.01, 1.0, 3.0)  # in the log of the penalty: the least, the first and the longest
+SHORTER, LONGER = 3, 1.5  # what a stride is divided by after a failure, and multiplied by after a success
 MAX_STRIDES = 400
 STEPS_IN_A_STRIDE = 12  # Newton's method needs no more unless the stride was too long
 
@@ -19,7 +20,7 @@ STEPS_IN_A_STRIDE = 12  # Newton's method needs no more unless the stride was to
 def follow(setting: Setting, solve: Callable[[Setting, np.ndarray | None], np.ndarray]) -> np.ndarray:
     """The solution reached from a penalty of size 1, in strides that adapt to the path.
 
-    `solve` gets a start, except at first. Its coordinates should be nearly linear in the log of the penalty.
+    `solve` gets a start [unknown], except at first, in coordinates nearly linear in the log of the penalty.
     """
     least, stride, longest = STRIDES
     excess = max(-math.log(setting.l2 + setting.l1), stride)
@@ -32,14 +33,14 @@ def follow(setting: Setting, solve: Callable[[Setting, np.ndarray | None], np.nd
         except TooManyNodesError:
             raise
         except (NoAnswerError, ZeroDivisionError, OverflowError):
-            stride /= 3
+            stride /= SHORTER
             if stride < least:
                 break
             continue
         if stride == excess:
             return reached
         last, slope = reached, (reached - last) / stride
-        excess, stride = excess - stride, min(1.5 * stride, longest)
+        excess, stride = excess - stride, min(LONGER * stride, longest)
     raise NotConvergedError
 
 
@@ -48,7 +49,7 @@ def followed_state(setting: Setting, weights: WeightNodes) -> State:
 
     def solve(at: Setting, logs: np.ndarray | None) -> np.ndarray:
         if logs is None:
-            return np.log(FixedPoint(at, weights, level, first_guess(at, weights), 1.0).state)
-        return np.log(FixedPoint(at, weights, level, State(*np.exp(logs)), 0.0, STEPS_IN_A_STRIDE).state)
+            return np.log(solve_fit(at, weights, level, first_guess(at, weights), 1.0).state)
+        return np.log(solve_fit(at, weights, level, State(*np.exp(logs)), 0.0, STEPS_IN_A_STRIDE).state)
 
     return State(*np.exp(follow(setting, solve)))

@@ -6,29 +6,39 @@ Derivatives in a and s come from the same table of means by Stein's lemma, and �
 """
 
 import functools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from symboot.algebra.reals import Indices, Real
+from symboot.solvers.linear import Matrix
 from symboot.theory.means.piecewise import KinkedResponse
 from symboot.theory.means.quadrature import Level, Trapezoids, trapezoids
 from symboot.theory.means.response import SmoothResponse
 from symboot.theory.means.setting import Setting, State, WeightNodes
 from symboot.theory.means.sites import Shape, Sites, run_starts, sites_for
 
-Matrix = Sequence[Sequence[Any]]
+Response = SmoothResponse | KinkedResponse
+
+SHARP = 30  # a/s beyond which s blurs a smooth loss's bends so little that the sites must seek them out
+NEAR = 0.3  # a relative move of the state within which the last proximal points are a good start
+RARE = 1e-3  # of the level's accuracy: a sample that weighs less is dropped
+LEAST_STIFFNESS = 1e-250  # E h underflows where every sample is on a straight part of the loss
 
 
 class Hats(NamedTuple):
-    m: Any
-    q: Any
-    v: Any
+    """m̂, q̂ and v̂: the data act on a coefficient as a field m̂θ* + √q̂·ξ and a stiffness v̂."""
+
+    m: Real
+    q: Real
+    v: Real
 
 
 def shape_of(setting: Setting, weights: WeightNodes, state: State) -> Shape:
     loss, bends = setting.loss, None
-    if loss.corners and (not loss.smooth or setting.problem.labels.name == "sign" or state.a > 30 * state.s):
+    if loss.corners and (
+        not loss.smooth or setting.problem.labels.name == "sign" or state.a > SHARP * state.s
+    ):
         arithmetic = setting.arithmetic
         labels = arithmetic.array([[1.0], [-1.0]] if setting.problem.labels.binary else [[0.0]])
         corners = setting.corners(labels)
@@ -36,14 +46,17 @@ def shape_of(setting: Setting, weights: WeightNodes, state: State) -> Shape:
     return Shape(float(state.a), float(state.s), loss.strip, bends)
 
 
-def rule_for(setting: Setting, level: Level, s: Any) -> Trapezoids:
+def rule_for(setting: Setting, level: Level, s: Real) -> Trapezoids:
     # Under an exponential link the integrand grows like e^(2sξ), until the proximal step tames it.
     loss, s = setting.loss, max(float(s), 1e-300)
     return trapezoids(level, loss.strip / s, 0.0 if loss.mean.is_Symbol else min(2 * s, 1.0))
 
 
 class Samples:
-    """Sites crossed with weights, less the combinations too rare to matter. Rows of a site are adjacent."""
+    """Sites crossed with weights, less the combinations too rare to matter. Rows of a site are adjacent.
+
+    Each array is [row], but for `z_powers` [power of z, row], and `p` if all rows have the same weight.
+    """
 
     def __init__(self, sites: Sites, weights: WeightNodes, level: Level) -> None:
         self.sites = sites
@@ -54,14 +67,14 @@ class Samples:
             floats = level.arithmetic.floats
             importance = floats(weights.probabilities) * (1 + floats(weights.values) ** 2)
             joint = np.outer(floats(sites.weights) * (1 + floats(sites.y) ** 2), importance)
-            site, value = np.nonzero((joint > level.accuracy * 1e-3) | (importance == importance.max()))
+            site, value = np.nonzero((joint > level.accuracy * RARE) | (importance == importance.max()))
             self.p, self.probabilities = weights.values[value], weights.probabilities[value]
         self.site, self.z, self.y = site, sites.z[site], sites.y[site]
         self.weights = self.probabilities * sites.weights[site]
         self.z_powers = np.array([self.weights, self.weights * self.z, self.weights * self.z * self.z])
 
     @functools.cached_property
-    def first_of_site(self) -> np.ndarray:
+    def first_of_site(self) -> Indices:
         return run_starts(self.site)
 
 
@@ -73,7 +86,7 @@ class DataStep:
 
     def __init__(self, setting: Setting, weights: WeightNodes, level: Level) -> None:
         self.setting, self.weights, self.level = setting, weights, level
-        self._quadrature: Any = None
+        self._quadrature: tuple[Sites, Trapezoids | None] | None = None
         self._state: State | None = None
         self._tolerance = 0.0
 
@@ -84,11 +97,11 @@ class DataStep:
         rule = rule_for(setting, level, state.s) if loss.smooth else None
         near = (
             self._state is not None
-            and max(abs(float(x / y) - 1) for x, y in zip(state, self._state, strict=True)) < 0.3
+            and max(abs(float(x / y) - 1) for x, y in zip(state, self._state, strict=True)) < NEAR
         )
         if (sites, rule) != self._quadrature:
             self.samples = rows = samples_for(sites, self.weights, level)
-            self.response: SmoothResponse | KinkedResponse = (
+            self.response: Response = (
                 SmoothResponse(loss, level, rule, rows.y, rows.p)
                 if rule
                 else KinkedResponse(setting, level, rows.y, rows.p)
@@ -99,7 +112,7 @@ class DataStep:
         self._quadrature, self._state, self._tolerance = (sites, rule), state, tolerance
 
     def __call__(self, state: State, tolerance: float = 0.0) -> tuple[Hats, Matrix]:
-        """The hats, and the derivatives of their logs in the logs of a, s and v."""
+        """The hats, and the derivatives of their logs in the logs of a, s and v, as [hat][unknown]."""
         self.respond(state, tolerance)
         a, s, v = state
         alpha, rho = self.setting.alpha, self.setting.rho
@@ -108,7 +121,7 @@ class DataStep:
         self.net_pull = alpha * g[1][0] / rho
         """m̂ − a·v̂, with the digits that the difference would lose."""
         self._pulls = (self.samples.z_powers[1], moments[0, :, 0], a * h[2][0])
-        stiffness = h[0][0] + 1e-250  # it underflows where every sample is on a straight part of the loss
+        stiffness = h[0][0] + LEAST_STIFFNESS
         pull, force = g[1][0] / rho + a * stiffness, g2[0][0]
         d_stiffness = (a * h[1][1] / s, h[0][2], v * gh[0][1] / s)
         d_pull = (

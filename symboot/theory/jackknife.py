@@ -1,29 +1,29 @@
 """The jackknife: subsampling's exact limit r → 1, by differentiating the fixed point in α."""
 
 import math
-from typing import Any
 
+from symboot.algebra.reals import Real
 from symboot.theory.means.prox import derivatives
 from symboot.theory.means.response import SmoothResponse
 from symboot.theory.one_fit import FixedPoint
 
 
-def _leverage(fit: FixedPoint) -> Any:
+def _leverage(fit: FixedPoint) -> Real:
     """T = α·E h²·E η′²: how much of a small change of the fit returns to it."""
     fit.settle()
     return (
         fit.setting.alpha
-        * fit.mean_square_gain
+        * fit.mean_square_gain()
         * (fit.data.samples.weights @ fit.data.response.mean_square_slope())
     )
 
 
-def variance(fit: FixedPoint) -> Any:
+def variance(fit: FixedPoint) -> Real:
     T = _leverage(fit)
-    return fit.mean_square_gain * fit.hats.q / (1 - T)
+    return fit.mean_square_gain() * fit.final_hats().q / (1 - T)
 
 
-def squared_bias(fit: FixedPoint) -> Any:
+def squared_bias(fit: FixedPoint) -> Real:
     """Infinite where the loss or the penalty has a kink: subsampling's grows like (1 − r)^(−1/2)."""
     setting, T, var_jk = fit.setting, _leverage(fit), variance(fit)
     samples, response = fit.data.samples, fit.data.response

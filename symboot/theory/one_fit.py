@@ -1,21 +1,27 @@
-"""One fit's fixed point: Newton's method on the logs of (a, s, v), through the data and penalty steps."""
+"""One fit's fixed point: the data step takes (a, s, v) to the hats, and the penalty step takes them back."""
 
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
 
+from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError
-from symboot.theory.data_step import DataStep, Hats, Matrix
+from symboot.solvers.fixed_point import Search, Solved, solve
+from symboot.solvers.linear import Matrix, Vector
+from symboot.solvers.newton import Newton
+from symboot.solvers.system import Image, Pointwise, Trial, Unknown
+from symboot.theory.data_step import DataStep, Hats, Response
 from symboot.theory.means.quadrature import Level
 from symboot.theory.means.setting import Setting, State, WeightNodes
 from symboot.theory.penalty_step import dead_share, penalty_step
 
 MAX_STEPS = 120
-PATIENCE = 6  # steps, after which rounding is suspected of keeping Newton's method from its goal
-DAMPINGS = (0, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100)
-NEARLY_FIXED = 1e-2  # a residual below this has lost digits to the ratio in its log
-STALL = 8  # roundings: a step no longer than this is noise
+SLACK = 3  # the solution may be off by this many times the level's accuracy, which is itself an estimate
+ROUGHEST_PROX = 1e-3  # the tolerance of the proximal points far from the solution
+NEARLY_FIXED = 1e-2  # an image nearer than this, relatively, has lost digits to its difference from a
+MOSTLY_DEAD = 0.5  # beyond this share of zeros, the other form of that difference cancels more
+# These keep a first guess finite without a penalty or noise, and at the interpolation threshold.
+TINY, MOST_LEVERAGE, MOST_GIVE = 1e-9, 0.85, 1e3
 
 
 class NotConvergedError(NoAnswerError):
@@ -26,106 +32,81 @@ class NotConvergedError(NoAnswerError):
 def first_guess(setting: Setting, weights: WeightNodes) -> State:
     """The fit under a quadratic loss of the same typical curvature."""
     h = setting.loss.curvature * weights.mean / weights.kept
-    samples, lam = float(setting.alpha) * weights.kept, float(setting.l2 + setting.l1) / h + 1e-9
+    samples, lam = float(setting.alpha) * weights.kept, float(setting.l2 + setting.l1) / h + TINY
     b = samples + lam - 1
     root = math.sqrt(b * b + 4 * lam)
     give = 2 / (b + root) if b > 0 else (root - b) / (2 * lam)
     a = samples * give / (1 + give)
-    leverage = min(a * a / samples, 0.85)
+    leverage = min(a * a / samples, MOST_LEVERAGE)
     noise = float(setting.values.get("Delta", 1 / setting.loss.curvature)) + float(setting.rho) * (1 - a) ** 2
     return State(
         a,
-        math.sqrt(leverage * (noise + 1e-9) / (1 - leverage)),
-        min(give / h, 1e3 if lam < 1e-8 else math.inf),
+        math.sqrt(leverage * (noise + TINY) / (1 - leverage)),
+        min(give / h, MOST_GIVE if lam < 10 * TINY else math.inf),
     )
 
 
-def _adjugate(m: Matrix, shift: float) -> tuple[Matrix, Any]:
-    """The adjugate and the determinant of shift − m."""
-    (p, q, r), (s, t, u), (v, w, x) = m
-    p, t, x = p - shift, t - shift, x - shift
-    adjugate = (
-        (t * x - u * w, r * w - q * x, q * u - r * t),
-        (u * v - s * x, p * x - r * v, r * s - p * u),
-        (s * w - t * v, q * v - p * w, p * t - q * s),
-    )
-    return adjugate, -(p * adjugate[0][0] + q * adjugate[1][0] + r * adjugate[2][0])
+class FitEquations:
+    """The equations at one point, on a quadrature of its own. `hats` and E η′² are those of the last image."""
 
+    def __init__(self, setting: Setting, weights: WeightNodes, level: Level) -> None:
+        self.setting, self.data = setting, DataStep(setting, weights, level)
 
-def _solve_shifted(m: Matrix, shift: float, b: Sequence[Any]) -> tuple[list[Any], Any]:
-    """x with (shift − m)x = b, and the determinant. Cramer's rule works in either arithmetic, and is quick."""
-    adjugate, determinant = _adjugate(m, shift)
-    return [(row[0] * b[0] + row[1] * b[1] + row[2] * b[2]) / determinant for row in adjugate], determinant
-
-
-class FixedPoint:
-    """`state` solves the equations on this level's quadrature, to its accuracy."""
-
-    def __init__(
-        self,
-        setting: Setting,
-        weights: WeightNodes,
-        level: Level,
-        start: State,
-        distance: float,
-        steps: int = MAX_STEPS,
-    ) -> None:
-        """`distance` is roughly how far, in logs, `start` may be from the solution."""
-        self.setting, self.weights, self.level = setting, weights, level
-        self.data = DataStep(setting, weights, level)
-        self._settled_on: object = None
-        arithmetic, goal = level.arithmetic, 3 * level.accuracy
-        state = State(*map(arithmetic.number, start))
-        for count in range(steps):
-            # The proximal points need be no better than the state that this step will reach.
-            tolerance = min(1e-3, max(distance**4, goal / 10))
-            residual = self._linearise(state, tolerance)
-            step, newton = self._step(
-                residual, max(1.5, max(abs(float(x)) for x in residual)) * 0.9 ** max(count - 25, 0)
-            )
-            state = State(
-                *(arithmetic.number(x * arithmetic.exp(dx)) for x, dx in zip(state, step, strict=True))
-            )
-            distance = max(abs(float(dx)) for dx in step)
-            if not all(0 < float(x) < math.inf for x in state):
-                break
-            converged = distance * distance < goal and tolerance <= goal
-            if newton and (converged or (count > PATIENCE and self._is_noise(distance))):
-                self.state = state
-                return
-        raise NotConvergedError
-
-    def _linearise(self, state: State, tolerance: float) -> list[Any]:
-        self.hats, data = self.data(state, tolerance)
-        if not (self.hats.m > 0 and self.hats.q > 0 and self.hats.v > 0):
+    def image(self, state: State, tolerance: float) -> Image:
+        """`tolerance` is that of the proximal points."""
+        setting, a = self.setting, state.a
+        hats, data = self.data(state, tolerance)
+        if not (hats.m > 0 and hats.q > 0 and hats.v > 0):
             raise NoAnswerError(
                 "the fixed point is degenerate: the loss must pull the fit towards noisy labels"
             )
-        image, self._penalty, self.mean_square_gain = penalty_step(self.setting, self.hats)
-        columns = list(zip(*data, strict=True))
-        self._jacobian = [[a * x + b * y + c * z for x, y, z in columns] for a, b, c in self._penalty]
-        residual = [self.level.arithmetic.log(new / old) for new, old in zip(image, state, strict=True)]
-        self._linearised_at, self._dead = state, dead_share(self.setting, self.hats)
-        if abs(residual[0]) < NEARLY_FIXED and self._dead < 0.5:
+        image, penalty, self.mean_square_gain = penalty_step(setting, hats)
+        self.hats, dead = hats, dead_share(setting, hats)
+        moves: dict[int, Real] = {}
+        if abs(image.a / a - 1) < NEARLY_FIXED and dead < MOSTLY_DEAD:
             # For separable labels little but the penalty holds a, and beside v̂ it is lost to rounding.
-            surplus = self.data.net_pull - state.a * self.setting.l2 - self._dead * self.hats.m
-            residual[0] = self.level.arithmetic.log1p(surplus / (state.a * (self.setting.l2 + self.hats.v)))
-        return residual
+            moves[0] = (self.data.net_pull - a * setting.l2 - dead * hats.m) / (setting.l2 + hats.v)
 
-    def _amplification(self) -> State:
-        a, l2, dead = float(self._linearised_at.a), float(self.setting.l2), float(self._dead)
-        terms = self.data.gross_pull() + a * l2 + dead * float(self.hats.m)
-        roundings = (terms / (a * (l2 + float(self.hats.v))) if dead < 0.5 else 1.0, 1.0, 1.0)
-        adjugate, determinant = _adjugate(self._jacobian, 1)
-        return State(
-            *(
-                max(1.0, sum(abs(float(x / determinant)) * n for x, n in zip(row, roundings, strict=True)))
-                for row in adjugate
-            )
-        )
+        def roundings() -> tuple[float, float, float]:
+            terms = self.data.gross_pull() + float(a * setting.l2 + dead * hats.m)
+            return terms / float(a * (setting.l2 + hats.v)) if dead < MOSTLY_DEAD else 1.0, 1.0, 1.0
 
-    def _is_noise(self, step: float) -> bool:
-        return step < NEARLY_FIXED and step < STALL * max(self._amplification()) * self.level.arithmetic.eps
+        by_log_alpha = [m + q + v for m, q, v in penalty]  # every hat is proportional to α
+        return Image(image, _through_hats(penalty, data), {"log alpha": by_log_alpha}, moves, roundings)
+
+
+def _through_hats(penalty: Matrix, data: Matrix) -> Matrix:
+    """The chain rule: [unknown][hat] times [hat][unknown]."""
+    columns = list(zip(*data, strict=True))
+    return [[m * dm + q * dq + v * dv for dm, dq, dv in columns] for m, q, v in penalty]
+
+
+class OneFit(Pointwise):
+    """The system of one fit, at any number of points."""
+
+    unknowns = tuple(Unknown(name, "log") for name in State._fields)
+
+    def __init__(self, points: Sequence[tuple[Setting, WeightNodes]], level: Level) -> None:
+        self.level, self.goal = level, SLACK * level.accuracy
+        self.equations = [FitEquations(setting, weights, level) for setting, weights in points]
+
+    def image_at(self, trial: Trial) -> Image:
+        # The proximal points need be no better than the state that the next step will reach.
+        tolerance = min(ROUGHEST_PROX, max(trial.distance**4, self.goal / 10))
+        image = self.equations[trial.point].image(State(*trial.x), tolerance)
+        image.is_rough = tolerance > self.goal
+        return image
+
+
+class FixedPoint:
+    """A solved fit: `state` meets the equations on this level's quadrature, to its accuracy."""
+
+    def __init__(self, equations: FitEquations, search: Search) -> None:
+        """If the search failed, this raises the reason."""
+        self.state = State(*search.solution(NotConvergedError))
+        self._equations, self._image, self.data = equations, search.image, equations.data
+        self.setting, self.weights, self.level = self.data.setting, self.data.weights, self.data.level
+        self._settled_on: Response | None = None
 
     @functools.cached_property
     def amplification(self) -> State:
@@ -133,26 +114,43 @@ class FixedPoint:
 
         Comparing levels does not show this: each starts from the last, and stays where its residual rounds to 0.
         """
-        return self._amplification()
-
-    def _step(self, residual: list[Any], limit: float) -> tuple[list[Any], bool]:
-        """Newton's step, or if that is too long or points uphill, one damped towards plain iteration."""
-        for damping in DAMPINGS:
-            step, determinant = _solve_shifted(self._jacobian, 1 + damping, residual)
-            if determinant > 0 and max(abs(float(x)) for x in step) <= limit:
-                break
-        return step, damping == 0
+        return State(*self._image.amplification([1.0] * len(self.state)))
 
     def settle(self) -> None:
         """Bring the response, the hats and the Jacobian up to the final state."""
         if self._settled_on is not self.data.response:
-            self._linearise(self.state, 0.0)
+            self._image = self._equations.image(self.state, 0.0)
             self._settled_on = self.data.response
 
     def final_hats(self) -> Hats:
         self.settle()
-        return self.hats
+        return self._equations.hats
 
-    def growth(self) -> list[Any]:
-        """d log(a, s, v)/d log α, after `settle`. Every hat is proportional to α."""
-        return _solve_shifted(self._jacobian, 1, [sum(row) for row in self._penalty])[0]
+    def mean_square_gain(self) -> Real:
+        """E η′², where η takes a coefficient's field to its fitted value."""
+        self.settle()
+        return self._equations.mean_square_gain
+
+    def growth(self) -> Vector:
+        """d log(a, s, v)/d log α."""
+        self.settle()
+        return self._image.derivative("log alpha")
+
+
+def solve_fits(
+    system: OneFit, starts: Sequence[State], distances: Sequence[float], steps: int = MAX_STEPS
+) -> Solved:
+    """Each distance is roughly how far, in logs, that point's start may be from its solution."""
+    return solve(system, starts, Newton(system.goal**0.5, steps), system.level.arithmetic, distances)
+
+
+def solve_fit(
+    setting: Setting,
+    weights: WeightNodes,
+    level: Level,
+    start: State,
+    distance: float,
+    steps: int = MAX_STEPS,
+) -> FixedPoint:
+    system = OneFit([(setting, weights)], level)
+    return FixedPoint(system.equations[0], solve_fits(system, [start], [distance], steps).searches[0])

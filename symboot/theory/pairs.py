@@ -6,20 +6,35 @@ scalar root. What is private to a fit (its weights, or fresh labels) is averaged
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
+from symboot.algebra.reals import Indices, Real, Reals
 from symboot.errors import NoAnswerError
 from symboot.problem.schemes import Shared
-from symboot.theory.data_step import shape_of
+from symboot.solvers.fixed_point import solve
+from symboot.solvers.newton import Newton
+from symboot.solvers.system import Image, Pointwise, Trial, Unknown
+from symboot.theory.data_step import Response, shape_of
 from symboot.theory.means.quadrature import MAX_TERMS, Level
 from symboot.theory.means.sites import sites_for
 from symboot.theory.one_fit import FixedPoint
 from symboot.theory.penalty_step import Coefficients
 
-FIRST_TERMS = 24
+FIRST_TERMS = 24  # enough for most smooth losses
+LEAST_GROWTH, MOST_GROWTH = (
+    1.5,
+    6,
+)  # of the count of terms at a time: the estimate of how many are needed is rough
+TAIL_TERMS = 4  # the tail is judged by several terms, since symmetry can make every other one zero
+LEAST_CORRELATION = 1e-6  # τ and 1 − τ are resolved relative to themselves, down to this
+LEAST_MISALIGNMENT = 1e-12  # and so is δ
+BIAS_SLACK = 100  # a squared bias is promised two digits fewer than the rest
+
+CORRELATION, MISALIGNMENT = Unknown("tau"), Unknown("delta", ceiling=1.0)
+Map = Callable[[Real], tuple[Real, Real]]
 
 
 class Half:
@@ -31,27 +46,28 @@ class Half:
     def __init__(
         self,
         level: Level,
-        weights: Any,
-        hermite: Callable[[int, int], Any],
+        weights: Reals,
+        hermite: Callable[[int, int], Reals],
         limit: int,
-        nonlinear_share: Callable[[], Any] = float,
+        nonlinear_share: Callable[[], Real] = float,
     ) -> None:
         self.level, self.weights, self.limit = level, weights, min(limit, MAX_TERMS)
         self.terms = min(FIRST_TERMS, limit)
         self.nonlinear_share = nonlinear_share
         self._hermite = functools.lru_cache(maxsize=2)(hermite)
 
-    def coefficients(self, fit: int) -> Any:
+    def coefficients(self, fit: int) -> Reals:
         return self._hermite(fit, self.terms)
 
-    def spectrum(self, first: int, second: int) -> Any:
+    def spectrum(self, first: int, second: int) -> Reals:
+        """[k]: E[H₁ₖH₂ₖ], the coefficient of τᵏ."""
         return self.weights @ (self.coefficients(first) * self.coefficients(second))
 
-    def tail(self, spectrum: Any) -> float:
+    def tail(self, spectrum: Reals) -> float:
         """What the terms left out may sum to: they fall at least as fast as k^(−5/2)."""
-        return float(abs(self.level.arithmetic.floats(spectrum[-4:])).max()) * len(spectrum)
+        return float(abs(self.level.arithmetic.floats(spectrum[-TAIL_TERMS:])).max()) * len(spectrum)
 
-    def extend(self, neglected: float, tau: float, allowed: float) -> bool:
+    def extend(self, neglected: Real, tau: Real, allowed: Real) -> bool:
         """Take more terms if those left out, which fall like τᵏ, could matter."""
         if neglected <= allowed or self.terms >= self.limit:
             if neglected > allowed and self.terms >= MAX_TERMS:
@@ -59,8 +75,10 @@ class Half:
                     "two resamples give too nearly the same fit; try a larger lam, or weights that vary more"
                 )
             return False
-        enough = self.terms + np.log(neglected / allowed) / max(1 - tau, 1e-9)
-        self.terms = int(min(self.limit, max(1.5 * self.terms, min(enough, 6 * self.terms))))
+        enough = self.terms + np.log(np.float64(neglected) / float(allowed)) / max(1 - float(tau), 1e-9)
+        self.terms = int(
+            min(self.limit, max(LEAST_GROWTH * self.terms, min(enough, MOST_GROWTH * self.terms)))
+        )
         return True
 
 
@@ -89,7 +107,7 @@ def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
         )
         limit = max(response.resolved_terms for response, _, _ in parts)
 
-        def nonlinear_share() -> Any:
+        def nonlinear_share() -> Real:
             response, scale, _ = parts[0]
             return weights @ (scale * scale * response.nonlinear_square())
 
@@ -105,40 +123,66 @@ def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
     return result
 
 
-def _padded(terms: int, response: Any, probabilities: Any, starts: np.ndarray) -> Any:
+def _padded(terms: int, response: Response, probabilities: Reals, starts: Indices) -> Reals:
     known = response.hermite(min(terms, response.resolved_terms), probabilities, starts)
     return known if known.shape[1] == terms else np.pad(known, ((0, 0), (0, terms - known.shape[1])))
 
 
-def smallest_root(level: Level, maps: Sequence[Any]) -> list[Any]:
-    """The τ that a chain of power series takes to itself, followed by its image under each of them.
+class Chain(Pointwise):
+    """One unknown that maps, one after another, take to itself. Each gives its value and its slope."""
 
-    The chain is convex, so Newton's method from zero climbs to its first fixed point.
+    def __init__(self, unknown: Unknown, maps: Sequence[Map]) -> None:
+        self.unknowns, self.maps = (unknown,), maps
+
+    def image_at(self, trial: Trial) -> Image:
+        (x,) = trial.x
+        slope: Real = 1.0
+        self._images = []
+        for link in self.maps:
+            x, factor = link(x)
+            slope = slope * factor
+            self._images.append(x)
+        return Image((x,), ((slope,),))
+
+    def from_zero(self, level: Level, last_step: float, failure: str) -> list[Real]:
+        """The first fixed point above zero, followed by its image under each map.
+
+        Newton's method climbs to it if the chain is convex. A concave one may start steeper than 1, and
+        there a plain iteration is the safe step.
+        """
+        method = Newton(last_step, longest_step=math.inf, dampings=(0,), patience=0)
+        (search,) = solve(self, [[0.0]], method, level.arithmetic).searches
+        (root,) = search.solution(lambda: NoAnswerError(f"{failure} did not converge; try a larger lam"))
+        return [root, *self._images]
+
+
+def _power_series(spectrum: Reals) -> Map:
+    k = np.arange(len(spectrum))
+    slopes = spectrum[1:] * k[1:]
+
+    def link(tau: Real) -> tuple[Real, Real]:
+        powers = np.power(np.asarray(tau), k)
+        return spectrum.dot(powers), slopes.dot(powers[:-1])
+
+    return link
+
+
+def smallest_root(level: Level, maps: Sequence[Reals]) -> list[Real]:
+    """The τ that a chain of power series [k] takes to itself, followed by its image under each of them.
+
+    It goes on until only rounding is left, since 1 − τ may be tiny.
     """
-    arithmetic = level.arithmetic
-    orders = [np.arange(len(spectrum)) for spectrum in maps]
-    slopes = [spectrum[1:] * k[1:] for spectrum, k in zip(maps, orders, strict=True)]
-    tau = arithmetic.number(0.0)
-    for _ in range(100):
-        chain, slope = [tau], 1
-        for spectrum, derivative, k in zip(maps, slopes, orders, strict=True):
-            powers = np.power(chain[-1], k)
-            chain.append(spectrum @ powers)
-            slope = slope * (derivative @ powers[:-1])
-        step = (chain[-1] - tau) / (1 - slope)
-        if not abs(float(step)) > 8 * arithmetic.eps * abs(float(tau)) / abs(float(1 - slope)):
-            return chain
-        tau = arithmetic.number(tau + step)
-    raise NoAnswerError("the overlap of two fits did not converge; try a larger lam")
+    chain = Chain(CORRELATION, [_power_series(spectrum) for spectrum in maps])
+    return chain.from_zero(level, last_step=0.0, failure="the overlap of two fits")
 
 
-def correlations(chain: Sequence[Half], first: int, second: int) -> list[Any]:
+def correlations(chain: Sequence[Half], first: int, second: int) -> list[Real]:
     """The correlation c/(s₁s₂) that enters the first half, and the one that leaves each."""
     level = chain[0].level
     while True:
         spectra = [half.spectrum(first, second) for half in chain]
         taus = smallest_root(level, spectra)
-        allowed = level.accuracy * max(min(1 - float(taus[0]), float(taus[0])), 1e-6)
+        allowed = level.accuracy * max(min(1 - float(taus[0]), float(taus[0])), LEAST_CORRELATION)
         entering = (min(abs(float(tau)), 1.0) for tau in taus)
         extended = [
             half.extend(half.tail(spectrum) * tau**half.terms, tau, allowed)
@@ -148,14 +192,14 @@ def correlations(chain: Sequence[Half], first: int, second: int) -> list[Any]:
             return taus
 
 
-def correlation(fits: Sequence[FixedPoint], shared: Shared) -> Any:
+def correlation(fits: Sequence[FixedPoint], shared: Shared) -> Real:
     chain = halves(fits, shared)
     if shared is Shared.NOTHING:  # independent noise enters the penalty half, so only its k = 0 term is left
         return chain[0].spectrum(0, len(fits) - 1)[0] if chain else 0 * fits[0].state.s
     return correlations(chain, 0, len(fits) - 1)[0]
 
 
-def squared_bias(full: FixedPoint, resample: FixedPoint) -> Any:
+def squared_bias(full: FixedPoint, resample: FixedPoint) -> Real:
     """‖θ̂ − E θ̂*‖²/d as a sum of squares, so that it keeps its digits and its sign however small it is.
 
     The mean resample has coefficients Bₖ = H₁ₖ·τ₁₁^(k/2). If δ is one minus its correlation with the full
@@ -174,9 +218,15 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Any:
         maps = [
             _misalignment(half, *pair) for half, pair in zip(chain, itertools.pairwise(taus), strict=True)
         ]
-        deltas = _smallest_misalignment(level, maps)
+        links = [functools.partial(_misaligned, *terms) for terms in maps]
+        # Newton's method squares the error, so a last step of accuracy^0.6 leaves a margin.
+        deltas = Chain(MISALIGNMENT, links).from_zero(level, level.accuracy**0.6, "the squared bias")
         extended = [
-            half.extend(half.tail(cross), float(tau) ** 0.5, level.accuracy * max(float(delta), 1e-12) * 100)
+            half.extend(
+                half.tail(cross),
+                float(tau) ** 0.5,
+                BIAS_SLACK * level.accuracy * max(float(delta), LEAST_MISALIGNMENT),
+            )
             for half, (_, cross), tau, delta in zip(chain, maps, taus, deltas[1:], strict=False)
         ]
         if not any(extended):
@@ -185,26 +235,16 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Any:
     return along + (s0 - mean_s1) ** 2 + 2 * s0 * mean_s1 * deltas[0]
 
 
-def _misalignment(half: Half, entering: Any, leaving: Any) -> tuple[Any, Any]:
+def _misalignment(half: Half, entering: Real, leaving: Real) -> tuple[Real, Reals]:
+    """Σₖ E(Aₖ − Bₖ)²/2, and E[AₖBₖ] for each k."""
     A = half.coefficients(0)
-    B = half.coefficients(1) * (np.power(entering**0.5, np.arange(half.terms)) / leaving**0.5)
+    B = half.coefficients(1) * (np.power(np.asarray(entering**0.5), np.arange(half.terms)) / leaving**0.5)
     # Where B has died out, A alone is left, and Parseval's identity sums it.
     beyond = max(half.nonlinear_share() - half.spectrum(0, 0)[2:].sum(), 0)
     return ((half.weights @ np.square(A - B)).sum() + beyond) / 2, half.weights @ (A * B)
 
 
-def _smallest_misalignment(level: Level, maps: Sequence[tuple[Any, Any]]) -> list[Any]:
-    delta = level.arithmetic.number(0.0)
-    for _ in range(100):
-        chain, slope = [delta], 1
-        for offset, cross in maps:
-            k = np.arange(len(cross))
-            lost = -np.expm1(k * np.log1p(-chain[-1]))
-            chain.append(offset + cross @ lost)
-            slope = slope * ((cross * k) @ (1 - lost)) / (1 - chain[-2])
-        # The map is concave: where it is steep, a plain iteration is the safe step.
-        step = (chain[-1] - delta) / (1 - slope) if slope < 1 else chain[-1] - delta
-        delta = level.arithmetic.number(min(delta + step, (1 + delta) / 2))
-        if abs(float(step)) <= level.accuracy**0.6 * float(delta) and slope < 1:
-            return [delta, *chain[1:]]
-    raise NoAnswerError("the squared bias did not converge; try a larger lam")
+def _misaligned(offset: Real, cross: Reals, delta: Real) -> tuple[Real, Real]:
+    k = np.arange(len(cross))
+    lost = -np.expm1(k * np.log1p(np.asarray(-delta)))
+    return offset + cross.dot(lost), (cross * k).dot(1 - lost) / (1 - delta)

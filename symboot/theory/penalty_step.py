@@ -4,20 +4,22 @@ A coefficient is η(m̂θ* + √q̂·ξ), where η soft-thresholds by l1 and div
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from symboot.theory.data_step import Hats, Matrix
-from symboot.theory.means.piecewise import ThreePieces
+from symboot.algebra.reals import Real, Reals
+from symboot.solvers.linear import Matrix
+from symboot.theory.data_step import Hats
+from symboot.theory.means.piecewise import HORIZON, ThreePieces
 from symboot.theory.means.quadrature import Level, graded, panels
 from symboot.theory.means.setting import Setting, State
 
 DEEPEST = 30  # standard deviations: a fit thresholded deeper is solved at this depth, which bounds its size
+FARTHEST = 37  # standard deviations, beyond which a float cannot hold the density
 
 
-def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Any]:
-    """The state, the derivatives of its logs in the logs of the hats, and E η′²."""
+def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Real]:
+    """The state, the derivatives of its logs in the logs of the hats as [unknown][hat], and E η′²."""
     gain = 1 / (setting.l2 + hats.v)
     loss_of_gain = -hats.v * gain
     if setting.l1 == 0:
@@ -29,7 +31,7 @@ def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Any]:
     on, d_on, on_square, d_on_square = _thresholded(setting, signal + hats.q)
     off, d_off, off_square, d_off_square = _thresholded(setting, hats.q)
 
-    def mixed(nonzero: Any, zero: Any) -> Any:
+    def mixed(nonzero: Real, zero: Real) -> Real:
         return density * nonzero + (1 - density) * zero
 
     active, aligned = mixed(on, off), rho * (hats.m * on) ** 2
@@ -42,7 +44,7 @@ def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Any]:
     return state, [(*row, loss_of_gain) for row in (log_a, log_s, log_v)], active * gain * gain
 
 
-def dead_share(setting: Setting, hats: Hats) -> Any:
+def dead_share(setting: Setting, hats: Hats) -> Real:
     """The share of the teacher's non-zero coefficients that are fitted as zero: 1 − a(l2 + v̂)/m̂."""
     if setting.l1 == 0:
         return 0
@@ -50,11 +52,11 @@ def dead_share(setting: Setting, hats: Hats) -> Any:
     return setting.arithmetic.erf(setting.l1 / (2 * variance) ** 0.5)
 
 
-def _cut(setting: Setting, signal_and_noise: Any) -> Any:
+def _cut(setting: Setting, signal_and_noise: Real) -> Real:
     return min(setting.l1, DEEPEST * signal_and_noise**0.5)
 
 
-def _thresholded(setting: Setting, variance: Any) -> tuple[Any, Any, Any, Any]:
+def _thresholded(setting: Setting, variance: Real) -> tuple[Real, Real, Real, Real]:
     """For b ~ N(0, variance): P(|b| > l1) and E (|b| − l1)₊², each followed by its derivative in the variance."""
     t = _cut(setting, variance) / variance**0.5
     height = 2 * setting.arithmetic.normal_density(t)  # shared, since `square` cancels by a factor t⁴
@@ -65,7 +67,7 @@ def _thresholded(setting: Setting, variance: Any) -> tuple[Any, Any, Any, Any]:
     return beyond, edge / (2 * variance), variance * square, beyond
 
 
-def _curved_square(setting: Setting, variance: Any, beyond: Any, square: Any) -> Any:
+def _curved_square(setting: Setting, variance: Real, beyond: Real, square: Real) -> Real:
     """What is left of `square` once the part linear in b is removed. For a light cut, that of the clipped b."""
     t, arithmetic = _cut(setting, variance) / variance**0.5, setting.arithmetic
     if t > 1:
@@ -90,7 +92,7 @@ class Coefficients:
             for cut, (_, h) in zip(cuts, fits, strict=True)
         ]
         nodes, weights = (
-            x[0] for x in panels(level, np.concatenate(edges)[None], min(reach, 37), widest=1.0)
+            x[0] for x in panels(level, np.concatenate(edges)[None], min(reach, FARTHEST), widest=1.0)
         )
         half = (level.arithmetic.floats(nodes) > 0) & (level.arithmetic.floats(weights) > 0)
         self._theta = np.append(sd * nodes[half], 0 * sd)
@@ -99,7 +101,7 @@ class Coefficients:
         depth = max(
             float(cut / ((h.m * sd) ** 2 + h.q) ** 0.5) for cut, (_, h) in zip(cuts, fits, strict=True)
         )
-        self._horizon, self.least_terms = depth + 1.4 * level.reach, int(depth * (depth + 10))
+        self._horizon, self.least_terms = depth + HORIZON * level.reach, int(depth * (depth + 10))
         self._fits = []
         for cut, (state, hats) in zip(cuts, fits, strict=True):
             centre, noise, gain = hats.m * self._theta, hats.q**0.5, 1 / (setting.l2 + hats.v)
@@ -108,11 +110,12 @@ class Coefficients:
                 (state, ThreePieces(level, (-cut - centre) / noise, (cut - centre) / noise, lines))
             )
 
-    def nonlinear_share(self) -> Any:
+    def nonlinear_share(self) -> Real:
         state, eta = self._fits[0]
         return self.weights @ eta.nonlinear_square() / state.s**2
 
-    def hermite(self, index: int, terms: int) -> Any:
+    def hermite(self, index: int, terms: int) -> Reals:
+        """[node of θ*, k]."""
         state, eta = self._fits[index]
         coefficients = eta.hermite(terms, self._theta * 0 + 1, np.arange(len(self._theta)), self._horizon)
         coefficients[:, 0] -= state.a * self._theta
