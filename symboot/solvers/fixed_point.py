@@ -48,30 +48,32 @@ class Search(Trial):
         """By how many roundings each unknown may be off."""
         return self.image.amplification(list(map(Unknown.size, self.unknowns, self.x)))
 
-    def advance(self, image: Image | ArithmeticError, method: "Method") -> None:
+    def advance(self, image: Image | ArithmeticError, method: "Method") -> bool:
+        """Take one step, given the image of x. Returns whether the search goes on."""
         try:
-            if isinstance(image, ArithmeticError):
+            if not isinstance(image, Image):
                 raise image
             residual = self._residual(image)
-            if residual is None:
-                self.status = Status.DIVERGED
-                return
-            step, may_stop = method.step(self, image, residual)
-            self.image, self.residual, self.step = image, residual, step
-            if not self._move(step):
+            if residual is not None:
+                step, may_stop = method.step(self, image, residual)
+                self.image, self.residual, self.step = image, residual, step
+            if residual is None or not self._move(step):
                 self.status = Status.DIVERGED
             elif may_stop and not image.is_rough and method.has_converged(self):
                 self.status = Status.CONVERGED
+            else:
+                return True
         except ArithmeticError as error:
             self.status, self.error = Status.UNDEFINED, error
+        return False
 
     def _residual(self, image: Image) -> Vector | None:
         residual = []
         for k, unknown in enumerate(self.unknowns):
-            old, new, move = self.x[k], image.values[k], image.moves.get(k)
+            old, new, move = self.x[k], image.values[k], image.moves.get(k) if image.moves else None
             if unknown.scale == "linear":
                 change = new - old if move is None else move
-            elif not (new > 0 and old > 0):
+            elif not (new > 0.0 and old > 0.0):
                 return None
             else:
                 change = self.arithmetic.log(new / old) if move is None else self.arithmetic.log1p(move / old)
@@ -87,10 +89,10 @@ class Search(Trial):
             new: Real = old * arithmetic.exp(step[k]) if is_log else old + step[k]
             if unknown.ceiling < math.inf:
                 new = min(new, (old + unknown.ceiling) / 2)
-            if not (0 if is_log else -math.inf) < float(new) < math.inf:
+            if not (0.0 if is_log else -math.inf) < float(new) < math.inf:
                 return False
             x.append(arithmetic.number(new))
-            length = abs(float(step[k])) / unknown.size(new)
+            length = math.fabs(step[k]) if is_log else math.fabs(step[k]) / unknown.size(new)
             if length > distance:
                 distance = length
         self.x, self.distance, self.count = x, distance, self.count + 1
@@ -173,10 +175,9 @@ def solve(
     for _ in range(method.max_steps):
         if not active:
             break
-        unfinished = []
-        for search, image in zip(active, system.image(active), strict=True):
-            search.advance(image, method)
-            if search.status is Status.UNFINISHED:
+        images, unfinished = system.image(active), []
+        for k, search in enumerate(active):
+            if search.advance(images[k], method):
                 unfinished.append(search)
         active = unfinished
     return Solved(system, searches)

@@ -14,7 +14,11 @@ def solve_shifted(matrix: Matrix, shift: float, sides: Matrix) -> tuple[list[lis
 
     It is Gaussian elimination with partial pivoting, on matrix − shift·I.
     """
-    n, rows = len(matrix), list(map(list, matrix))
+    n = len(matrix)
+    if n == 1:
+        gap = shift - matrix[0][0]
+        return ([], 0.0) if gap == 0 else ([[side[0] / gap] for side in sides], gap)
+    rows = list(map(list, matrix))
     for k, row in enumerate(rows):
         row[k] -= shift
         for side in sides:

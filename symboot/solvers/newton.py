@@ -1,5 +1,6 @@
 """Newton's method for systems that have a Jacobian, and the secant method for one unknown that has none."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,12 +19,7 @@ STEEPEST = 0.98  # a secant's slope is held below this, so that its step follows
 
 
 def _length(vector: Vector) -> float:
-    return max(map(abs, map(float, vector)))
-
-
-def _cut(step: Vector, limit: float) -> Vector:
-    length = _length(step)
-    return step if length <= limit else [x * (limit / length) for x in step]
+    return max(map(math.fabs, vector))
 
 
 @dataclass(slots=True)
@@ -42,14 +38,15 @@ class Newton:
     def step(self, search: Search, image: Image, residual: Vector) -> tuple[Vector, bool]:
         if image.jacobian is None:
             raise UnsupportedError("Newton's method needs a Jacobian; use the secant method or Anderson's")
-        limit = max(self.longest_step, _length(residual))
+        length = _length(residual)
+        limit = max(self.longest_step, length)
         if search.count > FREE_STEPS:
             limit *= SHRINKING ** (search.count - FREE_STEPS)
         for damping in self.dampings:
             steps, determinant = solve_shifted(image.jacobian, 1.0 + damping, (residual,))
             if determinant > 0 and _length(steps[0]) <= limit:
                 return steps[0], damping == 0
-        return _cut(residual, limit), False
+        return [x * (limit / length if length > limit else 1) for x in residual], False
 
     def has_converged(self, search: Search) -> bool:
         distance = search.distance
@@ -72,8 +69,11 @@ class Secant:
         (change,) = residual
         slope: Real = 0.0
         if search.count:
-            slope = min(1 + (change - search.residual[0]) / search.step[0], STEEPEST)
-        return _cut([change / (1 - slope)], self.longest_step), True
+            slope = 1.0 + (change - search.residual[0]) / search.step[0]
+        step = change / (1.0 - (STEEPEST if slope > STEEPEST else slope))
+        return (
+            step if math.fabs(step) <= self.longest_step else math.copysign(self.longest_step, step),
+        ), True
 
     def has_converged(self, search: Search) -> bool:
         # Its order is 1.6, so a step of accuracy^0.7 leaves less than the accuracy. A plain iteration's is 1.

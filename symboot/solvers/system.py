@@ -5,13 +5,15 @@ Each unknown has a coordinate: itself, or its log. Residuals, steps and derivati
 
 import abc
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.solvers.linear import Matrix, Vector, solve_shifted
+
+LEAST_FLOAT = math.ulp(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +27,7 @@ class Unknown:
 
     def size(self, value: Real) -> float:
         """What a change of the coordinate is compared with."""
-        return 1.0 if self.scale == "log" else max(abs(float(value)), self.unit, math.ulp(0))
+        return 1.0 if self.scale == "log" else max(abs(float(value)), self.unit, LEAST_FLOAT)
 
 
 @dataclass(slots=True)
@@ -35,9 +37,9 @@ class Image:
     values: Vector
     jacobian: Matrix | None = None
     """J[i][j] = ∂imageᵢ/∂xⱼ."""
-    by_parameter: Mapping[str, Vector] = field(default_factory=dict)
+    by_parameter: Mapping[str, Vector] | None = None
     """∂image/∂parameter, by the parameter's name."""
-    moves: Mapping[int, Real] = field(default_factory=dict)
+    moves: Mapping[int, Real] | None = None
     """imageᵢ − xᵢ by i, where it is known to more digits than a subtraction would leave."""
     roundings: Callable[[], Sequence[float]] | None = None
     """By how many roundings each residual may be off, if not by one."""
@@ -46,7 +48,7 @@ class Image:
 
     def derivative(self, parameter: str) -> Vector:
         """How a fixed point at this x moves with the parameter: (I − J)⁻¹·∂image/∂parameter."""
-        if parameter not in self.by_parameter:
+        if not self.by_parameter or parameter not in self.by_parameter:
             raise UnsupportedError(f"these equations give no derivative in {parameter}")
         return self._fed_back([self.by_parameter[parameter]])[0]
 
@@ -86,7 +88,7 @@ class System(Protocol):
     @property
     def unknowns(self) -> Sequence[Unknown]: ...
 
-    def image(self, trials: Sequence[Trial]) -> Iterable[Image | ArithmeticError]:
+    def image(self, trials: Sequence[Trial]) -> Sequence[Image | ArithmeticError]:
         """For each trial its image, or why it has none. All the unsolved points are asked for together."""
 
 
@@ -96,7 +98,7 @@ class Pointwise(abc.ABC):
     @abc.abstractmethod
     def image_at(self, trial: Trial) -> Image: ...
 
-    def image(self, trials: Sequence[Trial]) -> Iterable[Image | ArithmeticError]:
+    def image(self, trials: Sequence[Trial]) -> Sequence[Image | ArithmeticError]:
         images: list[Image | ArithmeticError] = []
         for trial in trials:
             try:

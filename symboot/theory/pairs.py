@@ -4,7 +4,6 @@ Each half of the fixed point maps the correlation that enters it to the one that
 scalar root. What is private to a fit (its weights, or fresh labels) is averaged inside H first.
 """
 
-import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -31,7 +30,10 @@ LEAST_GROWTH, MOST_GROWTH = (
 TAIL_TERMS = 4  # the tail is judged by several terms, since symmetry can make every other one zero
 LEAST_CORRELATION = 1e-6  # τ and 1 − τ are resolved relative to themselves, down to this
 LEAST_MISALIGNMENT = 1e-12  # and so is δ
+FAR_APART = 0.1  # of s₀² + s₁²: a squared distance beyond this loses at most a digit as a plain difference
 BIAS_SLACK = 100  # a squared bias is promised two digits fewer than the rest
+# Powers of the error allowed. Newton's method squares a step, and the rest is a margin for the maps' curvature.
+LAST_STEP_OF_TAU, LAST_STEP_OF_DELTA = 2 / 3, 0.6
 
 CORRELATION, MISALIGNMENT = Unknown("tau"), Unknown("delta", ceiling=1.0)
 Map = Callable[[Real], tuple[Real, Real]]
@@ -54,18 +56,21 @@ class Half:
         self.level, self.weights, self.limit = level, weights, min(limit, MAX_TERMS)
         self.terms = min(FIRST_TERMS, limit)
         self.nonlinear_share = nonlinear_share
-        self._hermite = functools.lru_cache(maxsize=2)(hermite)
+        self._hermite = hermite
+        self._known: dict[int, Reals] = {}  # by fit, for the present count of terms
 
     def coefficients(self, fit: int) -> Reals:
-        return self._hermite(fit, self.terms)
+        if fit not in self._known:
+            self._known[fit] = self._hermite(fit, self.terms)
+        return self._known[fit]
 
     def spectrum(self, first: int, second: int) -> Reals:
         """[k]: E[H₁ₖH₂ₖ], the coefficient of τᵏ."""
-        return self.weights @ (self.coefficients(first) * self.coefficients(second))
+        return self.weights.dot(self.coefficients(first) * self.coefficients(second))
 
     def tail(self, spectrum: Reals) -> float:
         """What the terms left out may sum to: they fall at least as fast as k^(−5/2)."""
-        return float(abs(self.level.arithmetic.floats(spectrum[-TAIL_TERMS:])).max()) * len(spectrum)
+        return max(map(math.fabs, spectrum[-TAIL_TERMS:].tolist())) * len(spectrum)
 
     def extend(self, neglected: Real, tau: Real, allowed: Real) -> bool:
         """Take more terms if those left out, which fall like τᵏ, could matter."""
@@ -79,6 +84,7 @@ class Half:
         self.terms = int(
             min(self.limit, max(LEAST_GROWTH * self.terms, min(enough, MOST_GROWTH * self.terms)))
         )
+        self._known.clear()
         return True
 
 
@@ -129,7 +135,10 @@ def _padded(terms: int, response: Response, probabilities: Reals, starts: Indice
 
 
 class Chain(Pointwise):
-    """One unknown that maps, one after another, take to itself. Each gives its value and its slope."""
+    """One unknown that maps, one after another, take to itself. Each gives its value and its slope.
+
+    It has a single point, and remembers the last pass through the maps.
+    """
 
     def __init__(self, unknown: Unknown, maps: Sequence[Map]) -> None:
         self.unknowns, self.maps = (unknown,), maps
@@ -137,11 +146,11 @@ class Chain(Pointwise):
     def image_at(self, trial: Trial) -> Image:
         (x,) = trial.x
         slope: Real = 1.0
-        self._images = []
+        self._tried, self._links = x, []
         for link in self.maps:
             x, factor = link(x)
             slope = slope * factor
-            self._images.append(x)
+            self._links.append((x, slope))
         return Image((x,), ((slope,),))
 
     def from_zero(self, level: Level, last_step: float, failure: str) -> list[Real]:
@@ -150,10 +159,11 @@ class Chain(Pointwise):
         Newton's method climbs to it if the chain is convex. A concave one may start steeper than 1, and
         there a plain iteration is the safe step.
         """
-        method = Newton(last_step, longest_step=math.inf, dampings=(0,), patience=0)
+        method = Newton(last_step, longest_step=math.inf, dampings=(0,))
         (search,) = solve(self, [[0.0]], method, level.arithmetic).searches
         (root,) = search.solution(lambda: NoAnswerError(f"{failure} did not converge; try a larger lam"))
-        return [root, *self._images]
+        # The last pass was one step short of the root, and its slopes bridge that step.
+        return [root, *(image + slope * (root - self._tried) for image, slope in self._links)]
 
 
 def _power_series(spectrum: Reals) -> Map:
@@ -170,10 +180,10 @@ def _power_series(spectrum: Reals) -> Map:
 def smallest_root(level: Level, maps: Sequence[Reals]) -> list[Real]:
     """The τ that a chain of power series [k] takes to itself, followed by its image under each of them.
 
-    It goes on until only rounding is left, since 1 − τ may be tiny.
+    Only rounding is left of its error, whatever the level, since 1 − τ may be tiny.
     """
     chain = Chain(CORRELATION, [_power_series(spectrum) for spectrum in maps])
-    return chain.from_zero(level, last_step=0.0, failure="the overlap of two fits")
+    return chain.from_zero(level, level.arithmetic.eps**LAST_STEP_OF_TAU, "the overlap of two fits")
 
 
 def correlations(chain: Sequence[Half], first: int, second: int) -> list[Real]:
@@ -211,16 +221,17 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Real:
     # A threshold can leave the fits nearly orthogonal; then nothing cancels, and δ is near 1.
     if len(chain) > 1:
         across = s0 * s0 + s1 * s1 * correlations(chain, 1, 1)[0] - 2 * s0 * s1 * correlations(chain, 0, 1)[0]
-        if across > (s0 * s0 + s1 * s1) / 10:
+        if across > (s0 * s0 + s1 * s1) * FAR_APART:
             return along + across
     while True:
         taus = correlations(chain, 1, 1)
         maps = [
             _misalignment(half, *pair) for half, pair in zip(chain, itertools.pairwise(taus), strict=True)
         ]
-        links = [functools.partial(_misaligned, *terms) for terms in maps]
-        # Newton's method squares the error, so a last step of accuracy^0.6 leaves a margin.
-        deltas = Chain(MISALIGNMENT, links).from_zero(level, level.accuracy**0.6, "the squared bias")
+        links = [_misalignment_map(*terms) for terms in maps]
+        deltas = Chain(MISALIGNMENT, links).from_zero(
+            level, level.accuracy**LAST_STEP_OF_DELTA, "the squared bias"
+        )
         extended = [
             half.extend(
                 half.tail(cross),
@@ -244,7 +255,12 @@ def _misalignment(half: Half, entering: Real, leaving: Real) -> tuple[Real, Real
     return ((half.weights @ np.square(A - B)).sum() + beyond) / 2, half.weights @ (A * B)
 
 
-def _misaligned(offset: Real, cross: Reals, delta: Real) -> tuple[Real, Real]:
+def _misalignment_map(offset: Real, cross: Reals) -> Map:
     k = np.arange(len(cross))
-    lost = -np.expm1(k * np.log1p(np.asarray(-delta)))
-    return offset + cross.dot(lost), (cross * k).dot(1 - lost) / (1 - delta)
+    slopes = cross * k
+
+    def link(delta: Real) -> tuple[Real, Real]:
+        lost = -np.expm1(k * np.log1p(np.asarray(-delta)))
+        return offset + cross.dot(lost), slopes.dot(1 - lost) / (1 - delta)
+
+    return link

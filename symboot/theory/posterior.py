@@ -27,7 +27,7 @@ class Posterior(Pointwise):
         self.alpha, self.rho, self.information = alpha, rho, information
 
     def variance(self, q_hat: Real) -> Real:
-        return 1 / (1 / self.rho + q_hat)
+        return 1.0 / (1.0 / self.rho + q_hat)
 
     def image_at(self, trial: Trial) -> Image:
         (q_hat,) = trial.x

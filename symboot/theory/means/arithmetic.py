@@ -8,6 +8,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TypeVar
 
 import mpmath
@@ -25,6 +26,14 @@ Compiled = Callable[..., Sequence[Reals]]
 
 STIRLING = 1e4  # the Poisson mean from which Stirling's series has more digits than the plain form
 SPENT_BITS = 8  # of Arb's precision, which a chain of operations is taken to lose
+
+
+@functools.cache
+def _special() -> ModuleType:
+    """SciPy is slow to import, and many models never need it."""
+    import scipy.special
+
+    return scipy.special
 
 
 class Floats(Arithmetic):
@@ -48,26 +57,20 @@ class Floats(Arithmetic):
 
     def normal_tail(self, x: RealOrReals) -> RealOrReals:
         """P(N(0, 1) > x)."""
-        from scipy.special import ndtr
-
-        return ndtr(-x)
+        return _special().ndtr(-x)
 
     def mills_ratio(self, x: Real) -> Real:
         """The normal tail over the density, free of the x² roundings that each of them has."""
-        from scipy.special import erfcx
-
-        return erfcx(float(x) / 2**0.5) * (math.pi / 2) ** 0.5
+        return _special().erfcx(float(x) / 2**0.5) * (math.pi / 2) ** 0.5
 
     def normal_density(self, x: RealOrReals) -> RealOrReals:
-        return np.exp(np.asarray(x * x / -2)) / (2 * self.pi) ** 0.5
+        return np.exp(np.asarray(x * x * -0.5)) / (2.0 * self.pi) ** 0.5
 
     def log_poisson(self, y: Reals, mean: Reals) -> Reals:
         """log P(Poisson(mean) = y), up to a term in `mean` alone."""
-        from scipy.special import gammaln
-
         large = np.maximum(y, 1)  # Stirling's form, in which the terms of size y·log y have cancelled
         stirling = y - mean - y * np.log1p((large - mean) / mean) - np.log(large) / 2 - 1 / (12 * large)
-        return np.where(mean > STIRLING, stirling, y * np.log(mean) - mean - gammaln(y + 1))
+        return np.where(mean > STIRLING, stirling, y * np.log(mean) - mean - _special().gammaln(y + 1))
 
     def legendre(self, n: int) -> tuple[Reals, Reals]:
         return np.polynomial.legendre.leggauss(n)

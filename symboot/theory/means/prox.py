@@ -21,14 +21,15 @@ BRACKET = 1e-9  # a bisection ends at this width, from which one of Newton's ste
 MOST_DOUBLINGS = 80  # of the search for a bracket
 ROUNDINGS = 8  # of the terms of a step: what is left of it below this is noise
 START_FOR_ARB = 1e-11  # the tolerance of the solve in floats that Arb starts from
+LINEAR = 30  # below minus this, log W(eˣ) is x to 13 digits
 GENTLE = 4  # below this c, the logistic step is a contraction (ℓ″ ≤ 1/4), and ω is start enough
 VARIABLES = (y, z, losses.u)
 
 
 def _log_lambert(x: Reals) -> Reals:
     """log W(eˣ), to within 0.02."""
-    soft = np.logaddexp(0, np.maximum(x, -30))
-    return np.log(soft * (1 - np.log1p(soft) / (2 + soft))) + np.minimum(x + 30, 0)
+    soft = np.logaddexp(0, np.maximum(x, -LINEAR))
+    return np.log(soft * (1 - np.log1p(soft) / (2 + soft))) + np.minimum(x + LINEAR, 0)
 
 
 def _logistic_start(labels: Reals, omega: Reals, c: Real | Reals) -> Reals:

@@ -18,6 +18,7 @@ from symboot.theory.means.arithmetic import FLOATS, Floats
 MAX_TERMS = 40_000  # of a Hermite expansion; two fits that need more are refused as too nearly the same
 EXTRA_DEPTH = 12  # beyond the arithmetic's own digits, a longer reach changes nothing
 EXTRA_REACH = 0.6  # standard deviations, for integrands that grow like a power
+NARROWEST = 1e-12  # strip: a kink has none, and gets a count that nothing can afford
 COUNTS_IN_AN_OCTAVE = 12  # so a rule has at most 6% more nodes than it needs
 LEAST_ROWS = 200  # nodes that a rule is taken to cost for each of its own on a side, once crossed with sites
 LARGEST_KEPT = 1_000_000  # entries of a Hermite matrix that stays with its cached rule
@@ -39,6 +40,9 @@ class Level:
     depth: float
     arithmetic: Floats = FLOATS
 
+    def __hash__(self) -> int:
+        return hash(self.depth)  # quicker than the default, for the key of every cached rule
+
     @functools.cached_property
     def accuracy(self) -> float:
         return max(math.exp(-self.depth), self.arithmetic.eps)
@@ -54,9 +58,12 @@ class Level:
 
     def half_count(self, strip: float) -> int:
         """Trapezoids on each side of zero. Counts are rounded up to a few values, so that rules recur."""
-        height = min(strip, math.sqrt(2 * self.depth))
-        count = self.reach * (self.depth + height * height / 2) / (2 * math.pi * max(height, 1e-12))
-        return math.ceil(2 ** (math.ceil(COUNTS_IN_AN_OCTAVE * math.log2(count)) / COUNTS_IN_AN_OCTAVE))
+        if strip * strip > 2.0 * self.depth:  # beyond this, the Gaussian's own growth outweighs a wider strip
+            strip = math.sqrt(2 * self.depth)
+        elif strip < NARROWEST:
+            strip = NARROWEST
+        count = self.reach * (self.depth + 0.5 * strip * strip) / (math.tau * strip)
+        return math.ceil(math.exp2(math.ceil(COUNTS_IN_AN_OCTAVE * math.log2(count)) / COUNTS_IN_AN_OCTAVE))
 
     def afford(self, nodes: float) -> None:
         if nodes > self.arithmetic.max_nodes:
@@ -116,7 +123,7 @@ _trapezoids = functools.lru_cache(maxsize=128)(Trapezoids)
 def trapezoids(level: Level, strip: float, tilt: float = 0.0) -> Trapezoids:
     """`strip` and `tilt` are in standard deviations; `tilt` extends the upper end, for a growing integrand."""
     half_count = level.half_count(strip)
-    return _trapezoids(level, half_count, math.ceil(tilt * half_count / level.reach))
+    return _trapezoids(level, half_count, math.ceil(tilt * half_count / level.reach) if tilt else 0)
 
 
 @functools.lru_cache(maxsize=64)

@@ -54,6 +54,7 @@ class SmoothResponse:
         guess = None
         if near and self._v is not None:
             guess = self.u + (omega - self._omega + (v - self._v) * self.g) * (1 - self._v * self.h)
+        # The size of the largest ω, from the outermost rows and nodes some 10 deviations out.
         extent = 10 + max(abs(float(centre[0])), abs(float(centre[-1]))) + 10 * float(s)
         tolerance = max(tolerance, ROUNDINGS * extent * self._eps)
         if len(centre) <= self._rows:
@@ -86,7 +87,7 @@ class SmoothResponse:
         return self.g @ self.rule.weights, self.h @ self.rule.weights, self.mean_square()
 
     def mean_square(self) -> Reals:
-        return (self.g * self.g) @ self.rule.weights
+        return (self.g * self.g).dot(self.rule.weights)
 
     def moments(self) -> Reals:
         """[F, row, k]: the mean of F·Heₖ(ξ), for F in g, h, g², gh, g²h and k = 0, 1, 2."""
@@ -94,7 +95,7 @@ class SmoothResponse:
         for rows in self._blocks():
             g, h = self.g[rows], self.h[rows]
             gh = g * h
-            parts.append(np.array([f @ self.rule.low_orders for f in (g, h, g * g, gh, gh * g)]))
+            parts.append(np.array([f.dot(self.rule.low_orders) for f in (g, h, g * g, gh, gh * g)]))
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def nonlinear_square(self) -> Reals:
