@@ -1,26 +1,28 @@
 """The parts of a model, from the names or expressions that users give."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sympy as sp
 
 from symboot.errors import InputError, suggestion
 from symboot.language.parser import CONSTANTS, LOSS_FUNCTIONS, parse
-from symboot.problem.labels import y, z
-from symboot.problem.losses import LOSSES, Loss, u, user_loss
+from symboot.problem.labels import u, y, z
+from symboot.problem.losses import LOSSES, Loss, user_loss
 
 T = TypeVar("T")
+LIKENESS = 0.7  # for a suggestion; stricter than usual, as the choices are listed anyway
 
 
-def _key(name: Any) -> str:
+def _key(name: str) -> str:
     return str(name).strip().lower().replace("_", "-")
 
 
-def choose(kind: str, name: Any, choices: Mapping[str, T]) -> T:
+def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
+    """The choice called `name`, whatever its case; `kind` names it in the error."""
     choices = {_key(key): choice for key, choice in choices.items()}
     if _key(name) not in choices:
-        hint = f"; choose from {', '.join(choices)}" + suggestion(_key(name), choices, cutoff=0.7)
+        hint = f"; choose from {', '.join(choices)}" + suggestion(_key(name), choices, cutoff=LIKENESS)
         raise InputError(f"unknown {kind} '{name}'{hint}")
     return choices[_key(name)]
 

@@ -5,15 +5,16 @@ This is a search, not a proof. Floats look for negative curvature, and mpmath co
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Protocol
 
 import mpmath
 import numpy as np
 import sympy as sp
 
 from symboot.errors import InputError
-from symboot.problem.labels import y, z
-from symboot.problem.losses import Loss, u
+from symboot.problem.labels import u, y, z
+from symboot.problem.parameters import Domain
 from symboot.problem.vectorised import for_floats
 from symboot.support.exclusive import exclusive
 
@@ -22,16 +23,39 @@ Curve = Callable[[np.ndarray], np.ndarray]
 _DISTANCES = np.geomspace(1e-9, 1e15, 600)  # each 10% beyond the last
 OFFSETS = np.concatenate([-_DISTANCES[::-1], [0.0], _DISTANCES])
 TRIAL_LABELS = (1.0, 0.5, 2.0, -1.0)  # a loss that is convex at none of these is refused for any labels
-FAR_LABELS = (-100.0, -20.0, 100.0)
-FIRST_PREDICTIONS = (0.5, -0.5, 3.0, -3.0)
+TRIAL_PREDICTIONS = (-40.3, -2.3, -0.7, 0.3, 1.7, 40.3)  # in both tails, and off any round corner
+FAR_LABELS = (-100.0, -20.0, 100.0)  # where outliers fall
+FIRST_PREDICTIONS = (0.5, -0.5, 3.0, -3.0)  # of u, on both sides of the labels ±1
 MOST_DIPS = 12  # that are followed on one curve; rounding makes many more in a flat tail
 ZOOMS, ZOOM_POINTS = 6, 65  # each narrows a dip 32 times
 CONFIRMED = 4  # suspects of each kind that mpmath looks at, for one label
 DEFINED_WITHIN = 30  # farther out, 1 + tanh(z) and the like round to 0 at any precision
 NEAR_A_CENTRE = (1e-9, 1e-4, 1e-2, 1.0)  # where mpmath looks instead of floats, if they overflow there
 DIGITS = (60, 400)  # negative curvature must show at both, so that it is not cancellation
-NOISE = 1e-30
+NOISE = 1e-30  # a curvature this small is rounding, at half the fewer of those digits
+BESIDE_A_LABEL = 0.03  # a loss of y − z may be flat at z = y itself, and underflow far from it
 AGREEMENT = 1e-9  # between a declaration and the expression, either of which may hold floats
+
+
+class Declared(Hashable, Protocol):
+    """What these checks read of a `Loss`, which runs them as it is made."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def expr(self) -> sp.Expr: ...
+    @property
+    def derivatives(self) -> tuple[sp.Expr, ...]: ...
+    @property
+    def stable_derivatives(self) -> tuple[sp.Expr, ...]: ...
+    @property
+    def corners(self) -> tuple[tuple[sp.Expr, sp.Expr], ...]: ...
+    @property
+    def domains(self) -> Mapping[sp.Symbol, Domain]: ...
+    @property
+    def smooth(self) -> bool: ...
+    @property
+    def is_of_residual(self) -> bool: ...
 
 
 def _curve(formula: sp.Expr, label: float, first: float, variable: sp.Symbol = z) -> Curve:
@@ -89,7 +113,7 @@ def _value(formula: sp.Expr, point: tuple[float, float, float], digits: int) -> 
 
 @functools.lru_cache(maxsize=1024)
 @np.errstate(all="ignore")
-def _is_curved(loss: Loss, label: float, first: float) -> bool:
+def _is_curved(loss: Declared, label: float, first: float) -> bool:
     """Whether the curvature is positive somewhere. It raises if it is anywhere negative or undefined."""
     formula = loss.derivatives[1]
     curvature = _curve(formula, label, first)
@@ -120,16 +144,19 @@ def _is_curved(loss: Loss, label: float, first: float) -> bool:
                 raise InputError(
                     f"the loss {loss.name} is not {fault} at y = {label:g}, z = {prediction:.6g}"
                 )
-    return any(_value(formula, (label, x, first), DIGITS[0]) > NOISE for x in (grid[order[-1]], label + 0.03))
+    return any(
+        _value(formula, (label, x, first), DIGITS[0]) > NOISE
+        for x in (grid[order[-1]], label + BESIDE_A_LABEL)
+    )
 
 
-def _firsts(loss: Loss) -> tuple[float, ...]:
+def _firsts(loss: Declared) -> tuple[float, ...]:
     return FIRST_PREDICTIONS if loss.expr.has(u) else FIRST_PREDICTIONS[:1]
 
 
 @functools.lru_cache(maxsize=64)
 @exclusive
-def require_convex(loss: Loss, labels: tuple[float, ...], continuous: bool = False) -> None:
+def require_convex(loss: Declared, labels: tuple[float, ...], continuous: bool = False) -> None:
     if continuous and loss.is_of_residual:
         labels = TRIAL_LABELS[:1]  # any other only shifts it
     elif continuous:
@@ -141,7 +168,7 @@ def require_convex(loss: Loss, labels: tuple[float, ...], continuous: bool = Fal
         raise InputError(f"the loss {loss.name} is linear in z, so it is not strictly convex anywhere")
 
 
-def require_sound(loss: Loss) -> None:
+def require_sound(loss: Declared) -> None:
     """What can be asked of a loss before its labels are known."""
     _require_true_declarations(loss)
     if not loss.smooth or loss.domains:  # a ramp is convex; parameters are checked once they are set
@@ -157,17 +184,15 @@ def require_sound(loss: Loss) -> None:
     raise faults[0]
 
 
-def _require_true_declarations(loss: Loss) -> None:
+def _require_true_declarations(loss: Declared) -> None:
     """The engines use the declared corners or derivatives in place of the expression."""
-    if len(loss.corners) not in ((0, 2) if loss.smooth else (2,)) or len(loss.stable_derivatives) not in (
-        0,
-        3,
-    ):
+    has_corners = len(loss.corners) == 2 or (loss.smooth and not loss.corners)
+    if not has_corners or len(loss.stable_derivatives) not in (0, 3):
         raise InputError(
             f"the loss {loss.name} may have three `stable_derivatives`, and two `corners`, which strip=0 needs"
         )
     typical = {symbol: sum(domain.typical) / 2 for symbol, domain in loss.domains.items()}
-    for label, prediction in itertools.product((1, -1), (-40.3, -2.3, -0.7, 0.3, 1.7, 40.3)):
+    for label, prediction in itertools.product((1, -1), TRIAL_PREDICTIONS):
         at = typical | {y: label, z: prediction, u: FIRST_PREDICTIONS[0]}
         declared = loss.stable_derivatives if loss.smooth else (_ramp(loss, at),)
         for order, formula in enumerate(declared, start=1):
@@ -179,7 +204,7 @@ def _require_true_declarations(loss: Loss) -> None:
                 )
 
 
-def _ramp(loss: Loss, at: dict[sp.Symbol, float]) -> sp.Expr:
+def _ramp(loss: Declared, at: dict[sp.Symbol, float]) -> sp.Expr:
     """ℓ′ as the corners describe it."""
     (left, low), (right, high) = ((x.subs(at) for x in corner) for corner in loss.corners)
     if left > right or low > high:

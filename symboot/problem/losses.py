@@ -8,18 +8,18 @@ from dataclasses import InitVar, dataclass, field
 import sympy as sp
 
 from symboot.errors import InputError
-from symboot.problem.labels import y, z
+from symboot.problem.labels import Support, u, y, z
 from symboot.problem.parameters import POSITIVE, Domain, Parameter, Point, substitute
 
 threshold = Parameter("threshold", positive=True)
-u = sp.Symbol("u", real=True)
-"""The first fit's prediction, which the loss of a second fit may use."""
 KINKS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.Mod, sp.frac)
+PROBE = {y: sp.S.One, z: sp.Float(0.37)}  # no special place, and one that every kind of label has
+PROBE_ROUNDING = 1e-9  # slopes that differ there by more are not worth comparing in symbols
 
 
 @dataclass(frozen=True)
 class Loss:
-    """`name` and `expr` define a smooth loss; the rest are facts that make its numbers quicker."""
+    """`name` and `expr` define a smooth loss; the rest are facts for the engines, most of them for speed."""
 
     name: str
     expr: sp.Expr
@@ -34,6 +34,12 @@ class Loss:
     stable_derivatives: tuple[sp.Expr, ...] = ()
     """ℓ′, ℓ″ and ℓ‴ in forms that do not overflow, where SymPy's own would."""
     domains: dict[sp.Symbol, Domain] = field(default_factory=dict, compare=False)
+    needs: Support | None = None
+    """The only labels on which the facts above hold; None for any."""
+    keeps_falling: bool = False
+    """Whether ℓ may never reach its infimum in z, so that an unpenalised fit can run off to infinity."""
+    typed: bool = False
+    """Whether it is a user's bare expression, which gives way to a built-in loss that it equals."""
     vouched_for: InitVar[bool] = False
     """Skips the checks, for the losses below: the tests check those, so that start-up need not."""
 
@@ -48,7 +54,7 @@ class Loss:
                 f"the loss {self.name} is not smooth; the losses with kinks are 'huber' and 'hinge',"
                 " and a `Loss` like them has strip=0 and its `corners`"
             )
-        from symboot.problem.convexity import require_sound
+        from symboot.problem.convexity import require_sound  # late, as it needs NumPy
 
         require_sound(self)
 
@@ -86,6 +92,15 @@ class Loss:
         return self in BUILT_IN
 
     @property
+    def as_built_in(self) -> "Loss":
+        """The built-in loss that a typed one equals up to a term free of z; otherwise itself."""
+        equal = (loss for loss in BUILT_IN if self.typed and loss.smooth and same_slope(self.expr, loss.expr))
+        return next(equal, self)
+
+    def accepts(self, support: Support) -> bool:
+        return self.needs in (None, support)
+
+    @property
     def smooth(self) -> bool:
         return self.strip > 0
 
@@ -104,6 +119,29 @@ class Loss:
         return not sp.expand(self.expr.xreplace({y: y + z})).has(z)
 
 
+@functools.lru_cache(maxsize=256)
+def same_slope(first: sp.Expr, second: sp.Expr) -> bool:
+    """Whether two smooth losses evidently differ by a term free of z."""
+    if first == second:
+        return True
+    if not math.isclose(_probed_slope(first), _probed_slope(second), rel_tol=PROBE_ROUNDING):
+        return False
+    gap = _slope(first) - _slope(second)
+    numerator, _ = gap.rewrite(sp.erfc, sp.erf).rewrite(sp.cosh, sp.sinh, sp.tanh, sp.exp).as_numer_denom()
+    return bool(sp.expand(numerator) == 0)
+
+
+@functools.lru_cache(maxsize=64)
+def _slope(expr: sp.Expr) -> sp.Expr:
+    return expr.diff(z)
+
+
+@functools.lru_cache(maxsize=64)
+def _probed_slope(expr: sp.Expr) -> float:
+    slope = _slope(expr).xreplace(PROBE).evalf()
+    return float(slope) if slope.is_Number else math.nan
+
+
 _wrong = 1 / (1 + sp.exp(y * z))  # the probability given to the other label
 _spread = _wrong * (1 - _wrong)
 _by_label = (-(1 + y) / 2, (1 - y) / 2)
@@ -116,9 +154,20 @@ LOGISTIC = Loss(
     curvature=0.2,
     corners=tuple((sp.S.Zero, slope) for slope in _by_label),
     stable_derivatives=(-y * _wrong, y**2 * _spread, y**3 * _spread * (2 * _wrong - 1)),
+    needs=Support.SIGNS,
+    keeps_falling=True,
     vouched_for=True,
 )
-POISSON = Loss("poisson", sp.exp(z) - y * z, mean=sp.exp(z), strip=math.pi, curvature=1.3, vouched_for=True)
+POISSON = Loss(
+    "poisson",
+    sp.exp(z) - y * z,
+    mean=sp.exp(z),
+    strip=math.pi,
+    curvature=1.3,
+    needs=Support.COUNTS,
+    keeps_falling=True,
+    vouched_for=True,
+)
 HUBER = Loss(
     "huber",
     sp.Piecewise(
@@ -135,6 +184,7 @@ HINGE = Loss(
     sp.Piecewise((1 - y * z, y * z < 1), (0, True)),
     strip=0,
     corners=tuple((y, slope) for slope in _by_label),
+    needs=Support.SIGNS,
     vouched_for=True,
 )
 
@@ -162,12 +212,12 @@ def user_loss(expr: sp.Expr, second_stage: bool = False) -> Loss:
     expr = min(
         [expr, *(expr.replace(sp.erf, spelling) for spelling in spellings)], key=lambda e: e.count(sp.Add)
     )
-    return Loss(str(expr), expr, mean=_best_label(expr))
+    return Loss(str(expr), expr, mean=_best_label(expr), typed=True)
 
 
 def _best_label(expr: sp.Expr) -> sp.Expr:
     """The y at which ℓ′ vanishes, if ℓ′ is linear in y; otherwise z itself."""
-    slope = sp.expand(expr.diff(z))
+    slope = sp.expand(_slope(expr))
     rate = slope.diff(y)
     return z if rate == 0 or rate.has(y) or slope.has(u) else sp.cancel(-slope.subs(y, 0) / rate)
 
@@ -175,6 +225,6 @@ def _best_label(expr: sp.Expr) -> sp.Expr:
 def check_convex(loss: Loss, labels: tuple[float, ...], continuous: bool = False) -> None:
     """Refuse a loss that is not convex at these labels or, if labels are `continuous`, at others."""
     if loss.smooth and not loss.domains and not loss.is_built_in:
-        from symboot.problem.convexity import require_convex
+        from symboot.problem.convexity import require_convex  # late, as it needs NumPy
 
         require_convex(loss, labels, continuous)

@@ -7,18 +7,10 @@ import sympy as sp
 
 from symboot.errors import InputError
 from symboot.problem import losses
-from symboot.problem.labels import LABELS, Labels
+from symboot.problem.labels import LABELS, Labels, u, y
 from symboot.problem.losses import Loss
 from symboot.problem.parameters import FRACTION, Domain, alpha, r
-from symboot.problem.penalties import (
-    ELASTIC_NET,
-    GAUSSIAN_TEACHER,
-    LASSO,
-    RIDGE,
-    SPARSE_TEACHER,
-    Penalty,
-    Teacher,
-)
+from symboot.problem.penalties import ELASTIC_NET, LASSO, RIDGE, Penalty, Teacher
 
 
 @dataclass(frozen=True)
@@ -30,12 +22,15 @@ class Problem:
     penalty: Penalty = RIDGE
 
     def __post_init__(self) -> None:
-        if self.loss in (losses.LOGISTIC, losses.HINGE) and not self.labels.binary:
-            raise InputError(f"the {self.loss.name} loss needs labels ±1, which {self.labels.name} are not")
-        if self.loss == losses.POISSON and self.labels != LABELS["poisson"]:
-            raise InputError(f"the poisson loss needs counts, which {self.labels.name} labels are not")
-        if self.loss.expr.has(losses.u):
-            raise InputError(f"the loss {self.loss.name} has u, which only a second stage's loss may")
+        labels, loss = self.labels, self.loss
+        if loss.needs and not loss.accepts(labels.support):
+            raise InputError(
+                f"the {loss.name} loss needs {loss.needs.value}, which {labels.name} labels are not"
+            )
+        if loss.expr.has(u):
+            raise InputError(f"the loss {loss.name} has u, which only a second stage's loss may")
+        if (built_in := loss.as_built_in).accepts(labels.support):
+            object.__setattr__(self, "loss", built_in)
         self.check_loss(self.loss)
 
     def check_loss(self, loss: Loss) -> None:
@@ -44,16 +39,32 @@ class Problem:
 
     @property
     def is_kinked(self) -> bool:
-        return not self.loss.smooth or self.penalty.l1 != 0
+        return not self.loss.smooth or not self.penalty.smooth
+
+    @functools.cached_property
+    def models_its_labels(self) -> bool:
+        """Whether the loss is the labels' likelihood up to a term free of z, so that a fit can draw labels."""
+        likelihood, loss = self.labels.likelihood, self.loss
+        if likelihood is None or not loss.smooth:
+            return False
+        if losses.same_slope(loss.expr, likelihood):
+            return True
+        return self.labels.binary and all(
+            losses.same_slope(loss.expr.subs(y, sign), likelihood.subs(y, sign)) for sign in (1, -1)
+        )
 
     @property
     def is_likelihood(self) -> bool:
-        """Whether the fit is a model of its own labels with an l2 penalty, and so can draw new ones."""
-        return self in (PROBLEMS["ridge"], PROBLEMS["logistic"], PROBLEMS["poisson"])
+        """Whether the fit is a model of its own labels with an l2 penalty."""
+        return self.penalty.smooth and self.models_its_labels
+
+    @property
+    def has_series(self) -> bool:
+        return self.is_likelihood and self.labels.family is not None
 
     @property
     def teacher(self) -> Teacher:
-        return GAUSSIAN_TEACHER if self.penalty.l1 == 0 else SPARSE_TEACHER
+        return self.penalty.teacher
 
     @functools.cached_property
     def domains(self) -> dict[sp.Symbol, Domain]:

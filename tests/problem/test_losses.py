@@ -8,6 +8,7 @@ import symboot as sb
 from symboot import y, z
 from symboot.problem.losses import BUILT_IN, HINGE, HUBER, LOGISTIC, LOSSES, Loss, u
 from symboot.problem.parameters import POSITIVE, Parameter
+from symboot.problem.problem import PROBLEMS
 
 AT = {"alpha": 2, "lam": 0.5}
 
@@ -116,3 +117,58 @@ def test_pi_and_e_in_a_loss(digits):
     assert float(value) == pytest.approx(
         sb.Ridge().var_true.evaluate(alpha=2, lam=np.e / np.pi / 2), rel=1e-9
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "loss"),
+    [
+        ("ridge", "(y-z)^2/2"),
+        ("ridge", "0.5*z^2 - y*z + cosh(y)"),
+        ("lasso", (sp.Symbol("z") - y) ** 2 / 2),
+        ("logistic", "log(1 + exp(y*z)) - y*z"),
+        ("logistic", "log(cosh(y*z/2)) - y*z/2"),
+        ("sign", "-log(1/(1 + exp(-y*z)))"),
+        ("poisson", "exp(z) - y*(z + 1)"),
+    ],
+    ids=str,
+)
+def test_a_typed_loss_is_the_named_one_that_it_equals(name, loss):
+    assert sb.Model(name, loss=loss) == sb.Model(name)
+
+
+def test_a_typed_square_loss_has_closed_forms_and_series():
+    typed = sb.Ridge(loss="(y-z)^2/2")
+    assert typed.var_true.expr == sb.Ridge().var_true.expr
+    assert str(typed.var_pb.series(2)) == str(sb.Ridge().var_pb.series(2))
+
+
+@pytest.mark.parametrize(
+    "loss", ["(y - z)^2", "(y - z)^2/2 + z^4/1e15", "(y^2 - z)^2/2", "(y - z)^2/2 + (z - 0.37)^4"]
+)
+def test_a_loss_that_is_nearly_a_likelihood_is_not_one(loss):
+    assert not sb.Ridge(loss=loss).problem.is_likelihood
+
+
+@pytest.mark.parametrize("loss", ["log(1 + exp(-y*z))", "exp(z) - y*z"])
+def test_a_typed_loss_stays_typed_on_labels_that_the_named_one_refuses(loss):
+    assert not sb.Ridge(loss=loss).problem.loss.is_built_in
+    assert sb.leave_one_out(np.eye(2), [-0.5, 2], loss, lam=1) == pytest.approx([0, 0])
+
+
+def test_a_loss_that_is_the_likelihood_on_signs_alone_keeps_its_own_form():
+    """A second stage may give it other labels, on which it is not the logistic loss."""
+    typed, named = sb.Logistic(loss="log(1 + exp(z)) - (1 + y)*z/2"), sb.Logistic()
+    assert typed != named
+    assert str(typed.var_pb.series(2)) == str(named.var_pb.series(2))
+    assert typed.var_rb.evaluate(**AT) == pytest.approx(named.var_rb.evaluate(**AT), rel=1e-6)
+    assert not sb.Logistic(loss="log(1 + exp(z)) - y*z").problem.is_likelihood
+
+
+def test_a_likelihood_needs_its_own_labels_and_an_l2_penalty():
+    assert [name for name, problem in PROBLEMS.items() if problem.is_likelihood] == [
+        "ridge",
+        "logistic",
+        "poisson",
+    ]
+    assert not sb.Logistic(penalty="lasso").problem.is_likelihood
+    assert not sb.Poisson(loss="square").problem.is_likelihood

@@ -16,9 +16,10 @@ from flint import fmpq, fmpq_mpoly, fmpq_poly
 from symboot.algebra.field import Element, Field
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.products import by_powers
-from symboot.theory.series.family import Family
+from symboot.problem.labels import Family
+from symboot.theory.series.family import FAMILIES_KEPT, cumulant
 
-MOST_MOMENTS = 18
+MOST_MOMENTS = 18  # of the weights: a term of order βᵏ needs up to 2k + 2, and series stop at k = 8
 _PER_FIT = ["w", "V", "S", "x", *(f"P{k}_" for k in range(1, MOST_MOMENTS + 1))]
 NAMES = [
     *"z mu eps p dispersion C shrinkage mu0 eps0 x0 V0 S0 dispersion0 A B X".split(),
@@ -85,7 +86,7 @@ class Responses:
             while len(powers) < n:
                 powers.append(powers[-1] * powers[0])
             taylor = [
-                _at(self._family.derivative(k + 1), "mu") * fmpq(-1, math.factorial(k))
+                _at(cumulant(self._family, k + 1), "mu") * fmpq(-1, math.factorial(k))
                 for k in range(1, n + 1)
             ]
             total = RING.dot([Element(RING, c) for c in taylor], [power[n] for power in powers[:n]])
@@ -98,7 +99,7 @@ class Responses:
     def _moment_from_cumulants(self, n: int, suffix: str) -> fmpq_mpoly:
         dispersion = variable("dispersion" + suffix) if self._family.dispersion != 1 else 1
         cumulants = {
-            k: _at(self._family.derivative(k), "mu" + suffix) * dispersion ** (k - 1) for k in range(2, n + 1)
+            k: _at(cumulant(self._family, k), "mu" + suffix) * dispersion ** (k - 1) for k in range(2, n + 1)
         }
         terms = (
             math.comb(n - 1, k - 1) * c * self._noise_moment(n - k, suffix) for k, c in cumulants.items()
@@ -132,7 +133,7 @@ class Responses:
         return in_whole_powers(mapped(one * two, mean))
 
 
-responses = functools.cache(Responses)
+responses = functools.lru_cache(maxsize=FAMILIES_KEPT)(Responses)
 
 
 class Substitution:

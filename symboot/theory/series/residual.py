@@ -8,19 +8,13 @@ prediction. So its means are the same polynomials, taken at μ = A′(u₀) and 
 where the fit is a₀ + βA along the teacher and 1 + βB along the first fit's noise, and χ = v₀ + β²X.
 """
 
-from typing import TYPE_CHECKING
-
 from flint import fmpq_mpoly
 
 from symboot.algebra.field import Element
 from symboot.algebra.lazy import LazySeries
-from symboot.problem.weights import UNIT
 from symboot.theory.series import local
+from symboot.theory.series.averages import Averages, Unknowns, deferred, isolate
 from symboot.theory.series.local import INDEX, RING, Substitution, mapped, monomial, variable
-from symboot.theory.series.smooth import deferred, isolate
-
-if TYPE_CHECKING:
-    from symboot.theory.series.smooth import SmoothSeries
 
 _UNIT_WEIGHTS = {f"P{k}_{fit}": 1 for fit in (1, 2) for k in range(1, local.MOST_MOMENTS + 1)}
 
@@ -69,10 +63,10 @@ def _means(responses: local.Responses) -> dict[str, LazySeries]:
     }
 
 
-def residual_bootstrap(engine: "SmoothSeries") -> dict[str, LazySeries]:
-    """Each atom of the residual bootstrap, by its head."""
-    field, one, beta, lam, rho = engine.field, engine.one, engine.beta, engine.lam, engine.rho
-    first, local_means = engine.fit(UNIT), _means(engine.responses)
+def residual_bootstrap(averages: Averages, first: Unknowns) -> dict[str, LazySeries]:
+    """Each atom of the residual bootstrap, by its head; `first` is the full fit."""
+    field, one, beta, lam, rho = averages.field, averages.one, averages.beta, averages.lam, averages.rho
+    local_means = _means(averages.responses)
     a0, V0, S0 = one - beta * first.U, first.V, first.S
 
     def solved(name: str, equation: str, right_side: LazySeries) -> LazySeries:
@@ -90,9 +84,9 @@ def residual_bootstrap(engine: "SmoothSeries") -> dict[str, LazySeries]:
     B = deferred(field, lambda: solved("B", "slope_in_x0", lam * (one + beta * B) - kappa))
     X = V0 * (B - V * kappa)
     values = {"shrinkage": first.U, "V0": V0, "S0": S0, "V1": V, "S1": S, "A": A, "B": B, "X": X, "C": C}
-    if engine.family.dispersion != 1:  # Eq. 32: the residuals give the noise
+    if averages.family.dispersion != 1:  # Eq. 32: the residuals give the noise
         values["dispersion"] = e00
-    mean: Substitution = engine.averaging(values, {}, mu="mu0")
+    mean: Substitution = averages.over_z(values, {}, mu="mu0")
 
     a, b = a0 + beta * A, one + beta * B
     q12 = rho * a * a + beta * (b * b * S0 + C)
