@@ -1,12 +1,12 @@
 """Test and training error: the misclassification rate for labels ±1, else the mean squared error."""
 
 import math
-from typing import Any
 
 import numpy as np
-import sympy as sp
 
-from symboot.problem.labels import PoissonLabels, y, z
+from symboot.algebra.reals import Real, Reals
+from symboot.problem.labels import y, z
+from symboot.theory.means.laws import law_of
 from symboot.theory.means.prox import derivatives
 from symboot.theory.means.quadrature import Level, trapezoids
 from symboot.theory.means.response import SmoothResponse
@@ -17,27 +17,26 @@ from symboot.theory.one_fit import FixedPoint
 FARTHEST = 37.0  # standard deviations; a rare error can come from anywhere that a float can weigh
 
 
-def _misclassified(setting: Setting, level: Level, a: Any, s: Any, boundaries: Any) -> Any:
+def _misclassified(setting: Setting, level: Level, a: Real, s: Real, boundaries: Reals) -> Real:
     """The chance that ω is on the wrong side of `boundaries`, given for the labels 1 and −1."""
     arithmetic = level.arithmetic
-    shape = Shape(float(a), float(s), 0.0, np.append(arithmetic.floats(boundaries), 0.0))
+    bends = np.append(arithmetic.floats(boundaries), 0.0)
+    shape = Shape(float(a), float(s), 0.0, bends)
     # Graded towards the labels' step as well, where a far tail of Φ falls much faster than 1/s.
-    steep = shape._replace(s=shape.s / (1 + abs(shape.bends).max() / shape.s), bends=np.zeros(1))
+    steep = shape._replace(s=shape.s / (1 + abs(bends).max() / shape.s), bends=np.zeros(1))
     teacher, weights = binary_line(setting, level, [shape, steep], FARTHEST)
     parent, labels, probabilities = label_outcomes(setting, level, teacher)
     margins = labels * (a * teacher[parent] - np.tile(boundaries, len(teacher))) / s
     return (weights[parent] * probabilities) @ arithmetic.normal_tail(margins)
 
 
-def test_error(setting: Setting, level: Level, a: Any, s: Any) -> Any:
+def test_error(setting: Setting, level: Level, a: Real, s: Real) -> Real:
+    """Of the prediction ω = a·z + s·ξ on a new sample."""
     if setting.problem.labels.binary:
         return _misclassified(setting, level, a, s, level.arithmetic.array([0.0, 0.0]))
-    mean = setting.loss.mean
-    if mean == sp.exp(z) and isinstance(setting.problem.labels, PoissonLabels):  # log-normal moments
-        rho, exp = setting.rho, level.arithmetic.exp
-        label_square, product = exp(rho / 2) + exp(2 * rho), exp((rho * (1 + a) ** 2 + s * s) / 2)
-        return label_square - 2 * product + exp(2 * (rho * a * a + s * s))
-    strip = math.inf if mean == z else setting.loss.strip
+    if (closed := law_of(setting, level).closed_test_error(a, s)) is not None:
+        return closed
+    strip = math.inf if setting.loss.mean == z else setting.loss.strip
     sites, rule = (
         sites_for(setting, level, [Shape(float(a), float(s), strip)]),
         trapezoids(level, strip / float(s)),
@@ -46,11 +45,11 @@ def test_error(setting: Setting, level: Level, a: Any, s: Any) -> Any:
     return sites.weights @ (residuals * residuals) @ rule.weights
 
 
-def _predicted_label(setting: Setting, prediction: Any) -> Any:
+def _predicted_label(setting: Setting, prediction: Reals) -> Reals:
     return setting.arithmetic.compile((z,), (setting.loss.mean,))(prediction)[0]
 
 
-def train_error(fit: FixedPoint) -> Any:
+def train_error(fit: FixedPoint) -> Real:
     setting, level, (a, s, v) = fit.setting, fit.level, fit.state
     loss = setting.loss
     if setting.problem.labels.binary:  # u = 0 where ω = v·ℓ′(y, 0)
@@ -72,7 +71,7 @@ def train_error(fit: FixedPoint) -> Any:
     return samples.weights @ (residuals * residuals) @ response.rule.weights
 
 
-def _ramp_at_zero(u_low: Any, slope_low: Any, u_high: Any, slope_high: Any) -> Any:
+def _ramp_at_zero(u_low: Real, slope_low: Real, u_high: Real, slope_high: Real) -> Real:
     if u_low >= 0 or u_high <= 0:
         return slope_low if u_low >= 0 else slope_high
     return slope_low - u_low * (slope_high - slope_low) / (u_high - u_low)

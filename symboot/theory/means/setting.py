@@ -2,12 +2,14 @@
 
 import copy
 import functools
+import math
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import sympy as sp
 
+from symboot.algebra.reals import Real, Reals
 from symboot.problem.labels import y
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
@@ -15,19 +17,25 @@ from symboot.problem.weights import Bernoulli, WeightLaw
 from symboot.theory.means.arithmetic import Floats
 from symboot.theory.means.quadrature import Level
 
+R = TypeVar("R", bound=Real, covariant=True)
+DEPTH_OF_A_DIGIT = 2.3  # log 10
+KINK_DIGITS = (
+    3  # a kink moves with the weight, so a law with a density needs this many times the digits for it
+)
 
-class State(NamedTuple):
+
+class State(NamedTuple, Generic[R]):
     """A fit's prediction on a sample that it has not seen is ω = a·z + s·ξ; v is its give."""
 
-    a: Any
-    s: Any
-    v: Any
+    a: R
+    s: R
+    v: R
 
 
 class WeightNodes:
-    """The non-zero values of a weight law, with their probabilities."""
+    """The non-zero values of a weight law, with their probabilities; both of shape (k,)."""
 
-    def __init__(self, values: Any, probabilities: Any) -> None:
+    def __init__(self, values: Reals, probabilities: Reals) -> None:
         self.values, self.probabilities = values, probabilities
         self.kept = float(probabilities.sum())
         self.mean = float(values @ probabilities)
@@ -49,12 +57,12 @@ def _float_subsample(r: float) -> WeightNodes:
 
 class Setting:
     def __init__(
-        self, problem: Problem, arithmetic: Floats, values: Mapping[str, Any], exact: Callable[[], Point]
+        self, problem: Problem, arithmetic: Floats, values: Mapping[str, Real], exact: Callable[[], Point]
     ) -> None:
         self.problem, self.arithmetic, self.values = problem, arithmetic, values
         self.exact = exact
-        self.alpha: Any = values.get("alpha")
-        self.rho: Any = values.get("rho")
+        self.alpha, self.rho = values.get("alpha", math.nan), values.get("rho", math.nan)
+        """nan in a formula that has no atom, and so needs neither."""
         self.loss = problem.loss
         if self.loss.domains and self.loss.smooth:
             self.loss = self.loss.at(exact())
@@ -64,23 +72,23 @@ class Setting:
         """Whether means may be taken over z > 0 alone."""
 
     @functools.cached_property
-    def l2(self) -> Any:
+    def l2(self) -> Real:
         return self.number(self.problem.penalty.l2)
 
     @functools.cached_property
-    def l1(self) -> Any:
+    def l1(self) -> Real:
         return self.number(self.problem.penalty.l1)
 
     @property
     def is_unpenalised(self) -> bool:
         return bool(self.l2 == 0 and self.l1 == 0)
 
-    def number(self, expr: sp.Expr) -> Any:
+    def number(self, expr: sp.Expr) -> Real:
         if expr.is_Symbol:
             return self.values[expr.name]
         return self.arithmetic.number(substitute(expr, self.exact()) if not expr.is_Rational else expr)
 
-    def changed(self, **values: Any) -> "Setting":
+    def changed(self, **values: Real) -> "Setting":
         return Setting(self.problem, self.arithmetic, {**self.values, **values}, self.exact)
 
     def with_penalty_times(self, factor: float) -> "Setting":
@@ -94,19 +102,12 @@ class Setting:
     def weights(self, law: WeightLaw, level: Level) -> WeightNodes:
         if isinstance(law, Bernoulli) and type(self.arithmetic) is Floats:
             return _float_subsample(self.number(law.args[0]))
-        # A kink moves with the weight, so a law with a density needs finer steps for it.
-        digits = (int(level.depth / 2.3) + 1) * (1 if self.loss.smooth else 3)
+        digits = (int(level.depth / DEPTH_OF_A_DIGIT) + 1) * (1 if self.loss.smooth else KINK_DIGITS)
         return _law_weights(law.at(self.exact()) if law.symbols else law, level, digits)
 
-    def corners(self, labels: Any) -> list[tuple[Any, Any]]:
-        """The loss's corners (z, ℓ′) at these labels."""
+    def corners(self, labels: Reals) -> list[tuple[Reals, Reals]]:
+        """The loss's corners (z, ℓ′) at these labels, in arrays of their shape."""
         loss = self.loss
         function = self.arithmetic.compile((y, *loss.domains), sum(loss.corners, ()))
         flat = [x + 0 * labels for x in function(labels, *(self.values[s.name] for s in loss.domains))]
         return list(zip(flat[::2], flat[1::2], strict=True))
-
-    def noise_mixture(self) -> list[tuple[Any, Any]]:
-        """Additive Gaussian noise as (share, standard deviation) pairs."""
-        sd, share = self.values["Delta"] ** 0.5, self.values.get("outliers", 0)
-        parts = [(1 - share, sd), (share, sd * self.values.get("outlier_scale", 1))]
-        return [part for part in parts if part[0] > 0]
