@@ -3,15 +3,22 @@
 In coordinates where the full fit's Hessian is the identity, a resample's is I + Wᵀ(change of curvature)W,
 which is well conditioned, and an iteration is two matrix products whatever the number of fits. Steps are
 solved in single precision, which is twice as fast; gradients, which decide when a fit is done, in double.
+For B fits, labels, weights and predictions have shape (B, n), and θ has shape (B, d).
 """
 
 import numpy as np
 
 from symboot.fitting.losses import Array, Objective
 
-MAX_STEPS = 15
-MAX_HALVINGS = 30
-ROUNDING = 1e-13
+MAX_STEPS = 15  # a row that needs more is left to a direct solve
+MAX_HALVINGS = 30  # of a step that overshoots, down to 1e-9 of it
+ROUNDING = 1e-13  # of a gradient, relative to the Hessian times θ
+LEAST_BUDGET = 50  # iterations; with d/2 more they cost about as much as a direct solve
+NEWTON_SOLVES = 4  # that a direct fit takes, unless the loss is quadratic
+TRUSTED_CONVEXITY = 0.2  # the share of the curvature along a step that every direction is taken to have
+MODEL_ERROR = 0.3  # of a linear model, per relative length of the step: solving finer is wasted
+COARSEST_SOLVE = 0.2  # so that every step gains something
+FAR_AHEAD = 1e-4  # of the energy that is enough: a row below it waits, or it would underflow
 FINEST_SOLVE = 1e-5  # as far as single precision goes
 AMPLE_SAMPLES = 3  # times d: with so many, no direction is much flatter than those that a step explores
 
@@ -38,7 +45,7 @@ class Batch:
         """A fit for each row, and which rows met the tolerance before a direct solve became cheaper."""
         X, loss, l2 = self.X, self.objective.loss, self.objective.l2
         d = X.shape[1]
-        budget = (50 + d // 2) * (1 if self.objective.is_quadratic else 4)
+        budget = (LEAST_BUDGET + d // 2) * (1 if self.objective.is_quadratic else NEWTON_SOLVES)
         fits, solved, rows = np.zeros_like(theta), np.zeros(len(theta), bool), np.arange(len(theta))
         kept = np.count_nonzero(weights, axis=1, keepdims=True)
         # A fit is within ‖gradient‖/convexity of its minimiser, and the penalty gives l2 of convexity.
@@ -62,7 +69,7 @@ class Batch:
                 rows, y, weights, theta, z, gradient, curvature, size, goal, kept = (a[left] for a in state)
             step, spent = self._newton_step(theta, gradient, curvature, goal, budget)
             budget -= spent
-            convexity = np.fmax(l2, (kept > AMPLE_SAMPLES * d) * 0.2 * size / _norm(step))
+            convexity = np.fmax(l2, (kept > AMPLE_SAMPLES * d) * TRUSTED_CONVEXITY * size / _norm(step))
             theta, z, slopes = self._advance(y, weights, theta, z, gradient, step)
         return fits, solved
 
@@ -74,9 +81,11 @@ class Batch:
         residual = (-gradient / size).astype(np.float32) @ self._root.T
         accuracy = np.maximum(0.5 * goal / size, FINEST_SOLVE)
         if not self.objective.is_quadratic:
-            accuracy = np.fmax(accuracy, 0.3 * size * _norm(residual @ self._root) / _norm(theta))
+            accuracy = np.fmax(accuracy, MODEL_ERROR * size * _norm(residual @ self._root) / _norm(theta))
         change = np.subtract(curvature, self._curvature, dtype=np.float32)
-        step, spent = self._conjugate_gradients(change, residual, np.minimum(accuracy, 0.2), budget)
+        step, spent = self._conjugate_gradients(
+            change, residual, np.minimum(accuracy, COARSEST_SOLVE), budget
+        )
         return size * (step @ self._root), spent
 
     def _conjugate_gradients(
@@ -90,7 +99,7 @@ class Batch:
             shift *= change
             image = shift @ W
             image += direction
-            moving = energy > 1e-4 * enough  # a row far ahead of the rest waits, or it would underflow
+            moving = energy > FAR_AHEAD * enough
             length = moving * energy / (_dot(direction, image) + tiny)
             step += length * direction
             residual -= length * image

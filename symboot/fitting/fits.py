@@ -12,7 +12,7 @@ from symboot.fitting.sparse import sparse_fit
 
 TOLERANCE = 3e-7
 """The distance of a batched fit from its minimiser, relative to its norm. Single fits are far closer."""
-ROWS_AT_ONCE = 64
+ROWS_AT_ONCE = 64  # enough for matrix products to run at full speed, and few enough to bound memory
 SURELY_DISTINCT = 64  # two columns of this many random signs never coincide
 
 
@@ -31,13 +31,9 @@ def _single_fit(
         return zero
     if not kept.all():
         X, y, weights = X[kept], y[kept], weights[kept]
-    solver = (
-        hinge_fit
-        if isinstance(objective.loss, HingeLoss)
-        else smooth_fit
-        if objective.is_smooth
-        else sparse_fit
-    )
+    solver = smooth_fit if objective.is_smooth else sparse_fit
+    if isinstance(objective.loss, HingeLoss):
+        solver = hinge_fit
     return solver(X, y, weights, objective, zero if start is None else start)
 
 

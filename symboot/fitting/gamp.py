@@ -4,22 +4,27 @@ The loss of B resamples is a sum over them, so the algorithm's B × B matrices s
 held as one number a resample.
 """
 
-import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.fitting.arrays import checked_problem, checked_weights, number
-from symboot.fitting.losses import Array, HuberLoss, LogisticLoss, Objective, SquareLoss, soft_threshold
+from symboot.fitting.losses import (
+    MAX_PRIOR_VARIANCE,
+    Array,
+    Objective,
+    soft_threshold,
+)
 from symboot.fitting.newton import has_firm_penalty, row_space
 from symboot.problem.parameters import POSITIVE, Domain, whole_number
 from symboot.support.shared import kept_filters
 
 DAMPING = Domain(0, 1, includes_low=True)
-MAX_PRIOR_VARIANCE = 1000
+MOST_ITERATIONS = 10**7  # that may be asked for: hours, even on a small X
+DIVERGED = 1e100  # a coefficient this large never comes back, and would soon overflow
 VANISHING = 1e-18  # beside a curvature: a penalty that is lost in its rounding
 
 
@@ -37,13 +42,13 @@ class GampResult:
 
 @kept_filters
 def gamp(
-    X: Any,
-    y: Any,
+    X: ArrayLike,
+    y: ArrayLike,
     loss: str | sp.Expr = "square",
     *,
     lam: float,
     l1: float = 0,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
     threshold: float | None = None,
     bayes: bool = False,
     damping: float = 0,
@@ -53,25 +58,43 @@ def gamp(
 ) -> GampResult:
     """Minimise Σ weightsᵢ·loss(yᵢ, θ·xᵢ) + lam·‖θ‖²/2 + l1·‖θ‖₁, for X with independent centred entries.
 
-    `loss` is "square", "logistic", "poisson", "huber" (with its `threshold`), "hinge" or a SymPy expression
-    in y and z. With `bayes`, return the posterior mean for the likelihood exp(−loss) and the prior
-    N(0, 1/lam). Iterates start from θ = 0 and Ĉ = 1, and follow state evolution unless `damping`, the share
-    of the old value kept in each update, is positive. Raises NoAnswerError unless they settle.
+    Iterates start from θ = 0 and Ĉ = 1, and follow state evolution unless they are damped.
+
+    Args:
+        X: Covariates, of shape (n, d).
+        y: Labels, of shape (n,).
+        loss: "square", "logistic", "poisson", "huber", "hinge", or a smooth convex expression in y and z.
+        lam: The strength of the l2 penalty.
+        l1: The strength of the l1 penalty.
+        weights: Of shape (n,), or (B, n) for B fits at once; by default ones.
+        threshold: Where Huber's loss turns linear.
+        bayes: Return the posterior mean for the likelihood exp(−loss) and the prior N(0, 1/lam).
+        damping: The share of the old value that each update keeps.
+        tolerance: The relative change at which the iterates have settled.
+        max_iterations: After this many, raise NoAnswerError.
+        keep_iterates: Also return θ after each iteration.
+
+    >>> import numpy as np
+    >>> import symboot as sb
+    >>> X = np.random.default_rng(0).standard_normal((200, 50)) / 50**0.5
+    >>> y = X @ np.ones(50)
+    >>> ridge = np.linalg.solve(X.T @ X + np.eye(50), X.T @ y)
+    >>> np.allclose(sb.gamp(X, y, lam=1).theta, ridge)
+    True
     """
     X, y, objective = checked_problem(X, y, loss, lam, l1, threshold)
     weights = checked_weights(weights, len(X))
     damping, tolerance = number("damping", damping, DAMPING), number("tolerance", tolerance, POSITIVE)
-    max_iterations = whole_number("max_iterations", max_iterations, 1, 10**7)
+    max_iterations = whole_number("max_iterations", max_iterations, 1, MOST_ITERATIONS)
     if bayes:
         _check_posterior(objective, weights)
-    # A Gaussian posterior's mean is its mode, so the square loss needs no channel of its own.
-    pull = _logistic_posterior if bayes and isinstance(objective.loss, LogisticLoss) else objective.loss.pull
+    pull = objective.loss.posterior_pull if bayes else objective.loss.pull
 
     def damped(old: Array, new: Array) -> Array:
         return new + damping * (old - new)
 
     squares, l2 = X**2, objective.l2
-    if not (l2 or objective.l1) and isinstance(objective.loss, SquareLoss | HuberLoss):
+    if not (l2 or objective.l1) and objective.loss.always_has_fit:
         # These fits always exist, but without any penalty the iterates drift where no sample sees them.
         curvatures = weights @ squares
         l2 = VANISHING * curvatures.min(where=curvatures > 0, initial=1)
@@ -91,7 +114,7 @@ def gamp(
             new_theta = soft_threshold(b, objective.l1) / (A + l2)
             variances = damped(variances, (abs(b) >= objective.l1) / (A + l2))
             settled, theta = settled and _settled(new_theta - theta, new_theta, tolerance), new_theta
-            if not abs(theta).max() < 1e100:
+            if not abs(theta).max() < DIVERGED:
                 break
             if keep_iterates:
                 iterates.append(theta)
@@ -119,22 +142,7 @@ def _settled(change: Array, size: Array, tolerance: float) -> bool:
 
 
 def _check_posterior(objective: Objective, weights: Array) -> None:
-    if not isinstance(objective.loss, SquareLoss | LogisticLoss) or objective.l1 or (weights != 1).any():
+    if not objective.loss.has_posterior or objective.l1 or (weights != 1).any():
         raise UnsupportedError("bayes=True takes the square or the logistic loss, without weights or l1")
     if objective.l2 * MAX_PRIOR_VARIANCE < 1:
         raise InputError(f"the prior variance, rho or 1/lam, must be at most {MAX_PRIOR_VARIANCE}")
-
-
-def _logistic_posterior(y: Array, omega: Array, v: Array, weights: Array) -> tuple[Array, Array]:
-    """∂ log Z/∂ω and −∂² log Z/∂ω² for Z = E σ(yz), z ~ N(ω, v), by the trapezoid rule."""
-    step = 0.6 / math.sqrt(np.clip(v.max(), 1, 10 * MAX_PRIOR_VARIANCE))
-    margin, spread = y * omega, np.sqrt(v)
-    Z, first, second = np.zeros((3, *margin.shape))
-    for node in step * np.arange(-math.ceil(9 / step), math.ceil(9 / step) + 1):
-        odds = np.exp(np.minimum(-margin - spread * node, 300))
-        right = 1 / (1 + odds)
-        mass, wrong = math.exp(-(node**2) / 2) * right, odds * right
-        Z += mass
-        first += mass * wrong
-        second += mass * wrong * (wrong - right)
-    return y * first / Z, (first / Z) ** 2 - second / Z

@@ -1,6 +1,6 @@
 """Fits of the hinge loss. An iterative solver finds the samples on the margin, and a linear solve the fit.
 
-Throughout, the rows of A are yᵢxᵢ, so that Aθ are the margins.
+Throughout, the rows of A are yᵢxᵢ, so that Aθ are the margins. A has shape (n, d).
 """
 
 from collections.abc import Iterator
@@ -12,10 +12,15 @@ import numpy as np
 from symboot.errors import NoAnswerError
 from symboot.fitting.losses import Array, ArrayLoss, Objective, soft_threshold
 from symboot.fitting.newton import newton, no_fit
+from symboot.fitting.span import DEPENDENT
 from symboot.support.shared import ignoring
 
-ON_MARGIN = 1e-9
-MAX_EXCHANGES = 6
+ON_MARGIN = 1e-9  # what a linear solve leaves of a margin that is exactly 1
+MAX_EXCHANGES = 6  # a guess that needs more is poor, and the next one is cheaper
+DUAL_WIDTHS = (1e-6, 1e-5, 1e-4, 1e-3)  # the dual's error in the margins is unknown, so each is tried
+PROGRAM_WIDTH = 1e-7  # the linear program's tolerance
+LIBLINEAR_WIDTH = 1e-3  # ten times its tolerance
+ROUNDED_WIDTHS = np.logspace(-1, -8, 8)  # each fit starts the next
 
 
 class Guess(NamedTuple):
@@ -43,14 +48,14 @@ def _guesses(A: Array, weights: Array, objective: Objective, start: Array) -> It
         yield Guess(start, ON_MARGIN, ON_MARGIN)
     if objective.l1:
         theta = _dual_ascent(A, weights, objective)
-        yield from (Guess(theta, width, width) for width in (1e-6, 1e-5, 1e-4, 1e-3))
+        yield from (Guess(theta, width, width) for width in DUAL_WIDTHS)
         # A weak l2 penalty, which slows the dual, does not move the vertex of the linear program.
-        yield Guess(_linear_fit(A, weights, objective), 1e-7, 1e-7)
+        yield Guess(_linear_fit(A, weights, objective), PROGRAM_WIDTH, PROGRAM_WIDTH)
         return
     if len(A) > 1 and not start.any():
-        yield Guess(start := _liblinear(A, weights, objective.l2), 1e-3, 1e-3)
+        yield Guess(start := _liblinear(A, weights, objective.l2), LIBLINEAR_WIDTH, LIBLINEAR_WIDTH)
     # Coordinate descent crawls under a weak penalty, which Newton's method on a rounded corner does not mind.
-    for width in np.logspace(-1, -8, 8):
+    for width in ROUNDED_WIDTHS:
         rounded = Objective(_RoundedHinge(objective.loss.expr, width=width), objective.l2)
         found = newton(A, np.ones(len(A)), weights, rounded, start)
         if found is not None:
@@ -113,7 +118,7 @@ def _certified(A: Array, weights: Array, objective: Objective, guess: Guess) -> 
         gram = edge @ edge.T * np.outer(root, root)
         for _ in range(2 if edge.size else 0):  # the second pass restores the digits that a small l2 cancels
             shortfall = root * (1 - edge @ theta[active])
-            multipliers = root * lstsq(gram, shortfall, cond=1e-13, lapack_driver="gelsy")[0]
+            multipliers = root * lstsq(gram, shortfall, cond=DEPENDENT, lapack_driver="gelsy")[0]
             forces[on] += l2 * multipliers
             theta[active] += multipliers @ edge
         slack = A @ theta - 1

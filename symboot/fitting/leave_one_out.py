@@ -1,13 +1,12 @@
 """Every leave-one-out fit from the full one: a Newton step on the objective without each sample."""
 
-from typing import Any
-
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
 from symboot.fitting.arrays import checked_problem
 from symboot.fitting.fits import ROWS_AT_ONCE, TOLERANCE, Refitter, fit
-from symboot.fitting.losses import Array, HingeLoss, Objective
+from symboot.fitting.losses import Array, Objective
 from symboot.fitting.newton import FIRM, has_firm_penalty, hessian, inverse_root, penalised_qr, solve_positive
 from symboot.fitting.span import DEPENDENT, Factors, factorise
 from symboot.support.shared import kept_filters
@@ -17,16 +16,28 @@ LEAST_REMAINDER = 1e-5  # of 1 − leverage, below which dividing by it would co
 
 @kept_filters
 def leave_one_out(
-    X: Any, y: Any, loss: str | sp.Expr = "square", *, lam: float, threshold: Any = None
+    X: ArrayLike, y: ArrayLike, loss: str | sp.Expr = "square", *, lam: float, threshold: float | None = None
 ) -> Array:
     """For each i, the prediction θ₋ᵢ·xᵢ of the fit that never saw sample i, from a single fit.
 
-    The fit minimises Σ loss(yᵢ, θ·xᵢ) + lam·‖θ‖²/2. `loss` is "square", "logistic", "poisson", "huber"
-    (with its `threshold`) or a SymPy expression in y and z. Exact for the square loss; otherwise the error
-    vanishes as n and d grow together. lam = 0 is the limit of a small penalty, the fit of least norm.
+    The fit minimises Σ loss(yᵢ, θ·xᵢ) + lam·‖θ‖²/2. The result, of shape (n,), is exact for the square loss;
+    otherwise its error vanishes as n and d grow together.
+
+    Args:
+        X: Covariates, of shape (n, d).
+        y: Labels, of shape (n,).
+        loss: "square", "logistic", "poisson", "huber", or a smooth convex expression in y and z.
+        lam: The strength of the penalty. 0 is the limit of a small one, the fit of least norm.
+        threshold: Where Huber's loss turns linear.
+
+    With a constant covariate, each prediction is the mean of the other labels:
+
+    >>> import symboot as sb
+    >>> sb.leave_one_out([[1], [1], [1]], [1, 2, 6], lam=0).round(6).tolist()
+    [4.0, 3.5, 1.5]
     """
     X, y, objective = checked_problem(X, y, loss, lam, threshold=threshold)
-    if isinstance(objective.loss, HingeLoss):
+    if objective.loss.is_piecewise_linear:
         objective.loss.curvature(y, y)  # refuses before the cost of a fit
     theta = fit(X, y, objective)
     steps = _deletion_steps(X, y, theta, objective)
@@ -37,7 +48,7 @@ def leave_one_out(
 
 
 def jackknife_shifts(full: Refitter) -> Array:
-    """θ₋ᵢ − θ̂ for each i, from real refits wherever one Newton step is not exact."""
+    """θ₋ᵢ − θ̂ for each i, of shape (n, d), from real refits wherever one Newton step is not exact."""
     X, theta, objective = full.X, full.theta, full.objective
     n = len(X)
     shifts = _deletion_steps(X, full.y, theta, objective) if objective.is_smooth else np.zeros_like(X)

@@ -1,9 +1,10 @@
 """Losses on arrays: their derivatives in the prediction z, and their proximal step."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 import sympy as sp
@@ -13,14 +14,19 @@ from symboot.problem import labels, losses
 from symboot.problem.parameters import Point, substitute
 
 Array = np.ndarray
-MAX_PROXIMAL_STEPS = 200
+MAX_PROXIMAL_STEPS = 200  # enough to bisect a bracket of 1e40 down to rounding
+LAST_PROXIMAL_STEP = 1e-12  # relative; Newton's method then leaves only rounding
+MAX_PRIOR_VARIANCE = 1000  # the nodes for a posterior grow as its square root
+POSTERIOR_STEP = 0.6  # in z: with poles at ±iπ, the trapezoid rule then errs by 1e-14
+POSTERIOR_REACH = 9  # standard deviations, beyond which a Gaussian weighs less than rounding
+LARGEST_EXPONENT = 300  # its exponential can still be squared in a float
 
 
 @functools.lru_cache(maxsize=256)
-def _compiled(expr: sp.Expr, order: int) -> Callable[..., Any]:
+def _compiled(expr: sp.Expr, order: int) -> Callable[..., Array]:
     derivative = sp.diff(expr, labels.z, order).replace(sp.DiracDelta, lambda *_: sp.S.Zero)
-    variables = (labels.y, labels.z, losses.u)
-    function: Callable[..., Any] = sp.lambdify(variables, derivative, ["scipy", "numpy"], cse=True)
+    variables = (labels.y, labels.z, labels.u)
+    function: Callable[..., Array] = sp.lambdify(variables, derivative, ["scipy", "numpy"], cse=True)
     return function
 
 
@@ -31,10 +37,20 @@ def derivative_at(expr: sp.Expr, order: int, y: Array, z: Array, u: Array | None
 
 @dataclass(frozen=True)
 class ArrayLoss:
-    """Any loss, differentiated by SymPy. The subclasses are quicker, and keep their digits in the tails."""
+    """Any loss, differentiated by SymPy. The subclasses are quicker, and keep their digits in the tails.
+
+    The arrays that a method takes broadcast together, and its results have their shape.
+    """
 
     expr: sp.Expr
     mean: sp.Expr = labels.z
+    is_quadratic: ClassVar[bool] = False
+    is_piecewise_linear: ClassVar[bool] = False
+    """Whether it has no curvature for Newton's method to use."""
+    always_has_fit: ClassVar[bool] = False
+    """Whether an unpenalised fit is known to exist on any data."""
+    has_posterior: ClassVar[bool] = False
+    """Whether `posterior_pull` is written."""
 
     def value(self, y: Array, z: Array) -> Array:
         return derivative_at(self.expr, 0, y, z)
@@ -56,6 +72,10 @@ class ArrayLoss:
         g = np.where(v * stiffness > 1, (u - omega) / v, -weights * self.slope(y, u))
         return g, stiffness / (1 + v * stiffness)
 
+    def posterior_pull(self, y: Array, omega: Array, v: Array, weights: Array) -> tuple[Array, Array]:
+        """As `pull`, where u is the mean of exp(−(u − ω)²/(2v) − ℓ(y, u)) and not its mode."""
+        raise NotImplementedError
+
     def _proximal_point(self, y: Array, omega: Array, reach: Array) -> Array:
         """Newton's method, which bisects whenever a step would leave the bracket or shrink too slowly."""
         explicit = omega - reach * self.slope(y, omega)
@@ -65,7 +85,7 @@ class ArrayLoss:
             excess = u - omega + reach * self.slope(y, u)
             low, high = np.where(excess < 0, u, low), np.where(excess > 0, u, high)
             step = excess / (1 + reach * self.curvature(y, u))
-            settled = abs(step) <= 1e-12 * (abs(u) + abs(omega))
+            settled = abs(step) <= LAST_PROXIMAL_STEP * (abs(u) + abs(omega))
             if settled.all():
                 return u - step
             trusted = settled | ((low <= u - step) & (u - step <= high) & (abs(step) < last_step / 2))
@@ -77,6 +97,9 @@ class ArrayLoss:
 
 
 class SquareLoss(ArrayLoss):
+    is_quadratic = always_has_fit = has_posterior = True
+    posterior_pull = ArrayLoss.pull  # a Gaussian's mean is its mode
+
     def slope(self, y: Array, z: Array) -> Array:
         return z - y
 
@@ -85,6 +108,8 @@ class SquareLoss(ArrayLoss):
 
 
 class LogisticLoss(ArrayLoss):
+    has_posterior = True
+
     def value(self, y: Array, z: Array) -> Array:
         return np.logaddexp(0, -y * z)
 
@@ -95,6 +120,21 @@ class LogisticLoss(ArrayLoss):
     def curvature(self, y: Array, z: Array) -> Array:
         odds = np.exp(-abs(z))
         return odds / (1 + odds) ** 2
+
+    def posterior_pull(self, y: Array, omega: Array, v: Array, weights: Array) -> tuple[Array, Array]:
+        """∂ log Z/∂ω and −∂² log Z/∂ω² for Z = E σ(yz), z ~ N(ω, v), by the trapezoid rule."""
+        step = POSTERIOR_STEP / math.sqrt(np.clip(v.max(), 1, 10 * MAX_PRIOR_VARIANCE))
+        margin, spread = y * omega, np.sqrt(v)
+        Z, first, second = np.zeros((3, *margin.shape))
+        count = math.ceil(POSTERIOR_REACH / step)
+        for node in step * np.arange(-count, count + 1):
+            odds = np.exp(np.minimum(-margin - spread * node, LARGEST_EXPONENT))
+            right = 1 / (1 + odds)
+            mass, wrong = math.exp(-(node**2) / 2) * right, odds * right
+            Z += mass
+            first += mass * wrong
+            second += mass * wrong * (wrong - right)
+        return y * first / Z, (first / Z) ** 2 - second / Z
 
 
 class PoissonLoss(ArrayLoss):
@@ -108,6 +148,7 @@ class PoissonLoss(ArrayLoss):
 @dataclass(frozen=True)
 class HuberLoss(ArrayLoss):
     threshold: float = 1.0
+    always_has_fit = True
 
     def slope(self, y: Array, z: Array) -> Array:
         return np.clip(z - y, -self.threshold, self.threshold)
@@ -117,6 +158,8 @@ class HuberLoss(ArrayLoss):
 
 
 class HingeLoss(ArrayLoss):
+    is_piecewise_linear = True
+
     def curvature(self, y: Array, z: Array) -> Array:
         raise UnsupportedError("the hinge loss has no second derivative; refit, or use the logistic loss")
 
@@ -130,17 +173,19 @@ _WRITTEN_OUT: Mapping[losses.Loss, type[ArrayLoss]] = {
     losses.SQUARE: SquareLoss,
     losses.LOGISTIC: LogisticLoss,
     losses.POISSON: PoissonLoss,
+    losses.HUBER: HuberLoss,
     losses.HINGE: HingeLoss,
 }
+"""Each takes its loss's own parameters by name."""
 
 
 def array_loss(loss: losses.Loss, point: Point) -> ArrayLoss:
-    expr = (
-        loss.at(point).expr if loss.smooth and loss.domains else substitute(loss.expr, point)
-    )  # `at` checks it
-    if loss == losses.HUBER:
-        return HuberLoss(expr, threshold=float(point["threshold"]))
-    return _WRITTEN_OUT.get(loss, ArrayLoss)(expr, loss.mean)
+    """`loss` with its own parameters set from `point`."""
+    is_checked = loss.smooth and loss.domains  # `at` checks it at these values
+    expr = loss.at(point).expr if is_checked else substitute(loss.expr, point)
+    if loss not in _WRITTEN_OUT:
+        return ArrayLoss(expr, loss.mean)
+    return _WRITTEN_OUT[loss](expr, loss.mean, **{s.name: float(point[s.name]) for s in loss.domains})
 
 
 @dataclass(frozen=True)
@@ -156,11 +201,11 @@ class Objective:
     @property
     def is_smooth(self) -> bool:
         """Whether Newton's method applies, as it does to the Huber loss."""
-        return not (self.l1 or self.lasso or isinstance(self.loss, HingeLoss))
+        return not (self.l1 or self.lasso or self.loss.is_piecewise_linear)
 
     @property
     def is_quadratic(self) -> bool:
-        return self.is_smooth and isinstance(self.loss, SquareLoss)
+        return self.is_smooth and self.loss.is_quadratic
 
 
 def soft_threshold(x: Array, level: float) -> Array:

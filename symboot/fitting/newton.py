@@ -1,14 +1,19 @@
-"""One smooth fit, to ten digits or more: least squares in one solve, anything else by Newton's method."""
+"""One smooth fit, to ten digits or more: least squares in one solve, anything else by Newton's method.
+
+Throughout, X has shape (n, d), θ has shape (d,), and labels, weights and curvatures have shape (n,).
+"""
 
 import numpy as np
 
 from symboot.errors import NoAnswerError
-from symboot.fitting.losses import Array, HuberLoss, Objective, SquareLoss
+from symboot.fitting.losses import Array, HuberLoss, Objective
 from symboot.fitting.span import Span, factorise
 
-MAX_STEPS = 300
-ROUGH_STEPS = 10
-NEARBY = 0.01
+MAX_STEPS = 300  # a fit that exists takes tens; one that runs off to infinity never stops
+ROUGH_STEPS = 10  # that may use a rough Hessian, which is then given up in case it is what slows the fit
+ROUGH_SAMPLES = 3  # times d: with so many, the Hessian is well enough conditioned to be rough
+NEARBY = 0.01  # relative to θ: a Hessian from this near still gains two digits a step
+FLAT_CURVATURE = 1e-6  # lent to each sample when the Hessian is singular; the line search sets the length
 LAST_STEP = 1e-8  # relative to θ; such a step leaves a hundredth of itself at most, and usually rounding
 ROUNDING = 1e-15  # a few units in the last place
 ON_THRESHOLD = 1e-9  # relative: a residual this near Huber's threshold may be on either side
@@ -155,17 +160,17 @@ def newton(
         gradient = (weights * loss.slope(y, z)) @ X + l2 * theta + tilt
         curvature = weights * loss.curvature(y, z)
         # With many samples a rough Hessian will do at first: in single precision, or from a point nearby.
-        rough = count < ROUGH_STEPS and len(X) > 3 * len(theta) and not isinstance(loss, SquareLoss)
+        rough = count < ROUGH_STEPS and len(X) > ROUGH_SAMPLES * len(theta) and not loss.is_quadratic
         if count == 0 or not rough or np.linalg.norm(theta - anchor) > NEARBY * np.linalg.norm(theta):
             matrix, anchor = hessian(X, curvature, l2, np.float32 if rough else np.float64), theta
         step = solve_positive(matrix, -gradient)
         is_flat = step is None  # as when few residuals are within Huber's threshold
         if is_flat:
-            step = solve_positive(hessian(X, curvature + 1e-6 * weights, l2), -gradient)
+            step = solve_positive(hessian(X, curvature + FLAT_CURVATURE * weights, l2), -gradient)
         if step is None:
             return None
         shift = X @ step
-        if not is_flat and (isinstance(loss, SquareLoss) or _is_last(step, theta, shift, z, y)):
+        if not is_flat and (loss.is_quadratic or _is_last(step, theta, shift, z, y)):
             return theta + step
         length = _line_minimum(y, z, shift, weights, objective, (l2 * theta + tilt) @ step, step @ step)
         if length is None:

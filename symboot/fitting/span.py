@@ -38,6 +38,12 @@ def factorise(X: Array) -> Factors:
     return Factors(Span(row_scales * left @ triangle.T, basis[unsorted]), left, triangle.T, lower=True)
 
 
+def gram_spectrum(X: Array) -> Array:
+    """The eigenvalues of XᵀX that are more than rounding."""
+    spectrum = np.linalg.eigvalsh(X.T @ X if len(X) > X.shape[1] else X @ X.T)
+    return spectrum[spectrum > DEPENDENT * spectrum.max(initial=0)]
+
+
 def _pivoted_qr(X: Array) -> tuple[Array, Array, Array]:
     """Q, R and an order with X[:, order] = Q·R, where R has as many rows as X has rank.
 

@@ -1,19 +1,27 @@
-"""Fits with an l1 penalty. A library solver finds the signs, and Newton's method the exact fit for them."""
+"""Fits with an l1 penalty. A library solver finds the signs, and Newton's method the exact fit for them.
+
+Throughout, X has shape (n, d), θ has shape (d,), and labels and weights have shape (n,).
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from symboot.errors import NoAnswerError
-from symboot.fitting.losses import Array, Objective, SquareLoss
+from symboot.fitting.losses import Array, Objective
 from symboot.fitting.newton import hessian, newton, no_fit, row_space, smooth_fit
 from symboot.support.shared import ignoring
+
+SLACK = 1e-9  # relative: a gradient this far past l1 is rounding
+DESCENT_TOLERANCES = (1e-6, 1e-10)  # the first finds the signs on most draws
+RESTART_TOLERANCES = (1e-11, 0, 0)  # L-BFGS-B stalls, and a restart clears its memory
+LEFT_BY_HOMOTOPY = 1e-12  # of the largest coefficient: what remains of one that has been dropped
 
 
 def sparse_fit(X: Array, y: Array, weights: Array, objective: Objective, start: Array) -> Array:
     if objective.l1 == 0:
         return _unpenalised(X, y, weights, objective, start)
-    guesses = _square_guesses if isinstance(objective.loss, SquareLoss) else _general_guesses
+    guesses = _square_guesses if objective.loss.is_quadratic else _general_guesses
     for guess in guesses(X, y, weights, objective, start):
         theta = _certified(X, y, weights, objective, guess)
         if theta is not None:
@@ -31,7 +39,7 @@ def _certified(X: Array, y: Array, weights: Array, objective: Objective, guess: 
             return None
         theta[active] = inner
     gradient = (weights * objective.loss.slope(y, X @ theta)) @ X
-    optimal = (np.sign(theta) == signs).all() and (abs(gradient[~active]) <= objective.l1 * (1 + 1e-9)).all()
+    optimal = (np.sign(theta) == signs).all() and (abs(gradient[~active]) <= objective.l1 * (1 + SLACK)).all()
     return theta if optimal else None
 
 
@@ -46,7 +54,7 @@ def _square_guesses(
     root, strength = np.sqrt(weights), objective.l1 + objective.l2
     design, targets = np.asfortranarray(X * root[:, None]), y * root
     penalty = {"alphas": [strength / n], "l1_ratio": objective.l1 / strength}
-    for tolerance in (1e-6, 1e-10):
+    for tolerance in DESCENT_TOLERANCES:
         with ignoring(ConvergenceWarning):
             path = enet_path(
                 design,
@@ -64,7 +72,7 @@ def _square_guesses(
         end = lars_path_gram(
             correlations, gram, n_samples=1, alpha_min=1, method="lasso", max_iter=50 * d, return_path=False
         )[2]
-    yield objective.l1 * end * (abs(end) > 1e-12 * abs(end).max())
+    yield objective.l1 * end * (abs(end) > LEFT_BY_HOMOTOPY * abs(end).max())
 
 
 def _general_guesses(
@@ -83,7 +91,7 @@ def _general_guesses(
         value = weights @ loss.value(y, z) + objective.l2 * theta @ theta / 2 + objective.l1 * parts.sum()
         return value, np.concatenate([gradient, -gradient]) + objective.l1
 
-    for tolerance in (1e-11, 0, 0):
+    for tolerance in RESTART_TOLERANCES:
         parts = np.maximum(np.concatenate([start, -start]), 0)
         options = {"ftol": tolerance, "gtol": 0, "maxiter": 50_000, "maxfun": 100_000}
         parts = minimize(value_and_gradient, parts, jac=True, bounds=Bounds(0), options=options).x

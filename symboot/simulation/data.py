@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symboot.errors import InputError, NoAnswerError, suggestion
+from symboot.errors import InputError, suggestion
 from symboot.fitting.losses import Array, Objective, array_loss
 from symboot.problem.labels import Labels
 from symboot.problem.parameters import Point, substitute, whole_number
 from symboot.problem.problem import Problem
+from symboot.simulation.laws import Rng, sampler_of
 
-Rng = np.random.Generator
-MAX_SIZE = 10**9
-MAX_POISSON_EXPONENT = 36  # beyond it a count is no longer a whole number in a float
+MAX_SIZE = 10**9  # of d; memory runs out long before
+CLEARANCE = 1e4  # how many times a real cause of differences must exceed what counts as rounding
 ROUNDING = (1e-14, 1e-10)  # of a fit, relative to its size: from a well-conditioned solve, to one at n = d
 
 COVARIATES: dict[str, Callable[[Rng, tuple[int, int]], Array]] = {
@@ -57,7 +57,7 @@ class Experiment:
         """A relative difference below this is rounding. It stays well below what noise or a penalty causes."""
         values = self.values
         causes = (math.sqrt(values.get("Delta", 0) / values["rho"]), values.get("lam", 0))
-        return max(ROUNDING[0], min([ROUNDING[1], *(cause / 1e4 for cause in causes if cause)]))
+        return max(ROUNDING[0], min([ROUNDING[1], *(cause / CLEARANCE for cause in causes if cause)]))
 
     @property
     def objective(self) -> Objective:
@@ -67,6 +67,8 @@ class Experiment:
 
 
 class Data(NamedTuple):
+    """Of shapes (d,), (n, d) and (n,)."""
+
     teacher: Array
     X: Array
     y: Array
@@ -97,36 +99,4 @@ def draw_covariates(experiment: Experiment, rng: Rng, n: int | None = None) -> A
 
 def draw_labels(labels: Labels, z: Array, values: Mapping[str, float], rng: Rng) -> Array:
     """One label for each prediction in z, whatever its shape."""
-    return _LABELS[labels.name](z, values, rng)
-
-
-def _gaussian(z: Array, values: Mapping[str, float], rng: Rng) -> Array:
-    return z + math.sqrt(values["Delta"]) * rng.standard_normal(z.shape)
-
-
-def _contaminated(z: Array, values: Mapping[str, float], rng: Rng) -> Array:
-    noise = _gaussian(np.zeros(z.shape), values, rng)
-    return z + noise * np.where(rng.random(z.shape) < values["outliers"], values["outlier_scale"], 1)
-
-
-def _logistic(z: Array, values: Mapping[str, float], rng: Rng) -> Array:
-    return np.where(z + rng.logistic(size=z.shape) > 0, 1.0, -1.0)
-
-
-def _sign(z: Array, values: Mapping[str, float], rng: Rng) -> Array:
-    return np.where(z + math.sqrt(values["noise"]) * rng.standard_normal(z.shape) > 0, 1.0, -1.0)
-
-
-def _poisson(z: Array, values: Mapping[str, float], rng: Rng) -> Array:
-    if z.max() > MAX_POISSON_EXPONENT:
-        raise NoAnswerError(f"a Poisson label of mean exp({z.max():.3g}) is too large to draw; lower rho")
-    return rng.poisson(np.exp(z)).astype(float)
-
-
-_LABELS = {
-    "gaussian": _gaussian,
-    "contaminated": _contaminated,
-    "logistic": _logistic,
-    "sign": _sign,
-    "poisson": _poisson,
-}
+    return sampler_of(labels).draw(z, values, rng)

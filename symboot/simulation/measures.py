@@ -5,19 +5,21 @@ import math
 import numpy as np
 
 from symboot.errors import NoAnswerError
-from symboot.fitting.gamp import gamp
 from symboot.fitting.hinge import ON_MARGIN
 from symboot.fitting.losses import Array, HingeLoss, Objective
-from symboot.fitting.span import DEPENDENT
-from symboot.problem.labels import GaussianLabels
+from symboot.fitting.span import gram_spectrum
 from symboot.simulation.data import Data, Experiment, Rng, draw_covariates, draw_labels
+from symboot.simulation.laws import posterior_of
 
-GAUSSIAN_TEST_SAMPLES = 20_000
-TEST_BLOCKS, TEST_BLOCK_SAMPLES = 16, 250
+GAUSSIAN_TEST_SAMPLES = 20_000  # so that a trial's sampling error is about 1%
+TEST_BLOCKS, TEST_BLOCK_SAMPLES = (
+    16,
+    250,
+)  # other covariates are drawn whole, so fewer, and in blocks that fit in memory
 
 
 def response(X: Array, y: Array, weights: Array, theta: Array, objective: Objective) -> float:
-    """v = tr(Hessian⁻¹)/d, over the directions in which the fit is free to move."""
+    """v = tr(Hessian⁻¹)/d, over the directions in which the fit is free to move. X has shape (n, d)."""
     d, z = len(theta), X @ theta
     free = X[:, theta != 0] if objective.l1 or objective.lasso else X
     if free.size == 0:
@@ -29,7 +31,7 @@ def response(X: Array, y: Array, weights: Array, theta: Array, objective: Object
         return (free.shape[1] - (np.linalg.matrix_rank(pinned) if len(pinned) else 0)) / (d * objective.l2)
     curvature = weights * objective.loss.curvature(y, z)
     scaled = (free * np.sqrt(curvature)[:, None])[curvature > 0]
-    spectrum = _gram_spectrum(scaled)
+    spectrum = gram_spectrum(scaled)
     flat = free.shape[1] - len(spectrum)
     if flat and objective.l2 == 0:
         raise NoAnswerError(
@@ -37,12 +39,6 @@ def response(X: Array, y: Array, weights: Array, theta: Array, objective: Object
         )
     # Each flat direction gives 1/l2, and the smaller Gram matrix has the other eigenvalues.
     return float(np.sum(1 / (spectrum + objective.l2)) + (flat and flat / objective.l2)) / d
-
-
-def _gram_spectrum(X: Array) -> Array:
-    """The eigenvalues that are more than rounding."""
-    spectrum = np.linalg.eigvalsh(X.T @ X if len(X) > X.shape[1] else X @ X.T)
-    return spectrum[spectrum > DEPENDENT * spectrum.max(initial=0)]
 
 
 def prediction_error(experiment: Experiment, y: Array, z: Array) -> float:
@@ -69,10 +65,4 @@ def held_out_error(experiment: Experiment, teacher: Array, theta: Array, rng: Rn
 
 def posterior_variance(experiment: Experiment, data: Data) -> float:
     """The mean variance of a coefficient given the data, under the prior N(0, ρ)."""
-    X, values = data.X, experiment.values
-    rho, d = values["rho"], experiment.d
-    if not isinstance(experiment.problem.labels, GaussianLabels):
-        posterior = gamp(X, data.y, "logistic", lam=1 / rho, bayes=True, damping=0.2, tolerance=1e-7)
-        return float(posterior.variances.mean())
-    seen = _gram_spectrum(X)
-    return rho * float(d - len(seen) + np.sum(values["Delta"] / (values["Delta"] + rho * seen))) / d
+    return posterior_of(experiment.problem.labels)(data.X, data.y, experiment.values)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from symboot.errors import InputError
 
+ADDRESS_SPACE = float(2**47)  # of a 64-bit process: the limit when no other is known
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def available_bytes() -> float:
     """The least of the limits that this system reveals."""
-    limits = [float(2**47)]
+    limits = [ADDRESS_SPACE]
     with contextlib.suppress(AttributeError, OSError, ValueError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     with contextlib.suppress(OSError, IndexError, ValueError):

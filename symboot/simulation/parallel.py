@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import numpy as np
 
 from symboot.problem.parameters import whole_number
-from symboot.simulation.data import Rng
+from symboot.simulation.laws import Rng
 from symboot.simulation.memory import trials_that_fit
 from symboot.support.progress import track
 from symboot.support.shared import Shared, ignoring, kept_filters
@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
-MAX_TRIALS = 1_000_000
-MAX_WORKERS = 1024
-WORTH_WORKERS_SECONDS = 5.0
+MAX_TRIALS = 1_000_000  # all their results are kept in memory
+MAX_WORKERS = 1024  # more is a slip of the keyboard
+WORTH_WORKERS_SECONDS = 5.0  # workers take a few seconds to start and import
 TRIALS_A_ROUND = 8  # for each worker: few enough for Ctrl-C to lose little, and enough to keep workers busy
 
 

@@ -2,12 +2,13 @@
 
 import sympy as sp
 
-from symboot.problem import atoms, losses
-from symboot.problem.labels import GaussianLabels, LogisticLabels
+from symboot.errors import UnsupportedError
+from symboot.problem import atoms
 from symboot.problem.penalties import GAUSSIAN_TEACHER
-from symboot.problem.problem import PROBLEMS, Problem
+from symboot.problem.problem import Problem
 from symboot.problem.schemes import Shared, Source
 from symboot.problem.weights import Moments
+from symboot.simulation.laws import posterior_of, sampler_of
 
 _MEASURED = (
     *(atoms.V, atoms.Shrinkage, atoms.S2, atoms.C, atoms.M, atoms.Q, atoms.Q12),
@@ -30,12 +31,17 @@ def obstacle(problem: Problem, atom: atoms.Atom) -> str | None:
     """Why `atom` cannot be simulated, and what to try; None if it can."""
     if not isinstance(atom, _MEASURED):
         return "it has no finite-size meaning; evaluate it instead"
-    if isinstance(atom, atoms.BayesVariance) and not _has_posterior(problem):
-        return "the posterior needs a Gaussian teacher and Gaussian or logistic labels; try ridge or logistic"
+    is_posterior = isinstance(atom, atoms.BayesVariance)
+    if is_posterior and problem.teacher != GAUSSIAN_TEACHER:
+        return "the posterior needs a Gaussian teacher; try an l2 penalty"
+    try:
+        (posterior_of if is_posterior else sampler_of)(problem.labels)
+    except UnsupportedError as missing:
+        return str(missing)
     if any(isinstance(fit.weights, Moments) for fit in atom.fits):
         return "weights cannot be drawn from their moments; give values with their probabilities"
     relabelled = [fit for fit in atom.fits if fit.source is not Source.TEACHER]
-    if relabelled and not _has_label_model(problem):
+    if relabelled and not (problem.is_likelihood or (problem.labels.additive and problem.models_its_labels)):
         return (
             "the residual bootstrap draws labels from the fitted model, so it needs ridge, logistic, poisson,"
             " or the square loss with Gaussian labels; try the pair bootstrap"
@@ -45,12 +51,3 @@ def obstacle(problem: Problem, atom: atoms.Atom) -> str | None:
     if isinstance(atom, atoms.OfScheme) and atom.scheme.dropped == 0 and atom.resamples is not None:
         return "the jackknife always has n resamples; leave `resamples` out"
     return None
-
-
-def _has_posterior(problem: Problem) -> bool:
-    return problem.teacher == GAUSSIAN_TEACHER and isinstance(problem.labels, GaussianLabels | LogisticLabels)
-
-
-def _has_label_model(problem: Problem) -> bool:
-    least_squares = problem.loss == losses.SQUARE and isinstance(problem.labels, GaussianLabels)
-    return least_squares or problem in (PROBLEMS["logistic"], PROBLEMS["poisson"])
