@@ -37,7 +37,7 @@ def derivative_at(expr: sp.Expr, order: int, y: Array, z: Array, u: Array | None
 
 @dataclass(frozen=True)
 class ArrayLoss:
-    """Any loss, differentiated by SymPy. The subclasses are quicker, and keep their digits in the tails.
+    """A loss of any form, differentiated by SymPy. The subclasses are quicker, and keep their digits in the tails.
 
     The arrays that a method takes broadcast together, and its results have their shape.
     """

@@ -13,7 +13,7 @@ from symboot.problem.parameters import POSITIVE, Domain, Parameter, Point, subst
 
 threshold = Parameter("threshold", positive=True)
 KINKS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.Mod, sp.frac)
-PROBE = {y: sp.S.One, z: sp.Float(0.37)}  # no special place, and one that every kind of label has
+PROBE = (1.0, 0.37)  # a label that every law has, and no special prediction
 PROBE_ROUNDING = 1e-9  # slopes that differ there by more are not worth comparing in symbols
 
 
@@ -138,8 +138,11 @@ def _slope(expr: sp.Expr) -> sp.Expr:
 
 @functools.lru_cache(maxsize=64)
 def _probed_slope(expr: sp.Expr) -> float:
-    slope = _slope(expr).xreplace(PROBE).evalf()
-    return float(slope) if slope.is_Number else math.nan
+    """In floats, which overflow where SymPy's own numbers would never finish; nan if they give none."""
+    try:
+        return float(sp.lambdify((y, z), _slope(expr), "math", docstring_limit=0)(*PROBE))
+    except (ArithmeticError, NameError, NotImplementedError, TypeError, ValueError):
+        return math.nan
 
 
 _wrong = 1 / (1 + sp.exp(y * z))  # the probability given to the other label

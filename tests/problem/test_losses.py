@@ -58,7 +58,14 @@ def test_a_narrow_or_far_concave_stretch_is_found(loss):
 
 
 @pytest.mark.parametrize(
-    "loss", ["(y - z)^4", "exp(exp(z^2)) - y*z", "z^2 - log(1 + tanh(y - z))", "log(2*cosh(z)) - tanh(y)*z"]
+    "loss",
+    [
+        "(y - z)^4",
+        "exp(exp(z^2)) - y*z",
+        "exp(exp(exp(100*z))) + z^2",
+        "z^2 - log(1 + tanh(y - z))",
+        "log(2*cosh(z)) - tanh(y)*z",
+    ],
 )
 def test_overflow_and_cancellation_are_not_taken_for_concavity(loss):
     assert sb.Ridge(loss=loss).problem.loss.smooth
