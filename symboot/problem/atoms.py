@@ -11,13 +11,23 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, SupportsIndex
 
 import sympy as sp
 
 from symboot.errors import UnsupportedError
+from symboot.problem.notation import upright
 from symboot.problem.parameters import rho
 from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
+
+_LATEX = {
+    "var": r"\mathrm{Var}",
+    "bias2": r"\mathrm{Bias}",
+    "q12": "q_{12}",
+    "test_error": r"\varepsilon_{\mathrm{test}}",
+    "train_error": r"\varepsilon_{\mathrm{train}}",
+    "var_bayes": r"\mathrm{Var}_{\mathrm{bo}}",
+}
 
 
 @dataclass(frozen=True)
@@ -50,32 +60,36 @@ class Atom:
             return f"{self.head}_{self.subject.replace(', ', '_')}"
         return f"{self.head}({self.subject})"
 
+    def latex(self) -> str:
+        """In the paper's notation."""
+        if not self.subject:
+            return _LATEX.get(str(self)) or upright(str(self))
+        return f"{{{_LATEX.get(self.head, self.head)}^{{{upright(self.subject)}}}}}"
 
-_SERIALS: dict[Atom, int] = {}  # SymPy compares symbols by plain data, and two atoms may share a name
+    def __lt__(self, other: Atom) -> bool:
+        """Any fixed order serves SymPy to sort atoms that share a name."""
+        return hash(self) < hash(other)
 
 
 class Placeholder(sp.Symbol):
-    """Stands for an atom inside a SymPy expression."""
+    """Stands for an atom inside a SymPy expression. Two atoms may share a name, so the atom is its identity."""
 
-    __slots__ = ("_serial", "atom")
+    __slots__ = ("atom",)
     atom: Atom
-    _serial: int
 
     def __new__(cls, atom: Atom) -> Placeholder:
         symbol: Placeholder = sp.Symbol.__xnew__(cls, str(atom), real=True)
-        symbol.atom, symbol._serial = atom, _SERIALS.setdefault(atom, len(_SERIALS))
+        symbol.atom = atom
         return symbol
 
-    def _hashable_content(self) -> tuple[Any, ...]:
-        return (self.name, self._serial)
+    def _hashable_content(self) -> tuple[str, Atom]:
+        return (self.name, self.atom)
 
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[type[Placeholder], tuple[Atom]]:
         return Placeholder, (self.atom,)
 
-    def _latex(self, printer: Any) -> str:
-        from symboot.problem.notation import atom_latex
-
-        return atom_latex(self.atom)
+    def _latex(self, printer: sp.printing.latex.LatexPrinter) -> str:
+        return self.atom.latex()
 
 
 _placeholder = functools.lru_cache(maxsize=4096)(Placeholder)
@@ -121,6 +135,14 @@ class OfScheme(Atom):
     @property
     def subject(self) -> str:
         return str(self.scheme) if self.resamples is None else f"{self.scheme}, {self.resamples}"
+
+    def latex(self) -> str:
+        head, square = _LATEX.get(self.head, self.head), "^2" if isinstance(self, Bias2) else ""
+        if not self.scheme.is_estimate:
+            given = r"\mathcal{D}" if self.scheme.shared is Shared.NOTHING else r"\mathcal{D}|X"
+            return f"{{{head}{square}_{{{given}}}}}"
+        resamples = "" if self.resamples is None else f",B={sp.latex(self.resamples)}"
+        return rf"{{\widehat{{{head}}}{{}}{square}_{{{upright(str(self.scheme))}{resamples}}}}}"
 
 
 class V(OfFit):
