@@ -1,75 +1,124 @@
-"""Two fits in a row on the same data: a rule of the user's own, and margin-based active learning."""
+"""Models that fit twice on the same data: by a rule of the user's own, and margin-based active learning."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+import copy
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
 from symboot.api.model import Model, as_model
 from symboot.api.quantity import Quantity
-from symboot.api.views.evaluation import grid_for
-from symboot.engines import second_results
-from symboot.engines.ladder import Ladder, ladders
-from symboot.errors import InputError, UnsupportedError
+from symboot.api.views.evaluation import evaluate, grid_for
+from symboot.errors import InputError, UnsupportedError, suggestion
 from symboot.language.parts import loss_from
-from symboot.language.values import symbolic
-from symboot.problem.grid import Grid
+from symboot.language.values import fixed_with
 from symboot.problem.losses import check_convex
-from symboot.problem.parameters import FRACTION, Parameter, exact
-from symboot.problem.refit import Refit, Rule
+from symboot.problem.names import named_atoms
+from symboot.problem.parameters import exact
+from symboot.problem.rules import Rule, Rules
+from symboot.problem.second_stage import MarginSelection, SecondStage
 from symboot.solvers.minimum import argmin
-from symboot.support import display
-from symboot.support.exclusive import exclusive
+from symboot.support.progress import track
 from symboot.support.record import Record
 
-LEAST_INITIAL = 1e-3  # as a share of the budget: where the search for the best `initial` starts
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Value: TypeAlias = ArrayLike | sp.Expr
+"""Of a parameter: a number, an array of numbers, or an expression in the other parameters."""
+
+SIMULATED = ("test_error", "m", "q", "q01")
+# Where the search for the best `initial` looks first, as shares of the budget: evenly, and in logs near zero.
+SCAN = np.append(np.geomspace(1e-3, 0.1, 4), np.linspace(0.2, 1, 9))
+PLOTTED_POINTS = 40  # a third of what other curves have, since each costs two second fits
 
 
-class _Iterated(display.Displayable):
-    own_parameters: tuple[str, ...] = ()
-
-    def __init__(self, model: Model | str) -> None:
-        model = as_model(model)
-        if model.problem.is_kinked:
+class _TwoFits(Model):
+    def __init__(self, model: Model | str, second: SecondStage, fixed: Mapping[str, Value]) -> None:
+        first = as_model(model)
+        if first.problem.second is not None:
+            raise UnsupportedError(f"there is no third stage, and {first.problem} has two already")
+        if first.problem.is_kinked:
             raise UnsupportedError(
-                f"two-stage fits need a smooth loss and the l2 penalty, which {model} lacks"
+                f"two-stage fits need a smooth loss and the l2 penalty, which {first} lacks"
             )
-        self.model = model
+        super().__init__()
+        self.problem = dataclasses.replace(first.problem, second=second)
+        self.fixed = fixed_with(first.fixed, fixed, self.problem.domains)
 
-    def grid(self, parameters: Mapping[str, Any]) -> Grid:
-        own = sum(Parameter(name, positive=True) for name in self.own_parameters)
-        return grid_for([Quantity(self.model, self.model["test_error"].formula + own)], parameters)
+    @property
+    def m(self) -> Quantity:
+        """The second fit's overlap with the teacher."""
+        return self["m"]
 
-    @exclusive
-    def _solve(self, grid: Grid, at: Callable[[Ladder], Mapping[str, float]]) -> Record:
-        rows = []
-        for ladder in ladders(self.model.problem, grid):
-            with ladder.solving():
-                rows.append({name: float(value) for name, value in at(ladder).items()})
-        return Record.of_rows(rows, grid.shape)
+    @property
+    def q(self) -> Quantity:
+        """The second fit's squared norm, over d."""
+        return self["q"]
 
-    def _simulate(self, grid: Grid, trial: Callable[..., Any], options: Mapping[str, Any]) -> Record:
-        from symboot.simulation.two_stage import simulate_two_stage
+    @property
+    def v(self) -> Quantity:
+        """The second fit's susceptibility."""
+        return self["v"]
 
-        return Record.of_rows(simulate_two_stage(self.model.problem, grid, trial, **options), grid.shape)
+    @property
+    def q01(self) -> Quantity:
+        """The overlap of the two fits."""
+        return self["q01"]
 
-    def __str__(self) -> str:
-        return f"{type(self).__name__}({self.model})"
+    @property
+    def chi(self) -> Quantity:
+        """How far a sample's pull on the first fit moves the second fit's prediction on it."""
+        return self["chi"]
+
+    def _evaluated(self, names: Sequence[str], parameters: Mapping[str, Value]) -> Record:
+        return Record(
+            dict(zip(names, evaluate([self[name] for name in names], digits=None, **parameters), strict=True))
+        )
+
+    def _simulated(
+        self, d: int, trials: int, seed: int, workers: int | None, parameters: Mapping[str, Value]
+    ) -> Record:
+        from symboot.api.views.trials import simulate  # slow to import, as is the plotting below
+
+        quantities = [self[name] for name in SIMULATED]
+        results = simulate(quantities, d=d, trials=trials, seed=seed, workers=workers, **parameters)
+        means = {str(result.quantity): result.mean for result in results}
+        errors = {f"{result.quantity}_stderr": result.stderr for result in results}
+        done, shape = results[0].trials, np.shape(results[0].mean)
+        return Record(means | errors | {"trials": np.full(shape, done) if shape else done})
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(named_atoms(self.problem))
+
+    def __getattr__(self, name: str) -> Quantity:
+        raise AttributeError(
+            f"a two-stage model has no attribute '{name}'{suggestion(name, SecondStage.results)}"
+        )
 
     def latex(self) -> str:
-        return rf"\text{{{type(self).__name__}: }}{self.model.latex()}"
+        return rf"\text{{{type(self).__name__}: }}{super().latex()}"
 
 
-class TwoStage(_Iterated):
+class TwoStage(_TwoFits):
     """Fit `model`, then fit again with a rule that sees each sample's first prediction u and its label y.
 
     `weight` and `label` are functions of the NumPy arrays (u, y). `loss` is a name, or a smooth convex
     expression in y, z and u. `breaks` lists the u at which a rule jumps or bends. The first fit sees a random
     share `initial` of the samples, or with `held_out` as many others; on the rest, `unseen_weight` applies.
+    `initial=None` leaves that share a free parameter, and other keywords fix parameters.
+
+    Its quantities are `test_error`, `m`, `q`, `v`, `q01` and `chi`, and any expression in them.
+
+    >>> import symboot as sb
+    >>> confident = sb.TwoStage(sb.Logistic(), weight=lambda u, y: abs(u))
+    >>> round(confident["m/sqrt(q)"].evaluate(alpha=5, lam=1), 4)
+    0.6617
     """
 
     def __init__(
@@ -80,103 +129,109 @@ class TwoStage(_Iterated):
         label: Rule | None = None,
         loss: str | sp.Expr | None = None,
         breaks: Sequence[float] = (0,),
-        initial: float | str = 1,
+        initial: float | str | None = 1,
         unseen_weight: Rule | None = None,
         held_out: bool = False,
+        **fixed: Value,
     ) -> None:
-        super().__init__(model)
-        share = symbolic("initial", initial, ())
-        FRACTION.check("initial", share)
         second_loss = None if loss is None else loss_from(loss, second_stage=True)
         if second_loss is not None and not second_loss.smooth:
             raise UnsupportedError(f"two-stage fits need a smooth loss, which {second_loss.name} is not")
         points = tuple(float(exact(point, "a break")) for point in np.ravel(breaks).tolist())
-        self.refit = Refit(weight, label, second_loss, points, float(share), unseen_weight, held_out)
-        problem = self.model.problem
+        rules = Rules(weight, label, second_loss, points, unseen_weight, held_out=held_out)
+        super().__init__(model, rules, fixed if initial is None else fixed | {"initial": initial})
+        second_loss = second_loss or self.problem.loss
         if label is None:
-            problem.check_loss(second_loss or problem.loss)
-        elif not (second_loss or problem.loss).is_built_in:
-            check_convex(second_loss or problem.loss, self.refit.example_labels(problem.labels.examples))
+            self.problem.check_loss(second_loss)
+        elif not second_loss.is_built_in:
+            check_convex(second_loss, rules.example_labels(self.problem.labels.examples))
 
-    def evaluate(self, **parameters: Any) -> Record:
-        """The second fit's `test_error`, `m`, `q` and `v`, its overlap `q01` with the first, and `chi`."""
-        refit = self.refit
-        return self._solve(
-            self.grid(parameters), lambda at: second_results.second_fit(at, refit.initial, lambda _: refit)
-        )
+    def evaluate(self, **parameters: Value) -> Record:
+        """All six named quantities at these parameters, which may be arrays.
+
+        >>> import symboot as sb
+        >>> round(sb.TwoStage(sb.Ridge(), loss="(y - z)^2 + (u - z)^2").evaluate(alpha=2, lam=1).q01, 4)
+        0.6654
+        """
+        return self._evaluated(Rules.results, parameters)
 
     def simulate(
-        self, *, d: int, trials: int = 40, seed: int = 0, workers: int | None = None, **parameters: Any
+        self, *, d: int, trials: int = 40, seed: int = 0, workers: int | None = None, **parameters: Value
     ) -> Record:
-        """`test_error`, `m`, `q` and `q01` at finite size, each with its standard error, such as `m_stderr`."""
-        from symboot.simulation.two_stage import refitted
+        """`test_error`, `m`, `q` and `q01` in dimension `d`, each with its standard error, such as `m_stderr`.
 
-        options = {"d": d, "trials": trials, "seed": seed, "workers": workers}
-        return self._simulate(self.grid(parameters), functools.partial(refitted, self.refit), options)
+        The arguments are those of `symboot.simulate`, and the result's `trials` counts the trials done.
+
+        >>> import symboot as sb
+        >>> sb.TwoStage(sb.Ridge()).simulate(alpha=2, lam=1, d=10, trials=3).trials
+        3
+        """
+        return self._simulated(d, trials, seed, workers, parameters)
 
 
-class ActiveLearning(_Iterated):
+class ActiveLearning(_TwoFits):
     """Label a random share `initial` and fit; label the samples nearest that fit's boundary until the share
-    `budget` is reached; fit again on all that is labelled. By default, labels sign(z) and the logistic loss.
+    `budget` is reached; fit again on all that is labelled.
+
+    `model` is by default labels sign(z) with the logistic loss, and keywords fix parameters. The quantities are
+    those of `TwoStage`, and the baselines `test_error_random` and `test_error_held_out`.
+
+    >>> import symboot as sb
+    >>> gain = sb.ActiveLearning(budget=0.3)["test_error_random - test_error"]
+    >>> round(gain.evaluate(alpha=8, lam=0.1, initial=0.1), 4)
+    0.017
     """
 
-    own_parameters = ("budget", "initial")
+    def __init__(self, model: Model | str = "sign", **fixed: Value) -> None:
+        super().__init__(model, MarginSelection(), fixed)
+        if not self.problem.labels.binary:
+            raise UnsupportedError(f"a margin needs labels ±1, which {model} lacks; try sign or logistic")
 
-    def __init__(self, model: Model | str = "sign") -> None:
-        super().__init__(model)
-        if not self.model.problem.labels.binary:
-            raise UnsupportedError(
-                f"a margin needs labels ±1, which {self.model} lacks; try sign or logistic"
-            )
+    @property
+    def test_error_random(self) -> Quantity:
+        """The test error of one fit on a random share `budget`."""
+        return self["test_error_random"]
 
-    def grid(self, parameters: Mapping[str, Any]) -> Grid:
-        grid = super().grid(parameters)
-        budget, initial = np.broadcast_arrays(
-            *(np.atleast_1d(grid.floats[name]) for name in self.own_parameters)
-        )
-        for name, values in (("budget", budget), ("initial", initial)):
-            FRACTION.check(name, values.max())
-        if (initial > budget).any():
-            worst = np.argmax(initial - budget)
-            raise InputError(
-                f"initial = {initial[worst]:g} exceeds budget = {budget[worst]:g}, which pays for it"
-            )
-        return grid
+    @property
+    def test_error_held_out(self) -> Quantity:
+        """The test error if the first fit has `initial`·n labels of its own, which cost no budget."""
+        return self["test_error_held_out"]
 
-    @staticmethod
-    def _results(ladder: Ladder, initial: float, baselines: bool) -> dict[str, float]:
-        budget = ladder.floats["budget"]
-        results = second_results.active_learning(ladder, budget, initial)
-        return results | (second_results.baselines(ladder, budget, initial) if baselines else {})
+    def evaluate(self, *, baselines: bool = True, **parameters: Value) -> Record:
+        """As `TwoStage.evaluate`, with the two `baselines` unless they are declined.
 
-    def evaluate(self, *, baselines: bool = True, **parameters: Any) -> Record:
-        """As `TwoStage.evaluate`. The baselines are `test_error_random`, which labels at random, and
-        `test_error_held_out`, whose first fit has `initial`·n labels of its own that cost no budget.
+        >>> import symboot as sb
+        >>> round(sb.ActiveLearning().evaluate(alpha=8, lam=0.1, budget=0.3, initial=0.1).test_error, 4)
+        0.1434
         """
-        return self._solve(
-            self.grid(parameters), lambda at: self._results(at, at.floats["initial"], baselines)
-        )
+        return self._evaluated((MarginSelection if baselines else SecondStage).results, parameters)
 
-    def best_initial(self, *, baselines: bool = True, **parameters: Any) -> Record:
-        """The `initial` with the least test error for the budget, and the results there."""
+    def best_initial(self, *, baselines: bool = True, **parameters: Value) -> Record:
+        """The `initial` with the least test error at the other parameters, and what `evaluate` gives there.
+
+        >>> import symboot as sb
+        >>> round(sb.ActiveLearning().best_initial(alpha=4, lam=1, budget=0.5, baselines=False).initial, 2)
+        0.29
+        """
         if "initial" in parameters:
             raise InputError("initial is to be found, so it cannot be set")
+        grid, rows = grid_for([self.test_error], {**parameters, "initial": "budget"}), []
+        for index in track(range(grid.size), grid.size, "minimising"):
+            point = grid.float_point(index)
+            free = {name: x for name, x in point.items() if name not in (*self.fixed, "initial")}
+            initial = self._best_initial(point["budget"], free)
+            rows.append({"initial": initial, **self.evaluate(baselines=baselines, initial=initial, **free)})
+        return Record.of_rows(rows, grid.shape)
 
-        def best(ladder: Ladder) -> dict[str, float]:
-            def error(initial: float) -> float:
-                return self._results(ladder, initial, baselines=False)["test_error"]
-
-            scan = ladder.floats["budget"] * np.append(
-                np.geomspace(LEAST_INITIAL, 0.1, 4), np.linspace(0.2, 1, 9)
+    def _best_initial(self, budget: float, parameters: Mapping[str, float]) -> float:
+        def error(initial: float) -> float:
+            return float(
+                self._evaluated(["test_error"], {**parameters, "initial": float(initial)}).test_error
             )
-            initial = (
-                scan[-1]
-                if scan[-1] == 1
-                else argmin(error, scan, np.array(list(map(error, scan))), polish=False)
-            )
-            return {"initial": initial} | self._results(ladder, initial, baselines)
 
-        return self._solve(self.grid({**parameters, "initial": "budget"}), best)
+        if budget == 1:  # every sample is labelled, whichever come first
+            return budget
+        return argmin(error, budget * SCAN, np.array(list(map(error, budget * SCAN))), polish=False)
 
     def simulate(
         self,
@@ -186,17 +241,31 @@ class ActiveLearning(_Iterated):
         seed: int = 0,
         workers: int | None = None,
         held_out: bool = False,
-        **parameters: Any,
+        **parameters: Value,
     ) -> Record:
-        """As `TwoStage.simulate`; `held_out` runs that baseline instead."""
-        from symboot.simulation.two_stage import actively_labelled
+        """As `TwoStage.simulate`; `held_out` runs that baseline instead.
 
-        options = {"d": d, "trials": trials, "seed": seed, "workers": workers}
-        return self._simulate(self.grid(parameters), functools.partial(actively_labelled, held_out), options)
+        >>> import symboot as sb
+        >>> result = sb.ActiveLearning().simulate(alpha=8, lam=1, budget=0.5, initial=0.2, d=10, trials=3)
+        >>> 0 < result.test_error < 0.5
+        True
+        """
+        model = copy.copy(self)
+        model.problem = dataclasses.replace(self.problem, second=MarginSelection(held_out=held_out))
+        return model._simulated(d, trials, seed, workers, parameters)
 
-    def plot(self, *, ax: Any = None, **parameters: Any) -> Any:
-        """The test error and its baselines against the parameter that is given as (from, to)."""
+    def plot(self, *, ax: Axes | None = None, **parameters: Value) -> Axes:
+        """The test error and its baselines against the parameter that is given as (from, to), on `ax` if given.
+
+        >>> import symboot as sb
+        >>> from matplotlib.figure import Figure
+        >>> at = {"alpha": 4, "lam": 1, "budget": 0.5}
+        >>> sb.ActiveLearning().plot(ax=Figure().subplots(), initial=[0.1, 0.3], **at).get_ylabel()
+        'test error'
+        """
         from symboot.api.views.plotting import Axis, draw_active
 
-        axis = Axis.among(parameters, points=40, log=not {"budget", "initial"} & Axis.ranged(parameters))
-        return draw_active(ax, axis, self.evaluate(**{**parameters, axis.name: axis.values}))
+        axis = Axis.among(parameters, PLOTTED_POINTS, log=not {"budget", "initial"} & Axis.ranged(parameters))
+        results = self._evaluated(MarginSelection.results, {**parameters, axis.name: axis.values})
+        axes: Axes = draw_active(ax, axis, results)
+        return axes

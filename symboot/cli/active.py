@@ -6,6 +6,7 @@ import numpy as np
 
 from symboot.api.two_stage import ActiveLearning
 from symboot.api.views import plotting
+from symboot.api.views.evaluation import grid_for
 from symboot.cli import options, output
 
 
@@ -22,7 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     learning, parameters = ActiveLearning(options.model(arguments)), options.parameters(arguments)
-    grid = learning.grid({"initial": "budget"} | parameters)  # checks the names, before they are keywords
+    # This checks the names, before they are keywords.
+    grid = grid_for([learning.test_error], {"initial": "budget"} | parameters)
     axis = options.plot_axis(arguments, parameters)
     solve = learning.evaluate if "initial" in parameters else learning.best_initial
     results = solve(baselines=not arguments.no_baselines, **parameters)

@@ -3,7 +3,7 @@
 import functools
 import math
 import sys
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -13,16 +13,38 @@ from symboot.algebra.balls import to_ball
 from symboot.algebra.bounded import Bounded
 from symboot.algebra.tape import Tape
 from symboot.errors import NoAnswerError, UnsupportedError
-from symboot.problem.atoms import Bias2, Placeholder, atoms_in, resolve
+from symboot.problem.atoms import Bias2, OfTwoStages, Placeholder, atoms_in, resolve
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import Source
 from symboot.theory import solution
 from symboot.theory.means.arithmetic import FLOATS
-from symboot.theory.solution import UNDERFLOW, Solution
+from symboot.theory.means.quadrature import Level
+from symboot.theory.solution import UNDERFLOW, Real, Solution
+from symboot.theory.two_stage import TwoStageSolution
 
-NEGLIGIBLE = 1e-150  # a result known to be below this may be returned as 0
+
+class Promise(NamedTuple):
+    """A float has `digits` digits. It is taken once two of `levels` agree to the share `margin` of that."""
+
+    digits: int
+    margin: float
+    levels: tuple[Level, ...]
+
+
+# Levels are a quarter or more apart, so that the finer of two has digits to spare. The first of each promise is
+# the coarsest that usually keeps it, since most values then cost two solves.
+FLOAT_LEVELS = tuple(map(Level, (27, 34, 44, 58, 80, 120, 200)))
+SMOOTH = Promise(9, 0.8, FLOAT_LEVELS)
+SQUARED_BIAS = Promise(7, 0.5, FLOAT_LEVELS)  # a small difference between fits
+KINKED = Promise(7, 0.5, (Level(21), *FLOAT_LEVELS))  # each kink needs panels of its own
+RESIDUAL_BOOTSTRAP = Promise(6, 0.5, FLOAT_LEVELS)  # it coarsens them for its second fit
+TWO_STAGES = Promise(6, 0.5, tuple(map(Level, (15, 19, 25, 33, 46, 65, 95))))  # four nested sums
+
+# A result known to be below this may be returned as 0. Its square is still a float, and it is so far above
+# UNDERFLOW that an atom lost there stays below it under any ordinary factor.
+NEGLIGIBLE = 1e-150
 LEAST_FLOAT = sys.float_info.min
-FLOAT_BITS = 64
+FLOAT_BITS = 64  # of the balls that stand in for floats: one word, a little more than a float has
 DIVERGENT = arb((1, 2**2000))  # stands for inf, which a ball cannot divide by; even its log is past any float
 VANISHING = arb((1, -(2**1000)))  # only a division by DIVERGENT leads below this
 
@@ -32,30 +54,51 @@ class Formula:
 
     def __init__(self, problem: Problem, formula: sp.Expr) -> None:
         self.asked = formula
-        refits = [a for a in atoms_in(formula) if any(fit.source is not Source.TEACHER for fit in a.fits)]
-        if refits and not problem.is_likelihood:
+        relabelled = [a for a in atoms_in(formula) if any(fit.source is not Source.TEACHER for fit in a.fits)]
+        if relabelled and not problem.is_likelihood:
             raise UnsupportedError(
-                f"{refits[0]} needs a loss that is a model of the labels and an l2 penalty, as in ridge,"
+                f"{relabelled[0]} needs a loss that is a model of the labels and an l2 penalty, as in ridge,"
                 f" logistic and poisson; for {problem}, try the pair bootstrap, subsampling or the jackknife"
             )
         supports = functools.partial(solution.supports, problem)
         resolved = resolve(formula, supports, f"the numbers of {problem}")
         self._tape, atoms = Tape([resolved]), atoms_in(resolved)
-        self.two_stage = any(fit.source is Source.PARENT_FIT for atom in atoms for fit in atom.fits)
-        self.kinked = problem.is_kinked
-        has_bias = any(isinstance(atom, Bias2) for atom in atoms)
-        self.tolerance = 5e-7 if self.two_stage else 5e-8 if self.kinked or has_bias else 8e-10
+        redraws = any(fit.source is Source.PARENT_FIT for atom in atoms for fit in atom.fits)
+        self.has_second_fit = redraws or problem.second is not None
+        if self.has_second_fit:
+            self.promise = RESIDUAL_BOOTSTRAP if redraws else TWO_STAGES
+        elif problem.is_kinked:
+            self.promise = KINKED
+        else:
+            self.promise = SQUARED_BIAS if any(isinstance(atom, Bias2) for atom in atoms) else SMOOTH
+        self.tolerance: float = self.promise.margin * 10.0**-self.promise.digits
 
         self.magnifies = any(abs(number) * NEGLIGIBLE > 1 for number in formula.atoms(sp.Rational))
         """Whether it scales a tiny value up to be seen. Then only an exact zero is returned as 0."""
+        signed = [atom.symbol for atom in atoms if isinstance(atom, OfTwoStages) and atom.is_signed]
+        is_linear = resolved.is_Symbol or not any(resolved.diff(x).has(*signed) for x in signed)
+        self._has_slack = bool(signed) and is_linear and not self.magnifies
 
-    def estimate(self, solved: Solution) -> tuple[Any, Any]:
+    def slack(self, solved: Solution | TwoStageSolution) -> float:
+        """What to add to the value's size, when errors are measured against it, for overlaps near zero.
+
+        A formula that is not linear in them, such as 1/chi, needs their digits and gets none.
+        """
+        if not (self._has_slack and isinstance(solved, TwoStageSolution)):
+            return 0.0
+        slacks = [solved.slack(x.atom) if isinstance(x, Placeholder) else 0.0 for x in self._tape.leaves]
+        if not any(slacks):
+            return 0.0
+        values = (np.float64(_leaf(solved, expr)[0]) for expr in self._tape.leaves)
+        return float(self._tape.run(list(map(Bounded, values, slacks)))[0].error)
+
+    def estimate(self, solved: Solution | TwoStageSolution) -> tuple[Real, Real]:
         """The value, and a bound on its rounding error; as Arb numbers where floats would not hold them."""
         leaves = [_leaf(solved, expr) for expr in self._tape.leaves]
         in_floats = solved.level.arithmetic is FLOATS
         (rough,) = self._tape.run([Bounded(np.float64(value), error) for value, error in leaves])
-        value: Any = float(rough.value)
-        error: Any = float(rough.error)
+        value: Real = float(rough.value)
+        error: Real = float(rough.error)
         if in_floats and rough.within(self.tolerance):
             return value, error
         atoms = [
@@ -70,7 +113,9 @@ class Formula:
             value, error = (0.0, 0.0) if is_over_inf else (ball.mid(), ball.rad())
         elif math.isnan(error):
             error = math.inf
-        is_lost = not (error <= self.tolerance * abs(value) or self.is_negligible(abs(value) + error))
+        is_lost = not (
+            error <= self.tolerance * magnitude(value) or self.is_negligible(magnitude(value) + error)
+        )
         if is_lost and any(x == UNDERFLOW for x in atoms):
             raise NoAnswerError(
                 f"the expression depends on a quantity that is too small to resolve here (below {UNDERFLOW:g}),"
@@ -78,7 +123,7 @@ class Formula:
             )
         return value, error
 
-    def is_negligible(self, bound: float | arb) -> bool:
+    def is_negligible(self, bound: Real) -> bool:
         """Whether a value known only to be within `bound` of zero may be returned as 0."""
         return bool(bound == 0 or (bound < NEGLIGIBLE and not self.magnifies))
 
@@ -86,14 +131,19 @@ class Formula:
 compiled_formula = functools.lru_cache(maxsize=512)(Formula)
 
 
-def _leaf(solved: Solution, expr: sp.Expr) -> tuple[Any, float]:
+def magnitude(value: Real) -> Real:
+    """`abs`, whose result type checkers cannot infer for a union."""
+    return value.__abs__()
+
+
+def _leaf(solved: Solution | TwoStageSolution, expr: sp.Expr) -> tuple[Real, float]:
     if isinstance(expr, Placeholder):
         return solved.estimate(expr.atom)
     value = solved.setting.number(expr)
     return value, abs(float(value)) * solved.level.arithmetic.eps + (LEAST_FLOAT if expr.is_Rational else 0)
 
 
-def _ball(expr: sp.Expr, leaf: tuple[Any, float]) -> arb:
+def _ball(expr: sp.Expr, leaf: tuple[Real, float]) -> arb:
     if expr.is_Rational:
         return to_ball(expr)
     value, error = leaf

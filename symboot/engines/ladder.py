@@ -16,8 +16,11 @@ from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.quadrature import Level
 from symboot.theory.means.setting import Setting
 from symboot.theory.solution import Solution, Starts
+from symboot.theory.two_stage import TwoStageFits, TwoStageSolution
 
 NEIGHBOUR = 0.7  # in logs: how near the last point of a sweep must be to serve as a start
+ELSEWHERE = 1e-9  # the least distance between two points, since 0 says that a start is this point's own
+BELOW_A_SECOND_FIT = Level(34)  # single fits are cheap, so they are solved once, as finely as floats allow
 
 
 class Ladder:
@@ -27,16 +30,25 @@ class Ladder:
         self, problem: Problem, floats: dict[str, float], exact: Callable[[], Point], starts: Starts
     ) -> None:
         self.problem, self.floats, self.exact, self._starts = problem, floats, exact, starts
-        self._solutions: dict[Level, Solution] = {}
+        self._solutions: dict[Level, Solution | TwoStageSolution] = {}
+        self._two_stages: TwoStageFits | None = None
 
-    def solution(self, level: Level) -> Solution:
+    def solution(self, level: Level) -> Solution | TwoStageSolution:
         if level not in self._solutions:
-            values = self.floats
-            if level.arithmetic is not FLOATS:
-                values = {name: level.arithmetic.number(x) for name, x in self.exact().items()}
-            setting = Setting(self.problem, level.arithmetic, values, self.exact)
-            self._solutions[level] = Solution(setting, level, self._starts)
+            if (second := self.problem.second) is None:
+                self._solutions[level] = self._single_fits(level)
+            else:
+                self._two_stages = self._two_stages or TwoStageFits(
+                    self._single_fits(BELOW_A_SECOND_FIT), second
+                )
+                self._solutions[level] = TwoStageSolution(self._two_stages, level)
         return self._solutions[level]
+
+    def _single_fits(self, level: Level) -> Solution:
+        values = self.floats
+        if level.arithmetic is not FLOATS:
+            values = {name: level.arithmetic.number(x) for name, x in self.exact().items()}
+        return Solution(Setting(self.problem, level.arithmetic, values, self.exact), level, self._starts)
 
     @contextlib.contextmanager
     def solving(self) -> Iterator[None]:
@@ -52,13 +64,12 @@ class Ladder:
 
 def ladders(problem: Problem, grid: Grid) -> Iterator[Ladder]:
     """One for each point; each starts from its predecessor's solution if that is near."""
-    starts: Starts = {}
+    starts = Starts()
     previous: dict[str, float] = {}
     for index in track(range(grid.size), grid.size, "solving"):
         floats = grid.float_point(index)
         distance = max((_log_distance(x, floats[name]) for name, x in previous.items()), default=math.inf)
-        kept = starts.items() if distance < NEIGHBOUR else ()
-        starts = {key: (start, distance + 1e-9) for key, (start, _) in kept}
+        starts = starts.moved(distance + ELSEWHERE) if distance < NEIGHBOUR else Starts()
         yield Ladder(problem, floats, functools.cache(functools.partial(grid.exact_point, index)), starts)
         previous = floats
 

@@ -9,7 +9,8 @@ from symboot.problem.problem import Problem
 from symboot.theory.series.expansion import Expansion
 from symboot.theory.series.smooth import SmoothSeries
 
-LEAST_ALPHA = 100
+LEAST_ALPHA = 100  # below this, the few terms that can be afforded do not reach the promised digits
+HOPELESS = 100  # times the tolerance: if the trend leaves the last affordable term above this, stop early
 BITS = 512  # the coefficients are polynomials whose terms cancel
 
 
@@ -35,7 +36,7 @@ def summed(problem: Problem, formula: sp.Expr, point: Point, tolerance: float) -
                 ratio = abs(terms[-2] / terms[0]) ** (1 / (len(terms) - 2))
                 if abs(terms[-1]) + ratio * abs(terms[-2]) < tolerance * abs(sum(terms)):
                     return sum(terms)
-                if ratio ** (expansion.reach - first[0]) > 100 * tolerance:
+                if ratio ** (expansion.reach - first[0]) > HOPELESS * tolerance:
                     return None
     except SymbootError:
         return None

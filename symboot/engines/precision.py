@@ -8,81 +8,84 @@ import contextlib
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import mpmath
 import numpy as np
 import sympy as sp
 from flint import arb, ctx
+from numpy.typing import NDArray
 
 from symboot.algebra.balls import BITS_PER_DIGIT, to_mpf
-from symboot.engines.formula import LEAST_FLOAT, Formula, compiled_formula
+from symboot.engines.formula import FLOAT_LEVELS, LEAST_FLOAT, Formula, compiled_formula, magnitude
 from symboot.engines.ladder import Ladder, ladders
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.problem.grid import Grid
 from symboot.problem.problem import Problem
+from symboot.problem.rules import Rules
 from symboot.support.progress import track
 from symboot.theory.means.arithmetic import Multiprecision
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.one_fit import NotConvergedError
+from symboot.theory.solution import Real
 
-FLOAT_LEVELS = tuple(Level(depth) for depth in (27, 34, 44, 58, 80, 120, 200))
-KINKED_LEVELS = (Level(21), *FLOAT_LEVELS)  # seven digits are promised there, not nine
 STALLED = 1e-5  # a change below this that a finer level does not lessen is rounding
 BEFORE_SERIES = 2  # further refinements, which are cheaper than a series of high order
-RESCUE_DIGITS = (24, 34)
-SPARE_DIGITS = (0, 10, 25)
-MAX_DIGITS = 100
+RESCUE_DIGITS = (24, 34)  # in Arb, for a float: a difference may cancel 15 of them, and then 25
+SPARE_DIGITS = (0, 10, 25)  # the same, for a value whose digits were asked for
+GUARD_DIGITS, GUARD_BITS = 3, 50  # for what the sums over nodes and the solver lose
+NEXT_LEVEL = 1.12  # in Arb: deep levels are dear, and an eighth more depth already gains several digits
+MAX_DIGITS = 100  # the nodes grow as the square of the digits or faster
 
 
 def _refinements(
     ladder: Ladder, formula: Formula, levels: Iterable[Level], tolerance: float
-) -> Iterator[tuple[Any, float, float]]:
-    """From the second level on: the value, its relative change, and its relative rounding error."""
-    previous = None
+) -> Iterator[tuple[Real, float, float]]:
+    """On each level that has coarser ones to go by: the value, its relative change and rounding error."""
+    earlier: list[Real] = []
     for level in levels:
-        value, rounding = formula.estimate(ladder.solution(level))
+        solved = ladder.solution(level)
+        value, rounding = formula.estimate(solved)
         if math.isnan(value):
             raise NoAnswerError("the expression is undefined here: it has 0/0, inf - inf or the like")
-        if previous is not None:
-            change = 0.0 if value == previous else abs(value - previous)
-            relative = [float(x / abs(value)) if value != 0 else math.inf for x in (change, rounding)]
-            if not sum(relative) <= tolerance and formula.is_negligible(abs(value) + change + rounding):
+        if len(earlier) >= solved.witnesses:
+            change = max(0.0 if value == x else magnitude(value - x) for x in earlier[-solved.witnesses :])
+            slack = formula.slack(solved)
+            size = magnitude(value) + slack
+            relative = [float(x / size) if size != 0 else math.inf for x in (change, rounding)]
+            if not sum(relative) <= tolerance and formula.is_negligible(magnitude(value) + change + rounding):
                 yield 0.0, 0.0, 0.0
-            else:
-                yield value, relative[0], relative[1]
-        previous = value
+            else:  # below the error that is allowed it, a value has not even a sign
+                yield 0.0 if magnitude(value) < tolerance * slack else value, relative[0], relative[1]
+        earlier.append(value)
 
 
-def _in_floats(ladder: Ladder, formula: Formula) -> Iterator[float | None]:
+def _in_floats(ladder: Ladder, formula: Formula) -> Iterator[Real | None]:
     """After each refinement, the value if it is settled. It ends once finer levels cannot help."""
     least = math.inf
-    for value, change, rounding in _refinements(
-        ladder, formula, KINKED_LEVELS if formula.kinked else FLOAT_LEVELS, formula.tolerance
-    ):
+    for value, change, rounding in _refinements(ladder, formula, formula.promise.levels, formula.tolerance):
         yield value if change + rounding <= formula.tolerance else None
-        stalled = least < STALLED and change > least and not formula.two_stage
+        stalled = least < STALLED and change > least and not formula.has_second_fit
         if rounding > formula.tolerance or stalled:
             return
         least = min(least, change)
 
 
 def _by_series(ladder: Ladder, formula: Formula) -> float | None:
-    from symboot.engines.large_alpha import summed
+    from symboot.engines.large_alpha import summed  # the series are slow to import, and seldom needed
 
     return summed(ladder.problem, formula.asked, ladder.exact(), formula.tolerance)
 
 
-def _in_arb(ladder: Ladder, formula: Formula, digits: int, tolerance: float, levels: int) -> Any:
+def _in_arb(ladder: Ladder, formula: Formula, digits: int, tolerance: float, levels: int) -> Real | None:
     """The value from quadratures built for this many digits, or None if they do not agree."""
-    arithmetic = Multiprecision(64 * math.ceil((digits * BITS_PER_DIGIT + 50) / 64))
-    finer = (Level(math.log(10) * (digits + 3) * 1.12**k, arithmetic) for k in range(levels))
+    arithmetic = Multiprecision(64 * math.ceil((digits * BITS_PER_DIGIT + GUARD_BITS) / 64))
+    finer = (Level(math.log(10) * (digits + GUARD_DIGITS) * NEXT_LEVEL**k, arithmetic) for k in range(levels))
     with ctx.workprec(arithmetic.bits):
         steps = _refinements(ladder, formula, track(finer, levels, f"solving to {digits} digits"), tolerance)
         return next((value for value, change, rounding in steps if change + rounding <= tolerance), None)
 
 
-def _first(values: Iterable[Any]) -> Any:
+def _first(values: Iterable[Real | None]) -> Real | None:
     """The first that is not None; running out of nodes or of digits on the way is as good as finding none."""
     with contextlib.suppress(TooManyNodesError, NotConvergedError):
         return next((value for value in values if value is not None), None)
@@ -94,7 +97,7 @@ def float_value(ladder: Ladder, formula: Formula, use_series: bool) -> float:
     try:
         value = next(refinements)
     except NotConvergedError:  # floats cannot hold a fit that is within a rounding of the teacher
-        if formula.two_stage or not ladder.solution(FLOAT_LEVELS[0]).setting.has_noiseless_labels:
+        if formula.has_second_fit or not ladder.solution(FLOAT_LEVELS[0]).setting.has_noiseless_labels:
             raise
         value = _in_arb(ladder, formula, RESCUE_DIGITS[0], formula.tolerance, levels=2)
     if value is None:
@@ -103,25 +106,30 @@ def float_value(ladder: Ladder, formula: Formula, use_series: bool) -> float:
         value = _by_series(ladder, formula)
     if value is None:
         value = _first(refinements)
-    if value is None and not formula.two_stage:
+    if value is None and not formula.has_second_fit:
         value = _first(
             _in_arb(ladder, formula, digits, formula.tolerance, levels=2) for digits in RESCUE_DIGITS
         )
     if value is None:
+        advice = "; if a rule jumps or bends, list each such u in `breaks`" * isinstance(
+            ladder.problem.second, Rules
+        )
         raise NoAnswerError(
             f"{formula.asked} could not be resolved to a relative {formula.tolerance:.0e} here: it is zero,"
             " a difference that cancels, or too sharp for the quadrature. Try its terms alone, or `simulate`"
+            + advice
         )
     if value in (0, math.inf, -math.inf) or LEAST_FLOAT <= abs(float(value)) < math.inf:
         return float(value)
-    if formula.is_negligible(abs(value)):
+    if formula.is_negligible(magnitude(value)):
         return 0.0
     raise NoAnswerError("the value is outside the range of a float here; ask for `digits`")
 
 
 def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:
-    if formula.two_stage:
-        raise UnsupportedError("the residual bootstrap of this model is solved in floats only; drop `digits`")
+    if formula.has_second_fit:
+        what = ladder.problem if ladder.problem.second else "the residual bootstrap of this model"
+        raise UnsupportedError(f"{what} is solved in floats only; drop `digits`")
     with contextlib.suppress(NotConvergedError):
         formula.estimate(ladder.solution(FLOAT_LEVELS[1]))  # the floats' solution is the start
     for spare in SPARE_DIGITS:
@@ -133,7 +141,8 @@ def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:
 
 def solved_values(
     problem: Problem, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None, use_series: bool = True
-) -> list[Any]:
+) -> list[NDArray[np.float64 | np.object_]]:
+    """For each formula its values, of shape (grid.size,): floats, or with `digits` mpmath numbers."""
     if digits is not None and digits > MAX_DIGITS:
         raise InputError(
             f"digits is limited to {MAX_DIGITS} for {problem}, where each one costs quadrature nodes"

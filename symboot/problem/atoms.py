@@ -27,6 +27,10 @@ _LATEX = {
     "test_error": r"\varepsilon_{\mathrm{test}}",
     "train_error": r"\varepsilon_{\mathrm{train}}",
     "var_bayes": r"\mathrm{Var}_{\mathrm{bo}}",
+    "test_error_random": r"\varepsilon_{\mathrm{random}}",
+    "test_error_held_out": r"\varepsilon_{\mathrm{held\,out}}",
+    "q01": "q_{01}",
+    "chi": r"\chi",
 }
 
 
@@ -63,7 +67,7 @@ class Atom:
     def latex(self) -> str:
         """In the paper's notation."""
         if not self.subject:
-            return _LATEX.get(str(self)) or upright(str(self))
+            return _LATEX.get(name := str(self)) or (name if len(name) == 1 else upright(name))
         return f"{{{_LATEX.get(self.head, self.head)}^{{{upright(self.subject)}}}}}"
 
     def __lt__(self, other: Atom) -> bool:
@@ -258,6 +262,22 @@ class BayesVariance(Atom):
     @property
     def fits(self) -> tuple[Fit, ...]:
         return ()
+
+
+@dataclass(frozen=True)
+class OfTwoStages(Atom):
+    """One of the `results` of a problem's second stage."""
+
+    name: str
+    head = "second"
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether it can pass through zero."""
+        return self.name in ("m", "q01", "chi")
+
+    def __str__(self) -> str:
+        return self.name
 
 
 def atoms_in(*formulas: sp.Expr) -> list[Atom]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from symboot.problem import atoms, schemes
 from symboot.problem.atoms import Atom
+from symboot.problem.problem import Problem
 from symboot.problem.schemes import Scheme, pair_of
 from symboot.problem.weights import Discrete, Moments
 
@@ -55,7 +55,7 @@ class Entry:
 def _catalogue() -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
 
-    def add(head: str, tags: str, *description: Any) -> None:
+    def add(head: str, tags: str, *description: str) -> None:
         atom = HEADS[head](*(SCHEMES[tag] for tag in tags.split()))
         entries["_".join((head, *tags.split()))] = Entry(atom, *description)
 
@@ -107,3 +107,10 @@ def _catalogue() -> dict[str, Entry]:
 
 
 QUANTITIES = _catalogue()
+
+
+def named_atoms(problem: Problem) -> dict[str, Atom]:
+    """The quantities that have a name in expressions about `problem`."""
+    if problem.second is not None:
+        return {name: atoms.OfTwoStages(name) for name in problem.second.results}
+    return {name: entry.atom for name, entry in QUANTITIES.items()}

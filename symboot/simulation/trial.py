@@ -1,5 +1,6 @@
 """One trial: a teacher, a data set, the procedures run on it, and each atom read off their fits."""
 
+import dataclasses
 import functools
 import zlib
 from collections.abc import Sequence
@@ -15,20 +16,21 @@ from symboot.fitting.losses import Array, HingeLoss
 from symboot.problem import atoms
 from symboot.problem.parameters import substitute, whole_number
 from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
+from symboot.problem.second_stage import SecondStage
 from symboot.problem.weights import UNIT
-from symboot.simulation import measures
+from symboot.simulation import measures, two_stage
 from symboot.simulation.data import Experiment, Rng, draw_covariates, draw_data, draw_labels
 from symboot.simulation.support import obstacle
 
 DRAWS = 32
 """Fits a trial behind an estimate of the limit B → ∞. Any number from two up leaves it unbiased."""
-FRESH_DATA_DRAWS = 8
+FRESH_DATA_DRAWS = 8  # fewer, since each needs covariates and a factorisation of its own
 MAX_RESAMPLES = 100_000
 
 
 class Draws(NamedTuple):
     fits: Array
-    """One independent draw a row, or the full fit alone where nothing is redrawn."""
+    """Shape (draws, d): one independent draw a row, or the full fit alone where nothing is redrawn."""
     first: tuple[Array, Array, Array] | None
     """The X, y and weights of the first row, where they are kept."""
 
@@ -63,7 +65,7 @@ def trial_bytes(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> float:
 
 @np.errstate(all="ignore")
 def measure(experiments: Sequence[Experiment], wanted: Sequence[atoms.Atom], rng: Rng) -> Array:
-    """One trial: a row of atoms for each setting. No value depends on what else is measured beside it."""
+    """One trial: its values, of shape (experiments, atoms). No value depends on what else is measured beside it."""
     key = int(rng.integers(2**63))
     return np.array([list(map(Trial(experiment, key).value, wanted)) for experiment in experiments])
 
@@ -91,27 +93,51 @@ class Trial:
         self.experiment, self._key = experiment, key
         self.data = draw_data(experiment, self._stream("data"))
         self._draws: dict[tuple[Fit, str], Draws] = {}
+        self._both_fits: dict[SecondStage, tuple[Array, Array]] = {}
 
     @functools.cached_property
     def full(self) -> Refitter:
         return Refitter(self.data.X, self.data.y, self.experiment.objective)
 
     def value(self, atom: atoms.Atom) -> float:
-        experiment, (teacher, X, y) = self.experiment, self.data
+        experiment, (_, X, y) = self.experiment, self.data
         match atom:
-            case atoms.OfScheme():
+            case atoms.Variance() | atoms.Bias2():
                 variance, bias2 = self._spread(atom.scheme, _resamples(experiment, atom))
                 return variance if isinstance(atom, atoms.Variance) else bias2
-            case atoms.OfPair():
+            case atoms.C() | atoms.Q12():
                 return self._overlap(atom.pair, across=isinstance(atom, atoms.C))
-            case atoms.OfFit():
+            case atoms.V() | atoms.Shrinkage() | atoms.M() | atoms.S2() | atoms.Q():
                 return self._of_fit(atom)
             case atoms.TestError():
-                error = measures.held_out_error(experiment, teacher, self.full.theta, self._stream("test"))
-                return self._resolved(error, y)
+                return self._test_error(self.full.theta)
             case atoms.TrainError():
                 return self._resolved(measures.prediction_error(experiment, y, X @ self.full.theta), y)
-        return measures.posterior_variance(experiment, self.data)
+            case atoms.BayesVariance():
+                return measures.posterior_variance(experiment, self.data)
+            case atoms.OfTwoStages("test_error_random"):
+                return self._test_error(two_stage.within_budget(experiment, self.data, np.arange(len(y))))
+            case atoms.OfTwoStages("test_error" | "test_error_held_out" as name):
+                return self._test_error(self._two_fits(held_out=name == "test_error_held_out")[1])
+            case atoms.OfTwoStages("m" | "q" | "q01" as name):
+                first, second = self._two_fits(held_out=False)
+                return float(np.mean(second * {"m": self.data.teacher, "q": second, "q01": first}[name]))
+        raise UnsupportedError(f"{atom} has no procedure at finite size; evaluate it instead")
+
+    def _test_error(self, theta: Array) -> float:
+        error = measures.held_out_error(self.experiment, self.data.teacher, theta, self._stream("test"))
+        return self._resolved(error, self.data.y)
+
+    def _two_fits(self, held_out: bool) -> tuple[Array, Array]:
+        """Of the problem's second stage; with `held_out`, on a first fit that is held out whatever it says."""
+        stage = self.experiment.problem.second
+        assert stage is not None
+        stage = dataclasses.replace(stage, held_out=True) if held_out else stage
+        if stage not in self._both_fits:
+            self._both_fits[stage] = two_stage.both_fits(
+                stage, self.experiment, self.data, self._stream("first")
+            )
+        return self._both_fits[stage]
 
     def _resolved(self, square: float, operands: Array) -> float:
         """A mean square of differences; zero if it is only rounding, so that 0/0 is not taken for a number."""

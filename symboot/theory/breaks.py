@@ -12,7 +12,7 @@ import numpy as np
 
 from symboot.errors import NoAnswerError
 from symboot.problem import losses
-from symboot.problem.refit import Refit, Rule
+from symboot.problem.rules import Column, Rule, Rules
 from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.prox import derivatives
 from symboot.theory.second_fit import Cases
@@ -23,28 +23,22 @@ SHIFTS = (0.309, 0.809)  # of the cells in the two passes, since a bend at an ed
 WIDEST_CELL = 0.2  # near zero; with GAUSS, finer than the finest quadrature of the second fit
 EVEN_UP_TO = 4.0  # beyond this, cells widen with their distance from zero
 GAUSS = np.polynomial.legendre.leggauss(12)
-BANDS = (
-    1e-3,
-    0.03,
-    0.2,
-    0.5,
-    0.8,
-    0.97,
-    0.999,
-)  # quantiles of the other argument; a line is searched in each
+# Quantiles of the other argument; a line is searched in each band between them.
+BANDS = (1e-3, 0.03, 0.2, 0.5, 0.8, 0.97, 0.999)
 OWN_BANDS = 30  # the smallest counts have a band each, since a rule may single one out
 # Roughness, as a share of the rule's mean size. The second fit's error can be fifty times as much.
 ALLOWED, HARMLESS = 5e-8, 5e-10
 PROBE = 0.37  # a prediction at which a second loss's slope stands for its dependence on u
 
 Line = Callable[[np.ndarray], np.ndarray]
+"""A rule along one of its arguments, for an array of any shape."""
 
 
-def _quantiles(x: np.ndarray, weights: np.ndarray, shares: Sequence[float]) -> np.ndarray:
+def _quantiles(x: Column, weights: Column, shares: Sequence[float]) -> np.ndarray:
     return np.quantile(x, shares, weights=weights, method="inverted_cdf")
 
 
-def _bands(x: np.ndarray, weights: np.ndarray, continuous: bool) -> Iterator[tuple[float, np.ndarray]]:
+def _bands(x: Column, weights: Column, continuous: bool) -> Iterator[tuple[float, np.ndarray]]:
     """A typical x of each band, and which cases are in it."""
     singled_out = () if continuous else np.unique(x)[:OWN_BANDS]
     band = np.searchsorted(np.union1d(_quantiles(x, weights, BANDS), singled_out), x)
@@ -56,9 +50,7 @@ def _midpoints(edges: np.ndarray, count: int) -> np.ndarray:
     return edges[0] + np.arange(0.5, count) * ((edges[1] - edges[0]) / count)
 
 
-def _roughness(
-    line: Line, x: np.ndarray, weights: np.ndarray, breaks: Sequence[float]
-) -> tuple[float, float]:
+def _roughness(line: Line, x: Column, weights: Column, breaks: Sequence[float]) -> tuple[float, float]:
     """How much of the line's integral under these cases escapes Gauss's rule, and where most of it does."""
     order = np.argsort(x)
     x, below = x[order], np.cumsum(weights[order])
@@ -87,15 +79,15 @@ def _roughness(
     return sum(error for error, *_ in found), points[1 + np.argmax(abs(np.diff(line(points), 2)))]
 
 
-def _rules(refit: Refit, seen: bool) -> Iterator[tuple[str, Rule]]:
-    if refit.weight or (refit.unseen_weight and not seen):
-        name = "unseen_weight" if refit.unseen_weight and not seen else "weight"
-        yield f"the {name} rule", functools.partial(refit.weights, seen=seen)
-    if refit.label:
-        yield "the label rule", refit.labels
-    if refit.loss and refit.loss.expr.has(losses.u):
-        slopes = derivatives(refit.loss, FLOATS)
-        yield "the second loss", lambda u, y: sum(slopes(refit.labels(u, y), PROBE + 0 * u, u))
+def _named(rules: Rules, seen: bool) -> Iterator[tuple[str, Rule]]:
+    if rules.weight or (rules.unseen_weight and not seen):
+        name = "unseen_weight" if rules.unseen_weight and not seen else "weight"
+        yield f"the {name} rule", functools.partial(rules.weights, seen=seen)
+    if rules.label:
+        yield "the label rule", rules.labels
+    if rules.loss and rules.loss.expr.has(losses.u):
+        slopes = derivatives(rules.loss, FLOATS)
+        yield "the second loss", lambda u, y: sum(slopes(rules.labels(u, y), PROBE + 0 * u, u))
 
 
 def _along(rule: Rule, variable: str, other: float, x: np.ndarray) -> np.ndarray:
@@ -103,18 +95,18 @@ def _along(rule: Rule, variable: str, other: float, x: np.ndarray) -> np.ndarray
     return np.reshape(rule(*(pair if variable == "u" else pair[::-1])), x.shape)
 
 
-def is_slightly_rough(refit: Refit, branches: dict[bool, Cases], continuous_labels: bool) -> bool:
+def is_slightly_rough(rules: Rules, branches: dict[bool, Cases], continuous_labels: bool) -> bool:
     """Whether a rule is rough enough for two levels to agree by chance. If it is rougher, this raises.
 
     `branches` has the samples that the first fit has seen under True, and the others under False.
     """
     is_rough = False
     for seen, cases in branches.items():
-        axes = [("u", cases.u, cases.y, refit.breaks or ())]
+        axes = [("u", cases.u, cases.y, rules.breaks or ())]
         if continuous_labels:
             axes.append(("y", cases.y, cases.u, ()))
-        for name, rule in _rules(refit, seen):
-            size = np.average(abs(rule(cases.u, cases.y)), weights=cases.weights)
+        for name, rule in _named(rules, seen):
+            size = np.average(np.abs(rule(cases.u, cases.y)), weights=cases.weights)
             for variable, x, other, breaks in axes:
                 lines = [
                     _roughness(

@@ -1,46 +1,43 @@
 """The residual bootstrap as it is really run: a second stage whose labels are drawn from the first fit."""
 
-from typing import TYPE_CHECKING
-
-from symboot.problem.refit import Refit
+from symboot.problem.rules import Rules
 from symboot.theory.means.quadrature import Level
+from symboot.theory.means.setting import Setting, State
 from symboot.theory.pairs import Half, smallest_root
-from symboot.theory.second_fit import SecondStageSolver, overlaps
+from symboot.theory.second_fit import SecondFitSolver, overlaps
 
-if TYPE_CHECKING:
-    from symboot.theory.solution import Solution
+REDRAW = Rules(breaks=None, redraws_labels=True, symmetric=True)
 
-REDRAW = Refit(breaks=None, redraws_labels=True, symmetric=True)
-
-
-def _coarser(level: Level) -> Level:
-    """Four nested sums make each digit dear, and six are promised.
-
-    The levels stay a fifth apart, or rounding the counts of nodes could give two of them the same step.
-    """
-    return Level(1.33 * level.depth**0.8)
+# Four nested sums make each digit dear, and fewer are promised than of the first fit. So the second fit's depth
+# is SCALE·depth^POWER. POWER is as low as leaves the levels a fifth apart, or rounding the counts of nodes could
+# give two of them the same step. SCALE puts the first, 27, at 18.6: an error of 1e-8, well inside the promise.
+SCALE, POWER = 1.33, 0.8
 
 
-def residual_bootstrap(solution: "Solution") -> dict[str, float]:
-    """Each atom of the residual bootstrap, by its head."""
-    setting, first, level = solution.setting, solution.fit().state, _coarser(solution.level)
-    solver, _ = solution.starts.get("rb") or (SecondStageSolver(REDRAW), 0.0)
+def redrawing_solver() -> SecondFitSolver:
+    return SecondFitSolver(REDRAW, initial=1.0)
+
+
+def residual_bootstrap(
+    solver: SecondFitSolver, setting: Setting, level: Level, first: State
+) -> dict[str, float]:
+    """Each atom of the residual bootstrap, by its head. `first` is the full fit, solved on `level`."""
+    level = Level(SCALE * level.depth**POWER)
     second = solver.solve(setting, level, first)
-    solution.starts["rb"] = (solver, 0.0)
 
     # Two resamples share the first fit and a part c of s²: c = v²(α E[ḡḡ′] − e₀₁²/e₀₀), ḡ a mean over labels.
-    stage, response = solver.stage, solver.stage.response
-    stage.image(second)
+    fit_map, response = solver.map, solver.map.response
+    fit_map.image(second)
     unit = second.v / second.s
     half = Half(
         level,
-        setting.alpha * unit**2 * stage.case_weights,
-        lambda _, terms: response.hermite(terms, stage.probabilities, stage.first_of_case),
+        setting.alpha * unit**2 * fit_map.case_weights,
+        lambda _, terms: response.hermite(terms, fit_map.probabilities, fit_map.first_of_case),
         response.resolved_terms,
     )
     while True:
         spectrum = half.spectrum(0, 0)
-        spectrum[0] -= unit**2 * stage.shared_force
+        spectrum[0] -= unit**2 * fit_map.shared_force
         tau = max(smallest_root(level, [spectrum])[0], 0.0)
         if not half.extend(half.tail(spectrum) * tau**half.terms, tau, level.accuracy * (1 - tau)):
             break

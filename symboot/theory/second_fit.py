@@ -1,4 +1,4 @@
-"""Two fits in a row on the same data: the second stage's fixed point.
+"""The fixed point of a second fit on the same data as a first.
 
 Leaving a sample out of the second fit no longer frees that fit of it, since the sample has shaped the
 first. So the second fit predicts ω + χ·g₀ + v·g on it, where g₀ is the sample's pull on the first fit and
@@ -11,13 +11,13 @@ Stein's lemma on g itself, so a rule may jump.
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from symboot.errors import NoAnswerError
 from symboot.problem.labels import GaussianLabels
-from symboot.problem.refit import Refit
+from symboot.problem.rules import Column, Rules
 from symboot.solvers.anderson import Anderson
 from symboot.theory.continuation import follow
 from symboot.theory.means.arithmetic import FLOATS
@@ -38,12 +38,20 @@ from symboot.theory.means.sites import (
 )
 from symboot.theory.one_fit import NotConvergedError
 
-ROUGH, ON_A_PATH = Level(7), Level(12)
-MOST_RUNS, STEPS_IN_A_RUN = 12, 30
+ROUGH = Level(7)  # three digits: enough to tell which quadrature the solution needs
+ON_A_PATH = Level(12)  # five digits, so that a path's next point can be extrapolated
+FINEST = 3e-14  # the least step that rounding lets the iteration settle to
+MOST_RUNS, STEPS_IN_A_RUN = 12, 30  # short runs, since a quadrature suits only states near its own
 RUNS_FROM_A_GUESS = 4  # after these, following the penalty down is the quicker way
+SAME_QUADRATURE = 0.2  # the relative change in the fit's noise that one quadrature still serves
+NEAR = 0.3  # the relative move within which the last proximal points are a good start
+WIDEST_PANEL = 2.2  # in standard deviations: what the Gaussian density alone allows
+RARE = 0.01  # a smaller share of the samples still makes the whole first fit, so is pruned as if it were this
 
 
 class Second(NamedTuple):
+    """The unknowns, as the module's formula names them."""
+
     a: float
     b: float
     chi: float
@@ -56,88 +64,108 @@ class Second(NamedTuple):
 
 
 class Cases(NamedTuple):
-    """Samples as the first fit leaves them."""
+    """Samples as the first fit leaves them, one for each node of a quadrature."""
 
-    z: np.ndarray
-    y: np.ndarray
-    xi0: np.ndarray
-    g0: np.ndarray
-    u: np.ndarray
-    p: np.ndarray
-    weights: np.ndarray
+    z: Column
+    y: Column
+    xi0: Column
+    g0: Column
+    u: Column
+    p: Column
+    """The weight in the second fit."""
+    weights: Column
+    """The weight in the quadrature."""
+    boost: Column
+    """How many times its weight a case counts for, when cases are pruned."""
 
 
-def _importance(y: np.ndarray, first: State) -> np.ndarray:
+def _importance(y: Column, first: State) -> Column:
     """How much more than its probability a label can count: its force grows with it, until the fit gives way."""
     return 1 + np.minimum(abs(y), 3 / first.v) ** 2
 
 
 def _cases(
-    setting: Setting, level: Level, first: State, refit: Refit, near: Second, sites: Sites, seen: bool
+    setting: Setting,
+    level: Level,
+    first: State,
+    rules: Rules,
+    near: Second,
+    sites: Sites,
+    seen: bool,
+    share: float,
 ) -> Cases:
     a0, s0, v0 = first
     loss = setting.loss
     strip = (
-        min(loss.strip, level.blurred((refit.loss or loss).strip, BLUR * near.s) / max(abs(near.b), 1e-9))
+        min(loss.strip, level.blurred((rules.loss or loss).strip, BLUR * near.s) / max(abs(near.b), 1e-9))
         / s0
     )
-    if refit.redraws_labels and not loss.mean.is_Symbol:
+    if rules.redraws_labels and not loss.mean.is_Symbol:
         strip = min(strip, COUNT_STRIP / s0)
-    if refit.breaks is None:
+    if rules.breaks is None:
         rule = trapezoids(level, strip)
         xi0, weights = np.tile(rule.nodes, (len(sites.z), 1)), rule.weights
     else:
-        breaks = np.asarray(refit.breaks, dtype=float) + 0 * sites.y[:, None]
+        breaks = np.asarray(rules.breaks, dtype=float) + 0 * sites.y[:, None]
         if seen:  # u = break where ω₀ = break + v₀·ℓ′(y, break)
             breaks = breaks + v0 * derivatives(loss, FLOATS)(sites.y[:, None], breaks, None)[0]
         # A user's rule may vary on a scale of its own, which is taken to be 1.
-        widest = min(2.2, 1.2 * strip, math.inf if refit.symmetric else 1.5 / s0)
+        widest = min(WIDEST_PANEL, 1.2 * strip, math.inf if rules.symmetric else 1.5 / s0)
         xi0, weights = panels(level, (breaks - a0 * sites.z[:, None]) / s0, widest=widest)
-    share = 1.0 if refit.held_out else refit.initial if seen else 1 - refit.initial
     weights = share * sites.weights[:, None] * weights
-    site, node = np.nonzero(weights * _importance(sites.y[:, None], first) > level.accuracy * 1e-3)
+    boost = max(RARE / share, 1)
+    site, node = np.nonzero(boost * weights * _importance(sites.y[:, None], first) > level.accuracy * 1e-3)
     z, y, xi0 = sites.z[site], sites.y[site], xi0[site, node]
     u, g0 = a0 * z + s0 * xi0, np.zeros_like(z)
     if seen:
         u, g0, _ = Prox(loss, FLOATS).solve(y, None, u, v0, None, 1e-12 * (1 + np.abs(u).max()))
-    return Cases(z, y, xi0, g0, u, refit.weights(u, y, seen), weights[site, node])
+    return Cases(z, y, xi0, g0, u, rules.weights(u, y, seen), weights[site, node], np.full(len(u), boost))
 
 
-class SecondStage:
+class SecondFitMap:
     """The map whose fixed point is sought, on one quadrature that suits states like `near`."""
 
-    def __init__(self, setting: Setting, level: Level, first: State, refit: Refit, near: Second) -> None:
-        self.setting = setting = setting if refit.symmetric else setting.unfolded()
+    def __init__(
+        self, setting: Setting, level: Level, first: State, rules: Rules, initial: float, near: Second
+    ) -> None:
+        self.setting = setting = setting if rules.symmetric else setting.unfolded()
         self.level, self.first = level, first
-        loss = refit.loss or setting.loss
-        strip = setting.loss.strip if refit.breaks is None else 0.0
+        loss = rules.loss or setting.loss
+        strip = setting.loss.strip if rules.breaks is None else 0.0
         bends = (
-            np.array([0.0, first.v, -first.v, *(refit.breaks or ())])
+            np.array([0.0, first.v, -first.v, *(rules.breaks or ())])
             if setting.problem.labels.binary
             else None
         )
         shapes = [Shape(first.a, first.s, strip, bends), Shape(near.a, near.noise(first), loss.strip)]
-        if refit.breaks is not None:  # between breaks ω₀ is confined, and no longer blurs the second fit
+        if rules.breaks is not None:  # between breaks ω₀ is confined, and no longer blurs the second fit
             shapes.append(
                 Shape(near.a - near.b * first.a, near.s, loss.strip, None if bends is None else np.zeros(1))
             )
-        if refit.redraws_labels and not loss.mean.is_Symbol:  # the new mean exp(u) grows doubly exponentially
+        if rules.redraws_labels and not loss.mean.is_Symbol:  # the new mean exp(u) grows doubly exponentially
             shapes.append(Shape(1.0, 0.0, COUNT_STRIP if first.v > 0.5 else COUNT_STRIP / 2))
         sites = sites_for(setting, level, shapes)
-        branches = [False] if refit.held_out else [True, False] if refit.initial < 1 else [True]
-        self.branches = {seen: _cases(setting, level, first, refit, near, sites, seen) for seen in branches}
+        shares = {False: 1.0} if rules.held_out else {True: initial, False: 1 - initial}
+        self.branches = {
+            seen: _cases(setting, level, first, rules, near, sites, seen, share)
+            for seen, share in shares.items()
+            if share > 0
+        }
+        """The samples that the first fit has seen under True, and the others under False."""
         cases = Cases(*map(np.concatenate, zip(*self.branches.values(), strict=True)))
         self.e00 = setting.alpha * cases.weights @ cases.g0**2
 
-        parent, labels, probabilities = self._outcomes(cases, refit)
+        parent, labels, probabilities = self._outcomes(cases, rules)
         weights = cases.weights[parent] * probabilities
-        kept = (cases.p[parent] > 0) & (weights * _importance(labels, first) > level.accuracy * 1e-4)
+        kept = (cases.p[parent] > 0) & (
+            cases.boost[parent] * weights * _importance(labels, first) > level.accuracy * 1e-4
+        )
         if not kept.any():
             raise NoAnswerError("the rule gives every sample the weight zero, so there is no second fit")
         parent, self.probabilities, self.weights = parent[kept], probabilities[kept], weights[kept]
         self.first_of_case = run_starts(parent)
         self.case_weights = cases.weights[parent[self.first_of_case]]
-        self._directions = np.array([cases.z, first.s * cases.xi0, cases.g0])[:, parent]
+        self._directions = np.array([cases.z, first.s * cases.xi0, cases.g0])[:, parent]  # (3, outcomes)
         p = cases.p[parent]
         rule = trapezoids(level, loss.strip / max(near.s, 1e-9))
         self.response = SmoothResponse(
@@ -145,16 +173,16 @@ class SecondStage:
         )
         self._last: np.ndarray | None = None
 
-    def _outcomes(self, cases: Cases, refit: Refit) -> Outcomes:
-        if not refit.redraws_labels:
-            return Outcomes(np.arange(len(cases.u)), refit.labels(cases.u, cases.y), np.ones(len(cases.u)))
+    def _outcomes(self, cases: Cases, rules: Rules) -> Outcomes:
+        if not rules.redraws_labels:
+            return Outcomes(np.arange(len(cases.u)), rules.labels(cases.u, cases.y), np.ones(len(cases.u)))
         if isinstance(self.setting.problem.labels, GaussianLabels):  # Eq. 32: the residuals give the noise
             return noisy_outcomes(self.level, cases.u, math.sqrt(self.e00 / self.setting.alpha), math.inf)
         return label_outcomes(self.setting, self.level, cases.u)
 
     def move(self, second: Second) -> None:
         x = np.array(second)
-        near = self._last is not None and bool(np.all(abs(x - self._last) < 0.3 * abs(x).max()))
+        near = self._last is not None and bool(np.all(abs(x - self._last) < NEAR * abs(x).max()))
         self.response.move(x[:3] @ self._directions, second.s, second.v, self.level.accuracy * 1e-2, near)
         self._last = x
 
@@ -177,16 +205,16 @@ def _first_guess(first: State) -> Second:
 
 
 def _from_path(x: np.ndarray) -> Second:
-    """On a path, a fit is held as its shape and the logs of its size and its give."""
+    """On a path, a fit is held as its shape and the logs of its size and its give: shape (6,)."""
     a, b, chi, s = x[:4] * math.exp(x[4])
     return Second(a, b, chi, abs(s), math.exp(x[5]))
 
 
-class SecondStageSolver:
-    """Solves on one level after another, each starting from the last."""
+class SecondFitSolver:
+    """Solves on one level after another, each starting from the last. The first fit saw the share `initial`."""
 
-    def __init__(self, refit: Refit) -> None:
-        self.refit, self._anderson = refit, Anderson()
+    def __init__(self, rules: Rules, initial: float) -> None:
+        self.rules, self.initial, self._anderson = rules, initial, Anderson()
         self.second: Second | None = None
 
     def solve(self, setting: Setting, level: Level, first: State) -> Second:
@@ -219,12 +247,12 @@ class SecondStageSolver:
             assert self.second is not None
             near = self.second
             self.second, converged = self._run(setting, level, first, near)
-            if converged and abs(self.second.noise(first) / near.noise(first) - 1) < 0.2:
+            if converged and abs(self.second.noise(first) / near.noise(first) - 1) < SAME_QUADRATURE:
                 return True
         return False
 
     def _run(self, setting: Setting, level: Level, first: State, near: Second) -> tuple[Second, bool]:
-        self.stage = stage = SecondStage(setting, level, first, self.refit, near)
+        self.map = SecondFitMap(setting, level, first, self.rules, self.initial, near)
         noise = near.noise(first)
         norm = math.hypot(near.a * setting.rho**0.5, noise)
 
@@ -238,18 +266,19 @@ class SecondStageSolver:
         scale = np.array(
             [norm / setting.rho**0.5, noise / first.s, first.v * noise / first.s, 2 * noise**2, 1.0]
         )
-        tolerance = max(level.accuracy * (1 if level is ROUGH else 0.1), 3e-14)
+        tolerance = max(level.accuracy * (1 if level is ROUGH else 0.1), FINEST)
         x, converged = self._anderson.solve(
-            lambda x: packed(stage.image(unpacked(x))), packed(near), scale, tolerance, STEPS_IN_A_RUN
+            lambda x: packed(self.map.image(unpacked(x))), packed(near), scale, tolerance, STEPS_IN_A_RUN
         )
         return unpacked(x), converged
 
 
-def overlaps(setting: Setting, first: State, second: Second) -> dict[str, Any]:
+def overlaps(setting: Setting, first: State, second: Second) -> dict[str, float]:
     rho = setting.rho
     return {
         "m": rho * second.a,
         "q": rho * second.a**2 + second.noise(first) ** 2,
         "q01": rho * first.a * second.a + second.b * first.s**2,
         "v": second.v,
+        "chi": second.chi,
     }

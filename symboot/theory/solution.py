@@ -4,31 +4,40 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
-from symboot.errors import NoAnswerError
+from flint import arb
+
+from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import FRESH_DATA, FULL, Fit, Pair, Scheme, Shared, Source
-from symboot.theory import jackknife, pairs
+from symboot.theory import jackknife, pairs, prediction
+from symboot.theory.bayes import posterior_variance
 from symboot.theory.continuation import followed_state
 from symboot.theory.existence import require_fit
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.means.setting import Setting, State
 from symboot.theory.one_fit import FixedPoint, first_guess
+from symboot.theory.residual_bootstrap import redrawing_solver, residual_bootstrap
+from symboot.theory.second_fit import SecondFitSolver
 
-Starts = dict[Any, tuple[Any, float]]
-"""What earlier solves found, by what was solved for, each with how far off it may now be."""
-
+Real: TypeAlias = float | arb
+"""A number in a level's arithmetic."""
 
 ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two levels reveal
-UNDERFLOW = 1e-185  # atoms are not resolved below this: it is above what penalty_step.DEEPEST leaves of a fit
+# Atoms are not resolved below this. A fit thresholded penalty_step.DEEPEST = 30 standard deviations deep keeps
+# exp(−30²/2) ≈ 1e-196 of its size, and this leaves that room for the factors that it comes with.
+UNDERFLOW = 1e-185
 _OF_ANY_FIT = (atoms.V, atoms.M, atoms.Variance, atoms.Bias2)
 _OF_DATA_FITS = (atoms.Shrinkage, atoms.S2, atoms.C, atoms.TestError, atoms.TrainError, atoms.BayesVariance)
 
 
 def supports(problem: Problem, atom: Atom) -> bool:
+    if problem.second is not None:
+        return isinstance(atom, atoms.OfTwoStages) and atom.name in problem.second.results
     sources = {fit.source for fit in atom.fits}
     if sources <= {Source.TEACHER}:
         return isinstance(atom, (*_OF_ANY_FIT, *_OF_DATA_FITS))
@@ -37,11 +46,29 @@ def supports(problem: Problem, atom: Atom) -> bool:
     )
 
 
+@dataclass
+class Starts:
+    """What earlier solves found, for later ones to start from."""
+
+    fits: dict[Fit, tuple[State, float]] = field(default_factory=dict)
+    """Each with how far off it may now be, in logs."""
+    posterior_variance: Real | None = None
+    residual_bootstrap: SecondFitSolver | None = None
+
+    def moved(self, distance: float) -> Starts:
+        """For a point this far away."""
+        fits = {fit: (state, distance) for fit, (state, _) in self.fits.items()}
+        return Starts(fits, self.posterior_variance, self.residual_bootstrap)
+
+
 class Solution:
+    witnesses = 1
+    """How many coarser levels must agree with this one."""
+
     def __init__(self, setting: Setting, level: Level, starts: Starts) -> None:
         self.setting, self.level, self.starts = setting, level, starts
         self._fits: dict[Fit, FixedPoint] = {}
-        self._correlations: dict[Pair, Any] = {}
+        self._correlations: dict[Pair, Real] = {}
 
     def fit(self, fit: Fit = FULL) -> FixedPoint:
         if fit not in self._fits:
@@ -52,12 +79,12 @@ class Solution:
                 if setting.problem.labels.additive:
                     setting = setting.changed(Delta=self.value(atoms.TrainError()))
             self._fits[fit] = self._solve(fit, setting)
-            self.starts[fit] = (self._fits[fit].state, 0.0)
+            self.starts.fits[fit] = (self._fits[fit].state, 0.0)
         return self._fits[fit]
 
     def _solve(self, fit: Fit, setting: Setting) -> FixedPoint:
         weights, level = setting.weights(fit.weights, self.level), self.level
-        start, distance = self.starts.get(fit, (None, 1.0))
+        start, distance = self.starts.fits.get(fit, (None, 1.0))
         if distance > 0 and setting.is_unpenalised:
             require_fit(setting, weights.kept)
         if start is not None:
@@ -73,7 +100,7 @@ class Solution:
                 raise
         return FixedPoint(setting, weights, level, followed_state(setting, weights), 0.0)
 
-    def _correlation(self, pair: Pair) -> Any:
+    def _correlation(self, pair: Pair) -> Real:
         if pair not in self._correlations:
             fits = [self.fit(fit) for fit in dict.fromkeys((pair.first, pair.second))]
             noiseless = fits[0].setting.has_noiseless_labels  # then fresh labels are the same labels
@@ -87,16 +114,17 @@ class Solution:
         weights = self.setting.weights(fit.weights, self.level)
         return len(weights.values) == 1 and weights.values[0] == 1 and weights.probabilities[0] == 1
 
-    def _dropped(self, scheme: Scheme) -> Any:
+    def _dropped(self, scheme: Scheme) -> Real:
         return 1 if scheme.dropped is None else 1 - self.setting.number(scheme.fit.weights.args[0])
 
     @functools.cached_property
-    def _residual_bootstrap(self) -> Any:
-        from symboot.theory.residual_bootstrap import residual_bootstrap
+    def _residual_bootstrap(self) -> dict[str, float]:
+        solver = self.starts.residual_bootstrap or redrawing_solver()
+        values = residual_bootstrap(solver, self.setting, self.level, self.fit().state)
+        self.starts.residual_bootstrap = solver
+        return values
 
-        return residual_bootstrap(self)
-
-    def estimate(self, atom: Atom) -> tuple[Any, float]:
+    def estimate(self, atom: Atom) -> tuple[Real, float]:
         """The value, and a bound on its rounding error, which counts the differences taken inside it.
 
         Only an exact zero has no error.
@@ -160,17 +188,19 @@ class Solution:
             and (not scheme.is_estimate or (loss.smooth and loss.derivatives[2] == 0))
         )
 
-    def value(self, atom: Atom) -> Any:
+    def value(self, atom: Atom) -> Real:
         if any(fit.source is Source.PARENT_FIT for fit in atom.fits):
-            return self._residual_bootstrap[atom.head]
+            if atom.head in self._residual_bootstrap:
+                return self._residual_bootstrap[atom.head]
+            raise UnsupportedError(f"the residual bootstrap has no equations for {atom}")
         match atom:
-            case atoms.OfFit(fit):
+            case atoms.V(fit) | atoms.Shrinkage(fit) | atoms.M(fit) | atoms.S2(fit) | atoms.Q(fit):
                 solved = self.fit(fit)
                 (a, s, v), rho = solved.state, solved.setting.rho
                 return {"v": v, "shrinkage": 1 - a, "m": rho * a, "s2": s * s, "q": rho * a * a + s * s}[
                     atom.head
                 ]
-            case atoms.OfPair(pair):
+            case atoms.C(pair) | atoms.Q12(pair):
                 first, second = self.fit(pair.first), self.fit(pair.second)
                 c = first.state.s * second.state.s * self._correlation(pair)
                 return (
@@ -187,18 +217,16 @@ class Solution:
             case atoms.Bias2(scheme):
                 return self._squared_bias(scheme)
             case atoms.BayesVariance():
-                from symboot.theory.bayes import posterior_variance
-
-                variance = posterior_variance(self.setting, self.level, self.starts.get("bayes", (None,))[0])
-                self.starts["bayes"] = (variance or None, 0.0)
+                variance = posterior_variance(self.setting, self.level, self.starts.posterior_variance)
+                self.starts.posterior_variance = variance or None
                 return variance
-        from symboot.theory import prediction
+            case atoms.TrainError():
+                return prediction.train_error(self.fit())
+            case atoms.TestError():
+                return prediction.test_error(self.setting, self.level, *self.fit().state[:2])
+        raise UnsupportedError(f"the fixed points have no equations for {atom}")
 
-        if isinstance(atom, atoms.TrainError):
-            return prediction.train_error(self.fit())
-        return prediction.test_error(self.setting, self.level, *self.fit().state[:2])
-
-    def _squared_bias(self, scheme: Scheme) -> Any:
+    def _squared_bias(self, scheme: Scheme) -> Real:
         if self._dropped(scheme) == 0:
             return jackknife.squared_bias(self.fit())
         if scheme.shared is not Shared.DATA:

@@ -1,48 +1,50 @@
-"""A second fit on the same samples, whose terms depend on the first fit's predictions."""
+"""A second stage given by rules: each sample's weight, label and loss, from its first prediction and label."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from symboot.errors import InputError
 from symboot.problem.losses import Loss
+from symboot.problem.second_stage import SecondStage
 
-Rule = Callable[[Any, Any], Any]
-"""A function of two NumPy arrays: the first fit's predictions u, and the labels y."""
-EXAMPLE_PREDICTIONS = (-3.0, -0.5, 0.5, 3.0)
+Column = NDArray[np.float64]
+"""One number for each sample: shape (n,)."""
+Rule = Callable[[Column, Column], ArrayLike]
+"""A function of the first fit's predictions u, and the labels y."""
+EXAMPLE_PREDICTIONS = (-3.0, -0.5, 0.5, 3.0)  # near the boundary and far from it, on either side
 
 
-@dataclass(frozen=True)
-class Refit:
-    """How the second stage treats a sample. Whatever is left as None stays as in the first stage.
+@dataclass(frozen=True, eq=False)
+class Rules(SecondStage):
+    """Whatever is left as None stays as in the first stage.
 
-    The first fit sees a random share `initial` of the samples or, if `held_out`, as many other ones.
-    `unseen_weight` replaces `weight` on the samples that it did not see. `breaks` lists the u at which a
-    rule jumps or bends, or is None if the rules are analytic.
+    `unseen_weight` replaces `weight` on the samples that the first fit did not see. `breaks` lists the u at
+    which a rule jumps or bends, or is None if the rules are analytic.
     """
+
+    name = "a second fit"
 
     weight: Rule | None = None
     label: Rule | None = None
     loss: Loss | None = None
     breaks: Sequence[float] | None = (0.0,)
-    initial: float = 1.0
     unseen_weight: Rule | None = None
-    held_out: bool = False
     redraws_labels: bool = False
     """Whether labels are drawn anew from the model at u, as in the residual bootstrap."""
     symmetric: bool = False
     """Whether the rules treat (−u, −y) as they do (u, y), which halves the work."""
 
-    def weights(self, u: np.ndarray, y: np.ndarray, seen: bool) -> np.ndarray:
+    def weights(self, u: Column, y: Column, seen: bool) -> Column:
         rule = self.weight if seen or self.unseen_weight is None else self.unseen_weight
         weights = np.ones_like(u) if rule is None else _applied("weight", rule, u, y)
         if (weights < 0).any():
             raise InputError(f"the weight rule gives a negative weight at u = {u[np.argmin(weights)]:.3g}")
         return weights
 
-    def labels(self, u: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def labels(self, u: Column, y: Column) -> Column:
         return y if self.label is None else _applied("label", self.label, u, y)
 
     def example_labels(self, examples: Sequence[float]) -> tuple[float, ...]:
@@ -51,7 +53,7 @@ class Refit:
         return tuple(np.unique(self.labels(u.ravel(), y.ravel())).tolist())
 
 
-def _applied(name: str, rule: Rule, u: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _applied(name: str, rule: Rule, u: Column, y: Column) -> Column:
     try:
         values = np.broadcast_to(np.asarray(rule(u.copy(), y.copy()), dtype=float), u.shape)
     except (TypeError, ValueError) as error:

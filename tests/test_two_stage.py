@@ -1,10 +1,19 @@
 import contextlib
+import pickle
 
 import numpy as np
 import pytest
+import sympy as sp
 
 import symboot as sb
-from symboot.theory.second_fit import SecondStage
+from symboot.engines.ladder import ladders
+from symboot.problem import atoms
+from symboot.problem.grid import Grid
+from symboot.problem.schemes import FULL
+from symboot.simulation.data import Experiment
+from symboot.simulation.trial import Trial
+from symboot.theory.means.quadrature import Level
+from symboot.theory.second_fit import SecondFitMap
 
 RESULTS = ("test_error", "m", "q", "q01")
 RULES = {
@@ -39,8 +48,8 @@ def test_simulation_needs_the_extra_term(monkeypatch):
     learning, at = sb.ActiveLearning(), {"alpha": 8, "lam": 0.1, "budget": 0.3, "initial": 0.15}
     simulated = learning.simulate(d=200, trials=30, **at)
     assert distance(learning.evaluate(**at), simulated) < 4
-    move = SecondStage.move
-    monkeypatch.setattr(SecondStage, "move", lambda self, second: move(self, second._replace(chi=0.0)))
+    move = SecondFitMap.move
+    monkeypatch.setattr(SecondFitMap, "move", lambda self, second: move(self, second._replace(chi=0.0)))
     assert distance(learning.evaluate(**at), simulated) > 10
 
 
@@ -61,6 +70,92 @@ def test_the_edges_are_a_single_fit_and_are_met_continuously(budget, initial, ne
     edge, near = (sb.ActiveLearning().evaluate(**at | change) for change in ({}, nearby))
     assert edge.q == pytest.approx(sb.Sign().q_fr.evaluate(alpha=5 * budget, lam=0.2), rel=1e-9)
     assert dict(near) == pytest.approx(dict(edge), abs=2e-3)
+
+
+def test_an_expression_is_a_quantity_in_every_view():
+    learning, at = sb.ActiveLearning(budget=0.3), {"alpha": 8, "lam": 0.1}
+    gain, parts = learning["test_error_random - test_error"], learning.evaluate(initial=0.1, **at)
+    assert gain == learning.test_error_random - learning.test_error
+    assert gain.evaluate(initial=[0.1, 0.3], **at) == pytest.approx(
+        [parts.test_error_random - parts.test_error, 0], rel=1e-5, abs=0
+    )
+    quantities = [gain, learning.test_error_held_out, learning["m/sqrt(q)"]]
+    for result in sb.simulate(quantities, initial=0.1, d=150, trials=30, **at):
+        assert abs(result.mean - result.theory) < 4 * result.stderr < abs(result.theory)
+    best = learning.test_error.minimize(over="initial", **at)
+    assert best.initial == pytest.approx(learning.best_initial(**at).initial, rel=1e-3)
+    (line,) = gain.plot(initial=[0.1, 0.2], **at).get_lines()
+    assert line.get_ydata()[0] == pytest.approx(parts.test_error_random - parts.test_error, rel=1e-5)
+
+
+def test_a_claim_keeps_initial_within_the_budget():
+    learning = sb.ActiveLearning(alpha=8, lam=0.1, rho=1, noise=0)
+    assert sb.check("test_error <= test_error_random", learning).verdict == "supported"
+    assert sb.check("test_error > test_error_random", learning, budget=0.3, initial=0.1).verdict == "refuted"
+
+
+def test_an_overlap_that_vanishes_has_a_value_but_no_sign():
+    same = sb.TwoStage("logistic", alpha=2, lam=1, rho=1)
+    blind = sb.TwoStage("logistic", label=lambda u, y: abs(y), alpha=2, lam=1)
+    assert (same.evaluate().chi, blind.evaluate().q01, blind["m/sqrt(q)"].evaluate()) == (0, 0, 0)
+    assert sb.check("chi == 0", same).verdict != "refuted"
+    with pytest.raises(sb.NoAnswerError, match="could not be resolved"):
+        same["1/chi"].evaluate()
+
+
+def test_a_tiny_initial_tends_linearly_to_labelling_at_random():
+    results = sb.ActiveLearning().evaluate(alpha=10, budget=0.3, lam=0.01, initial=[1e-4, 1e-5, 1e-9])
+    assert results.test_error[2] == pytest.approx(results.test_error_random[2], rel=1e-6)
+    for values in (results.test_error, results.chi):
+        assert (values[0] - values[2]) / (values[1] - values[2]) == pytest.approx(10, rel=0.02)
+
+
+def test_a_rules_initial_may_be_left_free():
+    def weight(u, y):
+        return abs(u)
+
+    swept = sb.TwoStage("logistic", weight=weight, initial=None).m.evaluate(alpha=2, lam=1, initial=[0.5, 1])
+    fixed = [sb.TwoStage("logistic", weight=weight, initial=x).m.evaluate(alpha=2, lam=1) for x in (0.5, 1)]
+    assert swept == pytest.approx(fixed, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda model: model.chi.simulate(d=10), "cannot be simulated"),
+        (lambda model: model["var(pb)"].simulate(d=10), "cannot be simulated"),
+        (lambda model: model["var(pb)"].evaluate(), "not among"),
+        (lambda model: model.m.evaluate(digits=20), "floats only"),
+        (lambda model: model.m.expr, "closed forms"),
+        (sb.TwoStage, "no third stage"),
+    ],
+)
+def test_what_two_stages_lack_is_refused(ask, message):
+    with pytest.raises(sb.UnsupportedError, match=message):
+        ask(sb.TwoStage(sb.Ridge(alpha=2, lam=1)))
+
+
+class Unknown(atoms.OfFit):
+    head = "unknown"
+
+
+@pytest.mark.parametrize("atom", [Unknown(FULL), atoms.OfTwoStages("unknown")], ids=str)
+@pytest.mark.parametrize("model", [sb.Logistic(), sb.TwoStage("logistic")], ids=str)
+def test_an_unknown_atom_is_not_taken_for_another(model, atom):
+    point = dict.fromkeys(("alpha", "lam", "rho", "initial"), sp.S.One)
+    (ladder,) = ladders(model.problem, Grid(point, {}))
+    trial = Trial(Experiment(model.problem, point, d=5), key=0)
+    for value_of in (ladder.solution(Level(20)).estimate, trial.value):
+        with pytest.raises(sb.UnsupportedError, match="unknown"):
+            value_of(atom)
+
+
+def test_symbols_are_equal_just_when_their_atoms_are():
+    one, other = (atoms.Variance(sb.PoissonMix(t)) for t in (sb.t, sp.Symbol("t", positive=True)))
+    assert str(one) == str(other)
+    assert one.symbol != other.symbol
+    assert one.symbol + other.symbol == other.symbol + atoms.Placeholder(one)
+    assert pickle.loads(pickle.dumps(one.symbol - other.symbol)) == one.symbol - other.symbol
 
 
 def test_the_best_initial_beats_its_neighbours():
