@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
+from numbers import Real
+from typing import TypeAlias
 
 import sympy as sp
 
 from symboot.errors import InputError, UnsupportedError
 from symboot.problem import parameters
 from symboot.problem.weights import UNIT, Bernoulli, Discrete, Exponential, Moments, PoissonCounts, WeightLaw
+
+Argument: TypeAlias = float | Real | sp.Expr
+"""Of a scheme: a number, or a SymPy expression such as `symboot.r`."""
 
 
 class Source(Enum):
@@ -55,7 +59,9 @@ class Pair:
 
     def __str__(self) -> str:
         if self.shared is Shared.DATA:
-            both: list[object] = ["ss(1)"] if self.first == self.second == FULL else [self.first, self.second]
+            both: list[Fit | str] = (
+                ["ss(1)"] if self.first == self.second == FULL else [self.first, self.second]
+            )
         else:
             relabelled = "rr" if self.shared is Shared.COVARIATES else "fr"
             both = [relabelled if fit == FULL else fit for fit in (self.first, self.second)]
@@ -109,23 +115,43 @@ def pair_of(first: Scheme, second: Scheme) -> Pair:
 
 
 def FreshData() -> Scheme:
-    """The truth: new covariates and new labels for each fit."""
+    """The truth: new covariates and new labels for each fit.
+
+    >>> import symboot as sb
+    >>> round(sb.Ridge(lam=1).variance(sb.FreshData()).evaluate(alpha=2), 4)
+    0.2426
+    """
     return FRESH_DATA
 
 
 def FreshLabels() -> Scheme:
-    """The conditional truth: the same covariates, new labels."""
+    """The conditional truth: the same covariates, new labels.
+
+    >>> import symboot as sb
+    >>> round(sb.Ridge(lam=1).variance(sb.FreshLabels()).evaluate(alpha=2), 4)
+    0.2071
+    """
     return FRESH_LABELS
 
 
-def Subsampling(r: Any = parameters.r) -> Scheme:
-    """Keep a fraction r of the samples, without replacement. Rescaled by 1 − r; r = 1 is the jackknife."""
+def Subsampling(r: Argument = parameters.r) -> Scheme:
+    """Keep a fraction r of the samples, without replacement. Rescaled by 1 − r; r = 1 is the jackknife.
+
+    >>> import symboot as sb
+    >>> round(sb.Ridge(lam=1).variance(sb.Subsampling(r=0.5)).evaluate(alpha=2), 4)
+    0.2546
+    """
     law = Bernoulli(r)
     return Scheme(Fit(law), Shared.DATA, dropped=1 - law.args[0])
 
 
 def Jackknife() -> Scheme:
-    """Leave out one sample at a time: the exact limit of subsampling as r → 1."""
+    """Leave out one sample at a time: the exact limit of subsampling as r → 1.
+
+    >>> import symboot as sb
+    >>> round(sb.Ridge(lam=1).variance(sb.Jackknife()).evaluate(alpha=2), 4)
+    0.2929
+    """
     return Subsampling(1)
 
 
@@ -135,34 +161,58 @@ def Reweighting(law: WeightLaw) -> Scheme:
 
 
 def PairBootstrap() -> Scheme:
-    """Draw n samples with replacement: Poisson(1) weights."""
+    """Draw n samples with replacement: Poisson(1) weights.
+
+    >>> import symboot as sb
+    >>> round(sb.Ridge(lam=1).variance(sb.PairBootstrap()).evaluate(alpha=2), 4)
+    0.1699
+    """
     return MOutOfN(1)
 
 
-def MOutOfN(ratio: Any) -> Scheme:
-    """Draw m = ratio·n samples with replacement: Poisson(ratio) weights."""
+def MOutOfN(ratio: Argument) -> Scheme:
+    """Draw m = ratio·n samples with replacement: Poisson(ratio) weights.
+
+    >>> import symboot as sb
+    >>> round(sb.Ridge(lam=1).variance(sb.MOutOfN(ratio=0.5)).evaluate(alpha=2), 4)
+    0.1748
+    """
     return Reweighting(PoissonCounts(ratio, 1))
 
 
-def PoissonMix(t: Any = parameters.t) -> Scheme:
-    """El Karoui and Purdom's weights 1 − t + t·Poisson(1)."""
+def PoissonMix(t: Argument = parameters.t) -> Scheme:
+    """El Karoui and Purdom's weights 1 − t + t·Poisson(1).
+
+    >>> import symboot as sb
+    >>> round(sb.Ridge(lam=1).variance(sb.PoissonMix(t=0.5)).evaluate(alpha=2), 4)
+    0.033
+    """
     return Reweighting(PoissonCounts(1, t))
 
 
 def BayesianBootstrap() -> Scheme:
-    """Dirichlet weights, which tend to Exponential(1)."""
+    """Dirichlet weights, which tend to Exponential(1).
+
+    >>> import symboot as sb
+    >>> round(sb.Ridge(lam=1).variance(sb.BayesianBootstrap()).evaluate(alpha=2), 4)
+    0.11
+    """
     return Reweighting(Exponential())
 
 
 def Weights(
-    values: Mapping[Any, Any] | Sequence[Any] | None = None,
-    probabilities: Sequence[Any] | None = None,
+    values: Mapping[Argument, Argument] | Sequence[Argument] | None = None,
+    probabilities: Sequence[Argument] | None = None,
     *,
-    moments: Sequence[Any] | None = None,
+    moments: Sequence[Argument] | None = None,
 ) -> Scheme:
     """Any weight law: `Weights({0: 0.5, 2: 0.5})`, `Weights([0, 2], [0.5, 0.5])` or `Weights(moments=[1, 2])`.
 
     `moments` are E[p], E[p²], …, and give series only. Any entry may be a SymPy expression.
+
+    >>> import symboot as sb
+    >>> round(sb.Ridge(lam=1).variance(sb.Weights({0: 0.5, 2: 0.5})).evaluate(alpha=2), 4)
+    0.2381
     """
     if moments is not None and values is None and probabilities is None:
         return Reweighting(Moments(*moments))
@@ -176,5 +226,10 @@ def Weights(
 
 
 def ResidualBootstrap(*, paper: bool = False) -> Scheme:
-    """Keep the covariates and draw labels from the fitted model. `paper=True` gives Eq. 141 instead."""
+    """Keep the covariates and draw labels from the fitted model. `paper=True` gives Eq. 141 instead.
+
+    >>> import symboot as sb
+    >>> round(sb.Ridge(lam=1).variance(sb.ResidualBootstrap()).evaluate(alpha=2), 4)
+    0.1464
+    """
     return Scheme(Fit(source=Source.PLUG_IN if paper else Source.PARENT_FIT), Shared.COVARIATES)
