@@ -31,7 +31,7 @@ noisy.plot(ax=right, alpha=12, budget=0.5, lam=0.01, initial=(0.005, 0.5)).set_t
 
 
 def turns(learner):
-    errors = learner.evaluate(lam=0.01, initial=np.linspace(0.01, 0.3, 15), baselines=False, **at).test_error
+    errors = learner.test_error.evaluate(lam=0.01, initial=np.linspace(0.01, 0.3, 15), **at)
     return np.count_nonzero(np.diff(np.sign(np.diff(errors))))
 
 

@@ -11,18 +11,16 @@ import symboot as sb
 
 logistic, at = sb.Logistic(rho=4), {"alpha": 5, "lam": 0.1}
 boosted = sb.TwoStage(logistic, weight=lambda u, y: 1 / (1 + np.exp(y * u)))
-theory = boosted.evaluate(**at)
-print(theory)
+print(boosted.evaluate(**at))
 
 # %% [markdown]
 # `chi` is the extra term: a sample's pull g₀ on the first fit moves the second fit's prediction on it by χ·g₀,
-# even if the second fit leaves it out. The same rule can be run on data.
+# even if the second fit leaves it out. The same rule can be run on data, for any expression in the results.
 
 # %%
-simulated = boosted.simulate(d=200, trials=20, **at)
-for name in ("test_error", "m", "q", "q01"):
-    print(f"{name}: {theory[name]:.4f} against {simulated[name]:.4f} +- {simulated[name + '_stderr']:.4f}")
-    assert abs(theory[name] - simulated[name]) < 4 * simulated[name + "_stderr"]
+for result in sb.simulate([boosted.test_error, boosted.q01, boosted["m/sqrt(q)"]], d=200, trials=20, **at):
+    print(result)
+    assert abs(result.mean - result.theory) < 4 * result.stderr
 
 # %% [markdown]
 # Say where a rule jumps or bends, so that the quadrature can end its panels there. A rule can also replace the
@@ -35,6 +33,6 @@ rules = {
     "self-training": sb.TwoStage(logistic, label=lambda u, y: np.sign(u)),
     "stay near the first fit": sb.TwoStage(logistic, loss="log(1 + exp(-y*z)) + (z - u/2)^2"),
 }
-errors = {name: rule.evaluate(**at).test_error for name, rule in rules.items()}
+errors = {name: rule.test_error.evaluate(**at) for name, rule in rules.items()}
 print(errors)
 assert abs(errors["one fit"] / logistic.test_error.evaluate(**at) - 1) < 1e-6
