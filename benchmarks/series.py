@@ -11,8 +11,8 @@ from sympy.polys.ring_series import rs_mul, rs_series_inversion, rs_square, rs_t
 from timing import in_fresh_process, show
 
 import symboot as sb
-import symboot.series.expansion
-import symboot.series.ridge
+import symboot.theory.series.expansion
+import symboot.theory.series.ridge
 
 ORDER, CAP = 20, 20
 NAMES = [f"{head}_{tag}" for head in ("var", "bias2") for tag in ("true", "cond", "ss", "jk", "pb", "rb")]

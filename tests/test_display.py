@@ -15,7 +15,7 @@ import symboot as sb
 from symboot.api.views import plotting
 from symboot.problem.moments import J
 from symboot.report import figures
-from symboot.support import display
+from symboot.support.escaping import escape_latex
 
 ridge = sb.Ridge()
 RESULTS = {
@@ -107,13 +107,13 @@ def test_a_moment_never_sets_the_global_precision(monkeypatch):
     ],
 )
 def test_text_stays_text(text, latex):
-    assert display.escape_latex(text) == latex
+    assert escape_latex(text) == latex
 
 
 @pytest.mark.parametrize("character", "漢ж✅\x00\x7f\u202e\udc80")
 def test_a_character_without_a_form_is_named(character):
     with pytest.raises(sb.InputError, match=rf"U\+{ord(character):04X}"):
-        display.escape_latex(f"a{character}")
+        escape_latex(f"a{character}")
 
 
 @pytest.mark.slow
@@ -122,7 +122,7 @@ def test_every_character_that_is_accepted_compiles(pdflatex, tmp_path):
     forms = []
     for letter in [*map(chr, range(0x20000)), *accented]:
         with contextlib.suppress(sb.InputError):
-            forms.append(display.escape_latex(letter))
+            forms.append(escape_latex(letter))
     assert len(forms) > 2000
     captions = (" ".join(f"a{form}a" for form in forms[i : i + 50]) for i in range(0, len(forms), 50))
     body = "\n".join(rf"\begin{{table}}\caption{{{caption}}}\end{{table}}\clearpage" for caption in captions)

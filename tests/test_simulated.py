@@ -140,7 +140,7 @@ def test_subsampling_ends_in_the_jackknife():
 
 
 @pytest.mark.parametrize(
-    "model", [sb.Huber(threshold=1e3), sb.ElasticNet(l1=0), sb.Ridge(loss="(y-z)^2/2")], ids=str
+    "model", [sb.Huber(threshold=1e3), sb.ElasticNet(l1=0), sb.Ridge(loss="(y-z)^2/2 + z^4/1e15")], ids=str
 )
 def test_limits_of_other_models_are_ridge(model, no_theory):
     text = "var_jk + bias2_jk + v_fr + train_error"

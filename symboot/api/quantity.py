@@ -110,7 +110,7 @@ class Quantity(Question):
         >>> round(sb.Ridge().var_pb.evaluate(alpha=2, lam=1), 6)
         0.169854
         >>> sb.Logistic().var_true.evaluate(alpha=[1, 10], lam=1).round(4)
-        array([0.1547, 0.2585])
+        array([0.1177, 0.2071])
         """
         from symboot.api.views.evaluation import evaluate
 

@@ -5,18 +5,17 @@ from __future__ import annotations
 import copy
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import ArrayLike
 
 from symboot.api.model import Model, as_model
 from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import evaluate, grid_for
 from symboot.errors import InputError, UnsupportedError, suggestion
 from symboot.language.parts import loss_from
-from symboot.language.values import fixed_with
+from symboot.language.values import Values, fixed_with
 from symboot.problem.losses import check_convex
 from symboot.problem.names import named_atoms
 from symboot.problem.parameters import exact
@@ -29,9 +28,6 @@ from symboot.support.record import Record
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Value: TypeAlias = ArrayLike | sp.Expr
-"""Of a parameter: a number, an array of numbers, or an expression in the other parameters."""
-
 SIMULATED = ("test_error", "m", "q", "q01")
 # Where the search for the best `initial` looks first, as shares of the budget: evenly, and in logs near zero.
 SCAN = np.append(np.geomspace(1e-3, 0.1, 4), np.linspace(0.2, 1, 9))
@@ -39,7 +35,7 @@ PLOTTED_POINTS = 40  # a third of what other curves have, since each costs two s
 
 
 class _TwoFits(Model):
-    def __init__(self, model: Model | str, second: SecondStage, fixed: Mapping[str, Value]) -> None:
+    def __init__(self, model: Model | str, second: SecondStage, fixed: Mapping[str, Values]) -> None:
         first = as_model(model)
         if first.problem.second is not None:
             raise UnsupportedError(f"there is no third stage, and {first.problem} has two already")
@@ -76,13 +72,14 @@ class _TwoFits(Model):
         """How far a sample's pull on the first fit moves the second fit's prediction on it."""
         return self["chi"]
 
-    def _evaluated(self, names: Sequence[str], parameters: Mapping[str, Value]) -> Record:
-        return Record(
-            dict(zip(names, evaluate([self[name] for name in names], digits=None, **parameters), strict=True))
-        )
+    def _evaluated(self, names: Sequence[str], parameters: Mapping[str, Values]) -> Record:
+        keywords: dict[str, Any] = dict(
+            parameters
+        )  # may hold `digits` or `resamples`, which `evaluate` refuses
+        return Record(dict(zip(names, evaluate([self[name] for name in names], **keywords), strict=True)))
 
     def _simulated(
-        self, d: int, trials: int, seed: int, workers: int | None, parameters: Mapping[str, Value]
+        self, d: int, trials: int, seed: int, workers: int | None, parameters: Mapping[str, Values]
     ) -> Record:
         from symboot.api.views.trials import simulate  # slow to import, as is the plotting below
 
@@ -96,10 +93,12 @@ class _TwoFits(Model):
     def _ipython_key_completions_(self) -> list[str]:
         return list(named_atoms(self.problem))
 
-    def __getattr__(self, name: str) -> Quantity:
-        raise AttributeError(
-            f"a two-stage model has no attribute '{name}'{suggestion(name, SecondStage.results)}"
-        )
+    if not TYPE_CHECKING:  # which would let any misspelt name pass
+
+        def __getattr__(self, name: str) -> Quantity:
+            raise AttributeError(
+                f"a two-stage model has no attribute '{name}'{suggestion(name, SecondStage.results)}"
+            )
 
     def latex(self) -> str:
         return rf"\text{{{type(self).__name__}: }}{super().latex()}"
@@ -132,7 +131,7 @@ class TwoStage(_TwoFits):
         initial: float | str | None = 1,
         unseen_weight: Rule | None = None,
         held_out: bool = False,
-        **fixed: Value,
+        **fixed: Values,
     ) -> None:
         second_loss = None if loss is None else loss_from(loss, second_stage=True)
         if second_loss is not None and not second_loss.smooth:
@@ -146,7 +145,7 @@ class TwoStage(_TwoFits):
         elif not second_loss.is_built_in:
             check_convex(second_loss, rules.example_labels(self.problem.labels.examples))
 
-    def evaluate(self, **parameters: Value) -> Record:
+    def evaluate(self, **parameters: Values) -> Record:
         """All six named quantities at these parameters, which may be arrays.
 
         >>> import symboot as sb
@@ -156,7 +155,7 @@ class TwoStage(_TwoFits):
         return self._evaluated(Rules.results, parameters)
 
     def simulate(
-        self, *, d: int, trials: int = 40, seed: int = 0, workers: int | None = None, **parameters: Value
+        self, *, d: int, trials: int = 40, seed: int = 0, workers: int | None = None, **parameters: Values
     ) -> Record:
         """`test_error`, `m`, `q` and `q01` in dimension `d`, each with its standard error, such as `m_stderr`.
 
@@ -182,7 +181,7 @@ class ActiveLearning(_TwoFits):
     0.017
     """
 
-    def __init__(self, model: Model | str = "sign", **fixed: Value) -> None:
+    def __init__(self, model: Model | str = "sign", **fixed: Values) -> None:
         super().__init__(model, MarginSelection(), fixed)
         if not self.problem.labels.binary:
             raise UnsupportedError(f"a margin needs labels ±1, which {model} lacks; try sign or logistic")
@@ -197,7 +196,7 @@ class ActiveLearning(_TwoFits):
         """The test error if the first fit has `initial`·n labels of its own, which cost no budget."""
         return self["test_error_held_out"]
 
-    def evaluate(self, *, baselines: bool = True, **parameters: Value) -> Record:
+    def evaluate(self, *, baselines: bool = True, **parameters: Values) -> Record:
         """As `TwoStage.evaluate`, with the two `baselines` unless they are declined.
 
         >>> import symboot as sb
@@ -206,7 +205,7 @@ class ActiveLearning(_TwoFits):
         """
         return self._evaluated((MarginSelection if baselines else SecondStage).results, parameters)
 
-    def best_initial(self, *, baselines: bool = True, **parameters: Value) -> Record:
+    def best_initial(self, *, baselines: bool = True, **parameters: Values) -> Record:
         """The `initial` with the least test error at the other parameters, and what `evaluate` gives there.
 
         >>> import symboot as sb
@@ -241,7 +240,7 @@ class ActiveLearning(_TwoFits):
         seed: int = 0,
         workers: int | None = None,
         held_out: bool = False,
-        **parameters: Value,
+        **parameters: Values,
     ) -> Record:
         """As `TwoStage.simulate`; `held_out` runs that baseline instead.
 
@@ -254,7 +253,7 @@ class ActiveLearning(_TwoFits):
         model.problem = dataclasses.replace(self.problem, second=MarginSelection(held_out=held_out))
         return model._simulated(d, trials, seed, workers, parameters)
 
-    def plot(self, *, ax: Axes | None = None, **parameters: Value) -> Axes:
+    def plot(self, *, ax: Axes | None = None, **parameters: Values) -> Axes:
         """The test error and its baselines against the parameter that is given as (from, to), on `ax` if given.
 
         >>> import symboot as sb

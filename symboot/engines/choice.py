@@ -81,7 +81,7 @@ class FixedPoints(Engine):
         raise UnsupportedError(f"only ridge has closed forms; for {self.problem}, try evaluate or simulate")
 
     def _series(self) -> type[SeriesEngine]:
-        if not self.problem.is_likelihood:
+        if not self.problem.has_series:
             raise UnsupportedError(
                 f"series exist for ridge, logistic and poisson; for {self.problem}, try evaluate or simulate"
             )

@@ -3,10 +3,11 @@
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
+from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError
 from symboot.problem.grid import Grid
 from symboot.problem.parameters import Point
@@ -45,7 +46,7 @@ class Ladder:
         return self._solutions[level]
 
     def _single_fits(self, level: Level) -> Solution:
-        values = self.floats
+        values: Mapping[str, Real] = self.floats
         if level.arithmetic is not FLOATS:
             values = {name: level.arithmetic.number(x) for name, x in self.exact().items()}
         return Solution(Setting(self.problem, level.arithmetic, values, self.exact), level, self._starts)

@@ -16,7 +16,7 @@ BITS = 512  # the coefficients are polynomials whose terms cancel
 
 def summed(problem: Problem, formula: sp.Expr, point: Point, tolerance: float) -> float | None:
     """The value, if there is a series and its terms have fallen below `tolerance`."""
-    if not problem.is_likelihood or not point.get("alpha", 0) >= LEAST_ALPHA:
+    if not problem.has_series or not point.get("alpha", 0) >= LEAST_ALPHA:
         return None
     alpha, fixed = float(point["alpha"]), {name: value for name, value in point.items() if name != "alpha"}
     try:

@@ -18,9 +18,8 @@ from symboot.errors import InputError, suggestion
 from symboot.language import limits
 from symboot.language.tokens import Token, tokenize
 from symboot.problem.atoms import Placeholder
-from symboot.problem.labels import LABELS
 from symboot.problem.moments import MAX_MOMENT, J
-from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES
+from symboot.problem.names import FAMILIES, HEADS, SCHEMES, named_atoms
 from symboot.problem.parameters import Parameter, resample_count, rho
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import Scheme
@@ -49,9 +48,9 @@ Functions = Mapping[str, Callable[[sp.Expr], sp.Expr]]
 @functools.lru_cache(maxsize=64)
 def vocabulary(problem: Problem) -> dict[str, sp.Expr]:
     """Every name that has a value in expressions about `problem`."""
-    names = {name: entry.atom.symbol for name, entry in QUANTITIES.items()}
-    if problem.labels == LABELS["logistic"]:
-        names |= MOMENTS
+    names = {name: atom.symbol for name, atom in named_atoms(problem).items()}
+    if family := problem.labels.family:
+        names |= {name: moment for name, moment in MOMENTS.items() if moment in family.constants(rho)}
     return names | {symbol.name: symbol for symbol in problem.domains} | CONSTANTS
 
 

@@ -69,6 +69,8 @@ class Space:
         """What the schemes require beyond `domains`."""
         requirements = [requirement for law in self.laws for requirement in law.requirements()]
         requirements += [("the number of resamples", count, RESAMPLES) for count in self.counts]
+        if (second := self.model.problem.second) and self._atoms:
+            requirements += second.constraints
         return self._of_resamples() + [
             (what if x.is_Symbol else f"{what} ({x})", x, domain)
             for what, x, domain in requirements

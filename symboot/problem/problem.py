@@ -1,7 +1,7 @@
 """A learning problem: who draws the labels, and what the fit minimises."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
@@ -11,6 +11,7 @@ from symboot.problem.labels import LABELS, Labels, u, y
 from symboot.problem.losses import Loss
 from symboot.problem.parameters import FRACTION, Domain, alpha, r
 from symboot.problem.penalties import ELASTIC_NET, LASSO, RIDGE, Penalty, Teacher
+from symboot.problem.second_stage import SecondStage
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Problem:
     labels: Labels
     loss: Loss
     penalty: Penalty = RIDGE
+    second: SecondStage | None = None
 
     def __post_init__(self) -> None:
         labels, loss = self.labels, self.loss
@@ -45,7 +47,7 @@ class Problem:
     def models_its_labels(self) -> bool:
         """Whether the loss is the labels' likelihood up to a term free of z, so that a fit can draw labels."""
         likelihood, loss = self.labels.likelihood, self.loss
-        if likelihood is None or not loss.smooth:
+        if likelihood is None or not loss.smooth or self.second:
             return False
         if losses.same_slope(loss.expr, likelihood):
             return True
@@ -70,9 +72,12 @@ class Problem:
     def domains(self) -> dict[sp.Symbol, Domain]:
         """Every parameter of the problem, and the subsampling rate, which any quantity may use."""
         parts = self.penalty.domains | self.labels.domains | self.teacher.domains | self.loss.domains
+        parts |= self.second.domains if self.second else {}
         return {alpha: Domain(0, typical=(0.1, 100))} | parts | {r: FRACTION}
 
     def __str__(self) -> str:
+        if self.second:
+            return f"{self.second.name} on {replace(self, second=None)}"
         named = (name for name, problem in PROBLEMS.items() if problem == self)
         return next(named, f"{self.labels.name} labels, {self.loss.name} loss, {self.penalty.name} penalty")
 

@@ -13,6 +13,7 @@ from symboot.simulation.laws import posterior_of, sampler_of
 _MEASURED = (
     *(atoms.V, atoms.Shrinkage, atoms.S2, atoms.C, atoms.M, atoms.Q, atoms.Q12),
     *(atoms.Variance, atoms.Bias2, atoms.TestError, atoms.TrainError, atoms.BayesVariance),
+    atoms.OfTwoStages,
 )
 
 
@@ -29,6 +30,9 @@ def supports(problem: Problem, atom: atoms.Atom) -> bool:
 
 def obstacle(problem: Problem, atom: atoms.Atom) -> str | None:
     """Why `atom` cannot be simulated, and what to try; None if it can."""
+    if problem.second is not None:
+        is_measured = isinstance(atom, atoms.OfTwoStages) and atom.name not in ("v", "chi")
+        return None if is_measured else "only the test errors, m, q and q01 are measured on two-stage fits"
     if not isinstance(atom, _MEASURED):
         return "it has no finite-size meaning; evaluate it instead"
     is_posterior = isinstance(atom, atoms.BayesVariance)

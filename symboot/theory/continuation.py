@@ -49,7 +49,9 @@ def followed_state(setting: Setting, weights: WeightNodes) -> State:
 
     def solve(at: Setting, logs: np.ndarray | None) -> np.ndarray:
         if logs is None:
-            return np.log(solve_fit(at, weights, level, first_guess(at, weights), 1.0).state)
-        return np.log(solve_fit(at, weights, level, State(*np.exp(logs)), 0.0, STEPS_IN_A_STRIDE).state)
+            fit = solve_fit(at, weights, level, first_guess(at, weights), 1.0)
+        else:
+            fit = solve_fit(at, weights, level, State(*np.exp(logs)), 0.0, STEPS_IN_A_STRIDE)
+        return np.log(np.array(fit.state))
 
     return State(*np.exp(follow(setting, solve)))

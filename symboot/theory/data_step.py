@@ -36,9 +36,7 @@ class Hats(NamedTuple):
 
 def shape_of(setting: Setting, weights: WeightNodes, state: State) -> Shape:
     loss, bends = setting.loss, None
-    if loss.corners and (
-        not loss.smooth or setting.problem.labels.name == "sign" or state.a > SHARP * state.s
-    ):
+    if loss.corners and (not loss.smooth or setting.problem.labels.steep or state.a > SHARP * state.s):
         arithmetic = setting.arithmetic
         labels = arithmetic.array([[1.0], [-1.0]] if setting.problem.labels.binary else [[0.0]])
         corners = setting.corners(labels)

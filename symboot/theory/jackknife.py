@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from symboot.algebra.reals import Real
 from symboot.theory.means.prox import derivatives
 from symboot.theory.means.response import SmoothResponse
@@ -29,7 +31,7 @@ def squared_bias(fit: FixedPoint) -> Real:
     samples, response = fit.data.samples, fit.data.response
     if setting.l1 != 0 or not isinstance(response, SmoothResponse):
         return math.inf
-    _, s, v = fit.state
+    s, v = fit.state.s, np.asarray(fit.state.v)
     a_dot, s_dot, v_dot = (x * rate for x, rate in zip(fit.state, fit.growth(), strict=True))
     c1 = s * s_dot + var_jk / 2
     g, h, xi = response.g, response.h, response.rule.nodes

@@ -95,8 +95,8 @@ class Coefficients:
             x[0] for x in panels(level, np.concatenate(edges)[None], min(reach, FARTHEST), widest=1.0)
         )
         half = (level.arithmetic.floats(nodes) > 0) & (level.arithmetic.floats(weights) > 0)
-        self._theta = np.append(sd * nodes[half], 0 * sd)
-        self.weights = np.append(2 * density * weights[half], 1 - density)
+        self._theta = np.append(sd * nodes[half], np.asarray(0 * sd))
+        self.weights = np.append(2 * density * weights[half], np.asarray(1 - density))
         # A kink t deviations out shows only in the Hermite terms near t², so the expansion must get that far.
         depth = max(
             float(cut / ((h.m * sd) ** 2 + h.q) ** 0.5) for cut, (_, h) in zip(cuts, fits, strict=True)

@@ -16,23 +16,20 @@ from typing import NamedTuple
 import numpy as np
 
 from symboot.errors import NoAnswerError
-from symboot.problem.labels import GaussianLabels
 from symboot.problem.rules import Column, Rules
 from symboot.solvers.anderson import Anderson
 from symboot.theory.continuation import follow
 from symboot.theory.means.arithmetic import FLOATS
+from symboot.theory.means.laws import COUNT_STRIP, law_of
 from symboot.theory.means.prox import Prox, derivatives
 from symboot.theory.means.quadrature import Level, panels, trapezoids
 from symboot.theory.means.response import SmoothResponse
 from symboot.theory.means.setting import Setting, State
 from symboot.theory.means.sites import (
     BLUR,
-    COUNT_STRIP,
     Outcomes,
     Shape,
     Sites,
-    label_outcomes,
-    noisy_outcomes,
     run_starts,
     sites_for,
 )
@@ -153,7 +150,7 @@ class SecondFitMap:
         }
         """The samples that the first fit has seen under True, and the others under False."""
         cases = Cases(*map(np.concatenate, zip(*self.branches.values(), strict=True)))
-        self.e00 = setting.alpha * cases.weights @ cases.g0**2
+        self.e00 = float(setting.alpha) * float(cases.weights @ cases.g0**2)
 
         parent, labels, probabilities = self._outcomes(cases, rules)
         weights = cases.weights[parent] * probabilities
@@ -176,9 +173,7 @@ class SecondFitMap:
     def _outcomes(self, cases: Cases, rules: Rules) -> Outcomes:
         if not rules.redraws_labels:
             return Outcomes(np.arange(len(cases.u)), rules.labels(cases.u, cases.y), np.ones(len(cases.u)))
-        if isinstance(self.setting.problem.labels, GaussianLabels):  # Eq. 32: the residuals give the noise
-            return noisy_outcomes(self.level, cases.u, math.sqrt(self.e00 / self.setting.alpha), math.inf)
-        return label_outcomes(self.setting, self.level, cases.u)
+        return law_of(self.setting, self.level).redrawn(cases.u, self.e00 / float(self.setting.alpha))
 
     def move(self, second: Second) -> None:
         x = np.array(second)

@@ -5,10 +5,8 @@ from __future__ import annotations
 import functools
 import math
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
-from flint import arb
-
+from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom
@@ -20,12 +18,9 @@ from symboot.theory.continuation import followed_state
 from symboot.theory.existence import require_fit
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.means.setting import Setting, State
-from symboot.theory.one_fit import FixedPoint, first_guess
+from symboot.theory.one_fit import FixedPoint, first_guess, solve_fit
 from symboot.theory.residual_bootstrap import redrawing_solver, residual_bootstrap
 from symboot.theory.second_fit import SecondFitSolver
-
-Real: TypeAlias = float | arb
-"""A number in a level's arithmetic."""
 
 ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two levels reveal
 # Atoms are not resolved below this. A fit thresholded penalty_step.DEEPEST = 30 standard deviations deep keeps
@@ -89,16 +84,16 @@ class Solution:
             require_fit(setting, weights.kept)
         if start is not None:
             try:
-                return FixedPoint(setting, weights, level, start, distance)
+                return solve_fit(setting, weights, level, start, distance)
             except NoAnswerError as error:  # a neighbour in a sweep may lie across a sharp transition
                 if distance == 0 and isinstance(error, TooManyNodesError):
                     raise
         try:
-            return FixedPoint(setting, weights, level, first_guess(setting, weights), 1.0)
+            return solve_fit(setting, weights, level, first_guess(setting, weights), 1.0)
         except (NoAnswerError, ZeroDivisionError, OverflowError):
             if setting.is_unpenalised:
                 raise
-        return FixedPoint(setting, weights, level, followed_state(setting, weights), 0.0)
+        return solve_fit(setting, weights, level, followed_state(setting, weights), 0.0)
 
     def _correlation(self, pair: Pair) -> Real:
         if pair not in self._correlations:

@@ -46,7 +46,7 @@ class TwoStageFits:
         return self._errors[fit]
 
     def at_random(self) -> Outcome:
-        a, s, v = self.single.fit(AT_RANDOM).state
+        a, s, v = map(float, self.single.fit(AT_RANDOM).state)
         m, q = (float(self.single.value(atom(AT_RANDOM))) for atom in (atoms.M, atoms.Q))
         return Outcome(a, s, {"m": m, "q": q, "q01": q, "v": v, "chi": 0.0}, is_single_fit=True)
 
@@ -62,7 +62,7 @@ class TwoStageFits:
         first, is_new = self.single.fit(FIRST).state, stage not in self._solvers
         if is_new:
             rules = stage if isinstance(stage, Rules) else self._within_margin(stage.held_out)
-            self._solvers[stage] = SecondFitSolver(rules, setting.number(initial))
+            self._solvers[stage] = SecondFitSolver(rules, float(setting.number(initial)))
         solver = self._solvers[stage]
         second = solver.solve(setting, level, first)
         if is_new and isinstance(stage, Rules):

@@ -151,7 +151,7 @@ def test_a_difference_without_digits_is_refused():
 )
 def test_a_tiny_squared_bias_is_right_or_refused(name, alpha, lam):
     try:
-        value = sb.Ridge(loss="(y - z)^2/2")[name].evaluate(alpha=alpha, lam=lam, r=0.9)
+        value = sb.Ridge(loss="(y - z)^2")[name].evaluate(alpha=alpha, lam=2 * lam, r=0.9)
     except sb.NoAnswerError:
         assert alpha > 1e6
     else:
@@ -166,11 +166,11 @@ def test_an_unpenalised_symmetric_fit_has_no_bias():
 
 def test_a_typed_loss_predicts_its_own_mean():
     for name in ("test_error", "train_error"):
-        typed, halved = (
-            sb.Poisson(loss=f"(exp(z) - y*z)/{k}", alpha=2, lam=1 / k)[name].evaluate() for k in (1, 2)
+        thirded, halved = (
+            sb.Poisson(loss=f"(exp(z) - y*z)/{k}", alpha=2, lam=1 / k)[name].evaluate() for k in (3, 2)
         )
-        assert typed == pytest.approx(halved, rel=1e-9)
-        assert typed == pytest.approx(sb.Poisson()[name].evaluate(alpha=2, lam=1), rel=1e-9)
+        assert thirded == pytest.approx(halved, rel=1e-9)
+        assert halved == pytest.approx(sb.Poisson()[name].evaluate(alpha=2, lam=1), rel=1e-9)
 
 
 def test_least_squares_on_counts_is_ridge_on_their_best_linear_fit():

@@ -37,7 +37,7 @@ def grid_for(spaces: Sequence[Space], parameters: Mapping[str, Values]) -> Grid:
     if missing := [name for name, default in unset.items() if default is None]:
         raise InputError(f"a number needs a value for {' and '.join(missing)}, as in {missing[0]}=0.5")
     grid = Grid(values | unset, domains)
-    for meaning, expr, domain in (constraint for space in spaces for constraint in space.constraints):
+    for meaning, expr, domain in dict.fromkeys(each for space in spaces for each in space.constraints):
         grid.require(meaning, substitute(expr, derived), domain)
     return grid
 

@@ -112,8 +112,9 @@ class KinkedResponse:
         width = u_high - u_low + v * (g_low - g_high)
         ramp = ((g_low * right - g_high * left) / width, s * (g_high - g_low) / width)
         self._lines = [(g_low, 0), ramp, (g_high, 0)]
-        self._g = ThreePieces(self._level, (left - v * g_low) / s, (right - v * g_high) / s, self._lines)
-        self._centre, self._s, self._v = centre, s, v
+        self._centre, self._s, self._v = centre, s, np.asarray(v)
+        low, high = (left - self._v * g_low) / s, (right - self._v * g_high) / s
+        self._g = ThreePieces(self._level, low, high, self._lines)
 
     def moments(self) -> Reals:
         table = []

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from symboot.algebra.reals import Real, Reals
-from symboot.theory.means.laws import COUNT_STRIP as COUNT_STRIP
 from symboot.theory.means.laws import MOST_TRAPEZOIDS, Law, Outcomes, law_of, noisy_outcomes
 from symboot.theory.means.quadrature import Level, Trapezoids, gauss_hermite, graded, panels, trapezoids
 from symboot.theory.means.setting import Setting
