@@ -16,6 +16,7 @@ lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 reports: .venv/installed
 	$(BIN)/symboot table -o reports/table1.tex

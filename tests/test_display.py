@@ -12,8 +12,8 @@ import pytest
 import sympy as sp
 
 import symboot as sb
+from symboot.algebra.moments import J
 from symboot.api.views import plotting
-from symboot.problem.moments import J
 from symboot.report import figures
 from symboot.support.escaping import escape_latex
 

@@ -27,7 +27,15 @@ def advise(
     sklearn: scikit_learn.Strength | None = None,
     **parameters: Any,
 ) -> Advice:
-    """`sklearn`, as "C=1" or {"alpha": 100}, is scikit-learn's penalty on standardised features, for `lam`."""
+    """How far each method misjudges the variance and the bias of `model`, with `n` samples of `d` features.
+
+    Other keywords set parameters, and `resamples` makes their number finite. `sklearn`, as "C=1" or
+    {"alpha": 100}, is scikit-learn's penalty on standardised features, in place of `lam`.
+
+    >>> import symboot as sb
+    >>> "jackknife" in str(sb.advise("ridge", n=400, d=200, lam=0.1)).lower()
+    True
+    """
     for name, size in (("n", n), ("d", d)):
         if not (exact(size, name).is_Integer and size >= 1):
             raise InputError(f"{name} must be a whole number, at least 1, not {size}")

@@ -5,9 +5,9 @@ import math
 
 import sympy as sp
 
+from symboot.algebra.domain import Domain
+from symboot.algebra.moments import J, known_sign
 from symboot.errors import NoAnswerError
-from symboot.problem.moments import J, known_sign
-from symboot.problem.parameters import Domain
 
 Bounds = tuple[tuple[sp.Expr, Domain], ...]
 """Ranges of parameters, and of ratios of two."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import sympy as sp
 
+from symboot.algebra.moments import J, known_sign
 from symboot.algebra.signs import sign
 from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import evaluate
@@ -15,7 +16,6 @@ from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdic
 from symboot.engines.choice import engine_for
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, SymbootError
 from symboot.problem.atoms import atoms_in
-from symboot.problem.moments import J, known_sign
 from symboot.problem.parameters import POSITIVE, alpha, lam, rho
 from symboot.support import display
 from symboot.theory.ridge.unpenalised import Unpenalised

@@ -58,4 +58,5 @@ def confronted(
         notes.append(f"{side} = {mean:.4g} +- {stderr:.2g} against {theory:.4g}")
     outcome = "agrees" if agrees else f"differs by more than {STANDARD_ERRORS} standard errors"
     reason = f"{verdict.reason}; simulation ({model}, d = {d}) {outcome}: {', '.join(notes)}"
-    return verdict.but(reason=reason, verdict=UNDECIDED if verdict.holds and not agrees else verdict.verdict)
+    word = UNDECIDED if verdict.holds and not agrees else verdict.verdict
+    return verdict.but(reason=reason, verdict=word, simulation_agrees=bool(agrees))

@@ -179,5 +179,13 @@ def _lines(text: str, count: int) -> list[int]:
 
 
 def check_file(path: str | Path) -> list[Verdict]:
-    """The verdict on every claim in a file; `assert all(check_file(path))` passes if they all do."""
+    """The verdict on every claim in a file; `assert all(check_file(path))` passes if they all do.
+
+    >>> import pathlib, tempfile, symboot as sb
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "paper.claims.toml")
+    ...     _ = path.write_text('version = 1\\n[[claim]]\\nlabel = "a"\\nclaim = "var_true ~ Delta/alpha"')
+    ...     [verdict.verdict for verdict in sb.check_file(path)]
+    ['proved']
+    """
     return [claim.check() for claim in read_claims(path)]

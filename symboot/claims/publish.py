@@ -1,11 +1,9 @@
-"""Verdicts for others to read: a summary, GitHub annotations, and LaTeX macros."""
+"""Verdicts for others to read: a summary, and GitHub annotations."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from symboot.claims.verdict import Verdict
-from symboot.errors import InputError
-from symboot.support.escaping import escape_latex, escape_specials
+from symboot.claims.verdict import PROVED, Verdict
 from symboot.support.lines import one_line
 
 
@@ -15,7 +13,10 @@ def summary(verdicts: Sequence[Verdict], certificates: bool = False) -> str:
         place = f"  ({verdict.file}:{verdict.line})" if verdict.line and not verdict.ok else ""
         lines.append(f"{'ok  ' if verdict.ok else 'FAIL'} {verdict.headline()}{place}")
         routine = (
-            verdict.ok and verdict.verdict == "proved" and ";" not in verdict.reason and len(verdicts) > 1
+            verdict.ok
+            and verdict.verdict == PROVED
+            and verdict.simulation_agrees is None
+            and len(verdicts) > 1
         )
         lines += [f"       {' '.join(detail.split())}" for detail in verdict.details()[routine:]]
         lines += [f"       | {line}" for line in (verdict.certificate or "").splitlines() if certificates]
@@ -34,27 +35,3 @@ def annotation(verdict: Verdict) -> str:
     )
     message = "\n".join(filter(None, [verdict.headline(), verdict.caption, *verdict.details()]))
     return f"::error {','.join(listed)}::{data(message)}"
-
-
-def macros(verdicts: Sequence[Verdict]) -> str:
-    from symboot.report.render import render
-
-    claims: dict[str, Verdict] = {}
-    for verdict in verdicts:
-        for spelling in _spellings(verdict) if verdict.holds else ():
-            if claims.setdefault(spelling, verdict) is not verdict:
-                raise InputError(f"two claims are labelled '{verdict.label}', and a macro can name only one")
-    return render("macros.tex", claims=claims)
-
-
-def _spellings(verdict: Verdict) -> list[str]:
-    """How a manuscript may type the label: _ and & with or without a backslash, and α as it is or as LaTeX."""
-    label = " ".join(verdict.label.split())
-    try:
-        escape_latex(verdict.caption or "")
-        spellings = {escape_specials(label), escape_latex(label)}
-    except InputError as error:
-        raise InputError(f"no macros were written: in the claim '{label}', {error}") from None
-    for special in "_&":
-        spellings |= {spelling.replace("\\" + special, special) for spelling in spellings}
-    return sorted(spellings if set(label) & set("%#{}\\") or "^^" in label else spellings | {label})

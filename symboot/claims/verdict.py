@@ -18,7 +18,13 @@ ERROR = "error"
 
 @dataclass(frozen=True, repr=False)
 class Verdict(display.Displayable):
-    """True in an `assert` when `ok`. A claim that could not be read has the verdict "error"."""
+    """True in an `assert` when `ok`. A claim that could not be read has the verdict "error".
+
+    >>> import symboot as sb
+    >>> verdict = sb.check("var_jk <= var_true")
+    >>> verdict.verdict, verdict.holds, verdict.correction
+    ('refuted', False, 'var_jk >= var_true')
+    """
 
     verdict: str
     reason: str
@@ -34,6 +40,8 @@ class Verdict(display.Displayable):
     """For a refuted inequality, an `over` on which it is proved."""
     certificate: str | None = None
     """The proof of an inequality, in words."""
+    simulation_agrees: bool | None = None
+    """None unless a simulation was asked for."""
     limit: str | None = None
     """What an asymptotic claim is about: "alpha -> inf"."""
     label: str = ""

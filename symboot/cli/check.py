@@ -96,5 +96,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif judged:
         output.emit(arguments, publish.summary(verdicts, arguments.certificate))
     if arguments.macros:
-        write_whole(arguments.macros, publish.macros(verdicts))
+        from symboot.report.macros import macros  # Jinja is slow to import
+
+        write_whole(arguments.macros, macros(verdicts))
     return 2 if len(judged) < len(verdicts) else 0 if all(verdicts) else 1

@@ -14,11 +14,11 @@ from collections.abc import Callable, Iterator, Mapping
 import sympy as sp
 
 from symboot.algebra.conditions import Condition, of_logarithm, of_power
+from symboot.algebra.moments import MAX_MOMENT, J
 from symboot.errors import InputError, suggestion
 from symboot.language import limits
 from symboot.language.tokens import Token, tokenize
 from symboot.problem.atoms import Placeholder
-from symboot.problem.moments import MAX_MOMENT, J
 from symboot.problem.names import FAMILIES, HEADS, SCHEMES, named_atoms
 from symboot.problem.parameters import Parameter, resample_count, rho
 from symboot.problem.problem import Problem

@@ -11,8 +11,8 @@ from typing import ClassVar
 import sympy as sp
 
 from symboot.algebra.field import is_rational
+from symboot.algebra.moments import MAX_MOMENT, J
 from symboot.errors import UnsupportedError
-from symboot.problem.moments import MAX_MOMENT, J
 from symboot.problem.parameters import Delta, Domain, Parameter
 
 y, z = sp.symbols("y z", real=True)

@@ -1,22 +1,17 @@
 """The parameters as SymPy symbols, the values each may take, and exact numbers from what users pass."""
 
-import functools
-import itertools
 import math
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import sympy as sp
 
+from symboot.algebra.domain import Domain, rational
 from symboot.errors import InputError
 
 Point = Mapping[str, sp.Expr]
 """Exact values of parameters, by name."""
-
-SIMPLE_DENOMINATOR = 1000
 
 _LATEX = {"alpha": r"\alpha", "lam": r"\lambda", "Delta": r"\Delta", "rho": r"\rho"}
 
@@ -30,43 +25,6 @@ class Parameter(sp.Symbol):
         if self.name in _LATEX or len(self.name) <= 2:
             return _LATEX.get(self.name) or str(printer._print_Symbol(self))
         return r"\mathrm{" + self.name.replace("_", r"\_") + "}"
-
-
-@dataclass(frozen=True)
-class Domain:
-    """An interval. Numeric work falls back on `default`; claims draw from `typical` instead."""
-
-    low: float | sp.Expr
-    high: float | sp.Expr = math.inf
-    includes_low: bool = False
-    includes_high: bool = False
-    default: int | None = None
-    typical: tuple[float, float] = (0.1, 10)
-
-    @functools.cached_property
-    def ends(self) -> tuple[sp.Expr, sp.Expr]:
-        """Exact, or SymPy's infinities."""
-        low, high = (exact(end) if math.isfinite(end) else sp.S(end) for end in (self.low, self.high))
-        return low, high
-
-    @property
-    def closed_ends(self) -> list[sp.Expr]:
-        return list(itertools.compress(self.ends, (self.includes_low, self.includes_high)))
-
-    def holds(self, value: Any) -> Any:
-        above = value >= self.low if self.includes_low else value > self.low
-        return above & (value <= self.high if self.includes_high else value < self.high)
-
-    def check(self, name: str, value: Any) -> None:
-        if not self.holds(value):
-            raise InputError(f"{name} must be {self}, not {value}")
-
-    def __str__(self) -> str:
-        if self.high < math.inf:
-            return f"in {'(['[self.includes_low]}{float(self.low):g}, {float(self.high):g}{')]'[self.includes_high]}"
-        if self.low == -math.inf:
-            return "finite"
-        return f"{'at least' if self.includes_low else 'greater than'} {float(self.low):g}"
 
 
 REAL = Domain(-math.inf)
@@ -95,11 +53,7 @@ def exact(value: Any, name: str = "a number") -> sp.Expr:
     if isinstance(value, bool) or not isinstance(value, numbers.Number):
         raise InputError(f"{name} must be a number or a SymPy expression, not {value!r}")
     try:
-        decimal = Fraction(str(value))
-        simple = decimal.limit_denominator(SIMPLE_DENOMINATOR) if isinstance(value, float) else decimal
-        return sp.Rational(
-            *(simple if simple is decimal or float(simple) == value else decimal).as_integer_ratio()
-        )
+        return rational(value)
     except ValueError:
         raise InputError(f"{name} must be real and finite, not {value}") from None
 

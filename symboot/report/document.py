@@ -38,7 +38,13 @@ def write_report(
 ) -> list[Path]:
     """Write the report into `folder` and list its files. The same call gives the same bytes.
 
-    A template in the folder `templates` replaces the packaged one of the same name.
+    `simulation` adds the finite-size checks, drawn from `seed`, and `pdf` runs LaTeX. A template in the folder
+    `templates` replaces the packaged one of the same name.
+
+    >>> import tempfile, symboot as sb
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     "report.tex" in [path.name for path in sb.write_report(folder, simulation=False)]
+    True
     """
     folder = Path(folder)
     if pdf and shutil.which("pdflatex") is None:

@@ -6,9 +6,9 @@ from typing import Any
 
 import sympy as sp
 
+from symboot.algebra.moments import J
 from symboot.api.model import Model, as_model
 from symboot.engines.choice import engine_for
-from symboot.problem.moments import J
 from symboot.problem.parameters import lam
 from symboot.report.notation import Latex, Markdown, Plain
 from symboot.report.rates import Cell, Row, rate_panels
@@ -174,5 +174,10 @@ class _Notebook(Latex):
 
 
 def table(model: Model | str = "ridge", *, coefficients: bool = False, resamples: int | None = None) -> Table:
-    """Table 1 for `model`. `coefficients` adds the signed leading terms."""
+    """Table 1 for `model`. `coefficients` adds the signed leading terms, and `resamples` makes their number finite.
+
+    >>> import symboot as sb
+    >>> "tabular" in sb.table("ridge", coefficients=True).latex()
+    True
+    """
     return Table(as_model(model), coefficients, resamples)

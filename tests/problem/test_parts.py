@@ -7,8 +7,8 @@ import pytest
 import sympy as sp
 
 import symboot as sb
+from symboot.algebra.moments import J
 from symboot.problem import losses
-from symboot.problem.moments import J
 from symboot.problem.names import QUANTITIES
 
 LAWS = [

@@ -10,21 +10,31 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
 from symboot.api.views.evaluation import evaluate, grid_for
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError
 from symboot.language.question import Question
 from symboot.language.tokens import canonical_name
-from symboot.language.values import numeric
+from symboot.language.values import Count, Values, numeric
 from symboot.problem.grid import spaced
 from symboot.problem.parameters import Parameter, alpha
 from symboot.support import display
 from symboot.support.files import write_whole
+
+if TYPE_CHECKING:  # Matplotlib and the simulation are slow to import
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from symboot.api.views.trials import Simulated
+
+Dots: TypeAlias = "tuple[ArrayLike, Sequence[Simulated]]"
+"""Where on the axis the simulations were run, and a result for each quantity."""
 
 # Okabe and Ito's colours. Each comes with a line style and a marker, so that colour is never the only cue.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -72,7 +82,7 @@ class Axis:
         steps = np.diff(np.sort(self.values))
         return bool(self.values.min() > 0 and steps.size and np.ptp(steps) > 0.01 * abs(steps).max())
 
-    def draw(self, ax: Any, curve: Any, **look: Any) -> None:
+    def draw(self, ax: Axes, curve: ArrayLike, **look: Any) -> None:
         order = np.argsort(self.values)
         ax.plot(self.values[order], np.ravel(curve)[order], **look)
 
@@ -85,16 +95,23 @@ def style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": LINES[index % len(LINES)]}
 
 
-def draw_points(ax: Any, index: int, x: Any, mean: Any, stderr: Any, **extra: Any) -> None:
+def draw_points(
+    ax: Axes, index: int, x: np.ndarray, mean: np.ndarray, stderr: np.ndarray, **extra: Any
+) -> None:
     """On a logarithmic axis, a mean within two standard errors of zero has no place, and is left out."""
     shown = (mean > 2 * stderr) | (ax.get_yscale() != "log")
-    marker = {"marker": MARKERS[index % len(MARKERS)], "markersize": 3.5, "capsize": 2, "elinewidth": 0.9}
+    marker: dict[str, Any] = {
+        "marker": MARKERS[index % len(MARKERS)],
+        "markersize": 3.5,
+        "capsize": 2,
+        "elinewidth": 0.9,
+    }
     ax.errorbar(
         x[shown], mean[shown], stderr[shown], color=style(index)["color"], linestyle="none", **marker | extra
     )
 
 
-def _scale(ax: Any, axis: Axis, curves: Sequence[Any]) -> None:
+def _scale(ax: Axes, axis: Axis, curves: Sequence[np.ndarray]) -> None:
     """Logarithmic where the values span decades, on both sides of zero if they must be."""
     values = np.concatenate(curves)
     values = values[np.isfinite(values)]
@@ -108,7 +125,7 @@ def _scale(ax: Any, axis: Axis, curves: Sequence[Any]) -> None:
     ax.grid(alpha=0.25)
 
 
-def _axes(ax: Any) -> Any:
+def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     from matplotlib import pyplot
@@ -120,22 +137,28 @@ def plot(
     quantities: Question | Sequence[Question],
     *,
     series: int | None = None,
-    simulate: int | Mapping[str, Any] | None = None,
-    resamples: Any = None,
-    ax: Any = None,
-    **parameters: Any,
-) -> Any:
+    simulate: int | Mapping[str, Values] | None = None,
+    resamples: Count | None = None,
+    ax: Axes | None = None,
+    **parameters: Values,
+) -> Axes:
     """Draw against the one parameter given as (from, to) or as an array, and return the matplotlib axes.
 
     `series=N` adds the expansion through α⁻ᴺ. `simulate=d`, or a dict of the options of `symboot.simulate`,
     adds points with error bars: seven of them, and against α only up to 20, unless the dict lists its own.
+
+    >>> import symboot as sb
+    >>> ridge = sb.Ridge(lam=1)
+    >>> len(sb.plot([ridge.var_true, ridge.var_pb], alpha=(0.1, 100), series=2).lines)
+    4
     """
     listed = [
         q.with_resamples(resamples)
         for q in ([quantities] if isinstance(quantities, Question) else quantities)
     ]
     axis = Axis.among(parameters, CURVE_POINTS)
-    curves = evaluate(listed, **{**parameters, axis.name: axis.values})
+    keywords: dict[str, Any] = {**parameters, axis.name: axis.values}
+    curves = evaluate(listed, **keywords)
     return draw(
         ax, listed, axis, curves, parameters, series, simulated_points(listed, axis, parameters, simulate)
     )
@@ -156,7 +179,7 @@ def simulated_points(
     axis: Axis,
     parameters: Mapping[str, Any],
     request: int | Mapping[str, Any] | None,
-) -> tuple[Any, Sequence[Any]] | None:
+) -> Dots | None:
     if request is None:
         return None
     from symboot.api.views.trials import simulate
@@ -170,14 +193,14 @@ def simulated_points(
 
 
 def draw(
-    ax: Any,
+    ax: Axes | None,
     quantities: Sequence[Question],
     axis: Axis,
-    curves: Sequence[Any],
+    curves: Sequence[ArrayLike],
     parameters: Mapping[str, Any],
     series: int | None = None,
-    simulated: tuple[Any, Sequence[Any]] | None = None,
-) -> Any:
+    simulated: Dots | None = None,
+) -> Axes:
     """`plot`, for values that are already computed."""
     grid = grid_for(quantities, {**parameters, axis.name: axis.values})
     held = {name: x for name, x in grid.floats.items() if isinstance(x, float)}
@@ -219,7 +242,9 @@ def _mathtext(quantity: Question) -> str:
     return label
 
 
-def _truncated(quantity: Question, order: int, held: Mapping[str, float], floats: Mapping[str, Any]) -> Any:
+def _truncated(
+    quantity: Question, order: int, held: Mapping[str, float], floats: Mapping[str, ArrayLike]
+) -> list[float]:
     free = {symbol.name for symbol in quantity.parameters} - {alpha.name}
     fixed = quantity.fixing({name: x for name, x in held.items() if name in free})
     expr = engine_for(fixed.model.problem).expansion(fixed, None).series(order).removeO()
@@ -237,7 +262,7 @@ def _truncated(quantity: Question, order: int, held: Mapping[str, float], floats
     ]
 
 
-def draw_active(ax: Any, axis: Axis, results: Mapping[str, Any]) -> Any:
+def draw_active(ax: Axes | None, axis: Axis, results: Mapping[str, ArrayLike]) -> Axes:
     names = {
         "test_error": "margin-based",
         "test_error_random": "random labelling",
@@ -254,7 +279,7 @@ def draw_active(ax: Any, axis: Axis, results: Mapping[str, Any]) -> Any:
     return ax
 
 
-def new_figure(width: float = 6.0, height: float = 4.0) -> Any:
+def new_figure(width: float = 6.0, height: float = 4.0) -> Figure:
     """A figure that needs no screen."""
     from matplotlib.figure import Figure
 
@@ -286,7 +311,7 @@ def styled(look: Mapping[Any, object]) -> Iterator[None]:
             fonts.setLevel(level)
 
 
-def figure_bytes(figure: Any, form: str) -> bytes:
+def figure_bytes(figure: Figure, form: str) -> bytes:
     """The same figure gives the same bytes. Fonts are TrueType, since journals refuse Type 3."""
     undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(form)
     with io.BytesIO() as stream, styled({"svg.hashsalt": "symboot", "pdf.fonttype": 42}):

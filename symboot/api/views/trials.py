@@ -12,6 +12,7 @@ import numpy as np
 from symboot.api.views.evaluation import grid_for, values_on
 from symboot.errors import InputError, SymbootError
 from symboot.language.question import Question
+from symboot.language.values import Count, Values
 from symboot.problem.atoms import atoms_in
 from symboot.problem.grid import Grid
 from symboot.problem.parameters import substitute
@@ -106,16 +107,22 @@ def simulate(
     d: int,
     trials: int = TRIALS,
     seed: int = 0,
-    resamples: Any = None,
+    resamples: Count | None = None,
     covariates: str = "gaussian",
     workers: int | None = None,
-    **parameters: Any,
+    **parameters: Values,
 ) -> Simulated | list[Simulated]:
     """Draw `trials` data sets of n = round(alpha·d) samples, and run the real procedures on each.
 
     Several quantities share their trials. Estimates are of the limit B → ∞ unless `resamples` gives B.
     `covariates` are "gaussian" or "rademacher". A seed gives the same result for any `workers`; by default
     a long run takes every core, or the joblib backend that is active. Ctrl-C returns the trials done.
+
+    >>> import symboot as sb
+    >>> ridge = sb.Ridge(alpha=2, lam=1)
+    >>> true, jackknife = sb.simulate([ridge.var_true, ridge.var_jk], d=50, trials=20)
+    >>> abs(jackknife.mean - jackknife.theory) < 4 * jackknife.stderr
+    True
     """
     several = isinstance(quantities, Sequence) and not isinstance(quantities, str)
     listed: list[Any] = list(quantities) if isinstance(quantities, Sequence) and several else [quantities]

@@ -5,6 +5,7 @@ import functools
 import math
 import re
 from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 import mpmath
 import numpy as np
@@ -65,13 +66,20 @@ class RootFunction(sp.Function):
         return _call, (self.law, self.part, *self.args)
 
 
-@functools.cache
-def _function(law: WeightLaw, part: str) -> Any:
+# Equal calls must be of one class for as long as any expression holds it, and no longer.
+_FUNCTIONS: WeakValueDictionary[tuple[WeightLaw, str], type[RootFunction]] = WeakValueDictionary()
+
+
+@exclusive
+def _function(law: WeightLaw, part: str) -> type[RootFunction]:
+    if known := _FUNCTIONS.get((law, part)):
+        return known
     # `lambdify` knows a function by its name alone, so no operator may drop out of it.
     head, _, arguments = str(law).removesuffix(")").partition("(")
     words = (_WORDS.get(word, word) for word in re.findall(r"\w+|\*\*|[-+*/()]", arguments))
     function: Any = type("_".join([part, head, *words]), (RootFunction,), {"law": law, "part": part})
     function._imp_ = staticmethod(function._called)
+    _FUNCTIONS[law, part] = function
     return function
 
 

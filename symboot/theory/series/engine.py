@@ -15,6 +15,9 @@ from symboot.problem.atoms import Atom, Placeholder
 from symboot.problem.parameters import Point, alpha, substitute
 from symboot.problem.problem import Problem
 
+# Far more than a whole report needs. Each factor that a field has met also lengthens its later sums.
+MOST_ATOMS, MOST_FACTORS = 1000, 100
+
 
 class InfiniteError(NoAnswerError):
     """The formula is infinite at every large α."""
@@ -31,6 +34,11 @@ class SeriesEngine(ABC):
     def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
         self.problem, self.fixed, self.field = problem, fixed, field
         self.atom = functools.cache(self._atom)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether it has kept so much from earlier formulas that a fresh one should take its place."""
+        return self.atom.cache_info().currsize > MOST_ATOMS or len(self.field.factors) > MOST_FACTORS
 
     @staticmethod
     def constants(problem: Problem, fixed: Point) -> list[sp.Expr]:

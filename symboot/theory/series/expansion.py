@@ -9,10 +9,10 @@ import sympy as sp
 from symboot.algebra.conditions import divisors_of
 from symboot.algebra.field import Element, Field, FieldFullError, is_rational
 from symboot.algebra.lazy import LazySeries, LogarithmError
+from symboot.algebra.moments import J
 from symboot.algebra.signs import Bounds
 from symboot.errors import DIVIDES_BY_ZERO, InputError, NoAnswerError
 from symboot.problem.atoms import atoms_in
-from symboot.problem.moments import J
 from symboot.problem.parameters import Point, alpha, substitute
 from symboot.problem.problem import Problem
 from symboot.support.exclusive import exclusive
@@ -54,6 +54,8 @@ class Expansion:
             raise NoAnswerError(DIVIDES_BY_ZERO)
         parts = (part.replace(J, lambda *_: sp.Dummy()) for part in (self._set, *fixed.values(), *arguments))
         key = (kind, problem, tuple(sorted(fixed.items())), self.bounds, not all(map(is_rational, parts)))
+        if _engine(*key).is_crowded:
+            _engine.cache_clear()
         try:
             self._engine = _engine(*key)
             self.lazy = self._expand()

@@ -8,9 +8,10 @@ import numpy as np
 import sympy as sp
 from scipy.optimize import brentq
 
+from symboot.algebra.domain import SIMPLE_DENOMINATOR, Domain
 from symboot.api.views.minimize.curves import Array, Effort
 from symboot.language.question import Question
-from symboot.problem.parameters import SIMPLE_DENOMINATOR, Domain, Point, alpha, exact, substitute
+from symboot.problem.parameters import Point, alpha, exact, substitute
 
 SPARSE_PER_DECADE = 2
 
