@@ -234,3 +234,15 @@ def test_a_faint_unlisted_break_is_refused_or_harmless(power):
         with contextlib.suppress(sb.NoAnswerError):
             unlisted = sb.TwoStage("logistic", weight=weight).evaluate(alpha=alpha, lam=lam)
             assert [unlisted[x] for x in RESULTS] == pytest.approx([listed[x] for x in RESULTS], rel=1e-6)
+
+
+def test_a_parameter_may_follow_the_initial_share_that_is_sought():
+    at = {"alpha": 4, "budget": 0.5, "baselines": False}
+    given, fixed = sb.ActiveLearning().best_initial(lam="initial", **at), sb.ActiveLearning(lam="initial")
+    assert given.initial == fixed.best_initial(**at).initial
+    for factor in (0.8, 1.2):
+        assert fixed.evaluate(initial=factor * given.initial, **at).test_error > given.test_error
+
+
+def test_a_two_stage_model_lacks_the_quantities_of_one_fit():
+    assert not hasattr(sb.ActiveLearning(), "var_pb")

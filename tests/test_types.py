@@ -26,6 +26,7 @@ assert_type(sb.evaluate([gap], alpha=2), list[float])
 assert_type(gap.series(3), sb.Series)
 assert_type(gap.rate(), sb.Rate)
 assert_type(gap.simulate(d=50, alpha=2), sb.Simulated)
+assert_type(gap.minimize(alpha=2).lam, float | NDArray[np.float64])
 assert_type(sb.simulate([gap], d=50, alpha=2), list[sb.Simulated])
 assert_type(sb.plot(gap, alpha=(1, 2)), Axes)
 assert_type(model.variance(sb.Subsampling(0.5)), sb.Quantity)
@@ -37,6 +38,7 @@ sb.ActiveLearning().q10  # wrong
 gap.evalute()  # wrong
 gap.series("three")  # wrong
 gap.simulate(alpha=2)  # wrong
+sb.simulate(gap, d=50, trials="many")  # wrong
 model.variance("pb")  # wrong
 """
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import mpmath
 import sympy as sp
@@ -11,8 +11,6 @@ from sympy.printing.pycode import MpmathPrinter
 
 MAX_MOMENT = 16
 GUARD_BITS = 20  # against rounding in a long sum
-
-Real: TypeAlias = float | mpmath.mpf
 
 
 class J(sp.Function):
@@ -70,7 +68,7 @@ def _float_moment(k: int, rho: float) -> float:
     return float(_trapezoid(mpmath.fp, int(k), float(rho)))
 
 
-def _trapezoid(context: StandardBaseContext, k: int, variance: Real) -> Real:
+def _trapezoid(context: StandardBaseContext, k: int, variance: float | mpmath.mpf) -> float | mpmath.mpf:
     """To the context's precision. The step answers to the Gaussian's width and to σ′'s poles at ±iπ."""
     at_zero = context.mpf(4) ** -k
     if context.isnan(variance) or variance < 0:

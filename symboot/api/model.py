@@ -140,7 +140,12 @@ class Model(Setup):
 
 
 def _named_quantity(name: str) -> property:
-    return property(lambda model: model[name], doc=str(QUANTITIES[name]))
+    def quantity(model: Model) -> Quantity:
+        if name not in vocabulary(model.problem):  # a two-stage model has other names
+            raise AttributeError(name)
+        return model[name]
+
+    return property(quantity, doc=str(QUANTITIES[name]))
 
 
 for _name in QUANTITIES:

@@ -21,6 +21,7 @@ from symboot.problem.names import named_atoms
 from symboot.problem.parameters import exact
 from symboot.problem.rules import Rule, Rules
 from symboot.problem.second_stage import MarginSelection, SecondStage
+from symboot.simulation.support import MEASURED_RESULTS, TRIALS
 from symboot.solvers.minimum import argmin
 from symboot.support.progress import track
 from symboot.support.record import Record
@@ -28,7 +29,6 @@ from symboot.support.record import Record
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SIMULATED = ("test_error", "m", "q", "q01")
 # Where the search for the best `initial` looks first, as shares of the budget: evenly, and in logs near zero.
 SCAN = np.append(np.geomspace(1e-3, 0.1, 4), np.linspace(0.2, 1, 9))
 PLOTTED_POINTS = 40  # a third of what other curves have, since each costs two second fits
@@ -73,9 +73,7 @@ class _TwoFits(Model):
         return self["chi"]
 
     def _evaluated(self, names: Sequence[str], parameters: Mapping[str, Values]) -> Record:
-        keywords: dict[str, Any] = dict(
-            parameters
-        )  # may hold `digits` or `resamples`, which `evaluate` refuses
+        keywords: dict[str, Any] = dict(parameters)  # with `digits` and `resamples`, if they are given
         return Record(dict(zip(names, evaluate([self[name] for name in names], **keywords), strict=True)))
 
     def _simulated(
@@ -83,8 +81,9 @@ class _TwoFits(Model):
     ) -> Record:
         from symboot.api.views.trials import simulate  # slow to import, as is the plotting below
 
-        quantities = [self[name] for name in SIMULATED]
-        results = simulate(quantities, d=d, trials=trials, seed=seed, workers=workers, **parameters)
+        quantities = [self[name] for name in SecondStage.results if name in MEASURED_RESULTS]
+        keywords: dict[str, Any] = dict(parameters)  # with `covariates`, if they are given
+        results = simulate(quantities, d=d, trials=trials, seed=seed, workers=workers, **keywords)
         means = {str(result.quantity): result.mean for result in results}
         errors = {f"{result.quantity}_stderr": result.stderr for result in results}
         done, shape = results[0].trials, np.shape(results[0].mean)
@@ -97,7 +96,7 @@ class _TwoFits(Model):
 
         def __getattr__(self, name: str) -> Quantity:
             raise AttributeError(
-                f"a two-stage model has no attribute '{name}'{suggestion(name, SecondStage.results)}"
+                f"a two-stage model has no attribute '{name}'{suggestion(name, named_atoms(self.problem))}"
             )
 
     def latex(self) -> str:
@@ -155,7 +154,7 @@ class TwoStage(_TwoFits):
         return self._evaluated(Rules.results, parameters)
 
     def simulate(
-        self, *, d: int, trials: int = 40, seed: int = 0, workers: int | None = None, **parameters: Values
+        self, *, d: int, trials: int = TRIALS, seed: int = 0, workers: int | None = None, **parameters: Values
     ) -> Record:
         """`test_error`, `m`, `q` and `q01` in dimension `d`, each with its standard error, such as `m_stderr`.
 
@@ -214,6 +213,10 @@ class ActiveLearning(_TwoFits):
         """
         if "initial" in parameters:
             raise InputError("initial is to be found, so it cannot be set")
+        # A value given as an expression may follow `initial`, so it is fixed in the model.
+        if tied := {name: x for name, x in parameters.items() if isinstance(x, str | sp.Expr)}:
+            others = {name: x for name, x in parameters.items() if name not in tied}
+            return self.fixing(tied).best_initial(baselines=baselines, **others)
         grid, rows = grid_for([self.test_error], {**parameters, "initial": "budget"}), []
         for index in track(range(grid.size), grid.size, "minimising"):
             point = grid.float_point(index)
@@ -236,7 +239,7 @@ class ActiveLearning(_TwoFits):
         self,
         *,
         d: int,
-        trials: int = 40,
+        trials: int = TRIALS,
         seed: int = 0,
         workers: int | None = None,
         held_out: bool = False,
@@ -266,5 +269,4 @@ class ActiveLearning(_TwoFits):
 
         axis = Axis.among(parameters, PLOTTED_POINTS, log=not {"budget", "initial"} & Axis.ranged(parameters))
         results = self._evaluated(MarginSelection.results, {**parameters, axis.name: axis.values})
-        axes: Axes = draw_active(ax, axis, results)
-        return axes
+        return draw_active(ax, axis, results)

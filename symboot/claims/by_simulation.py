@@ -16,9 +16,10 @@ from symboot.claims.verdict import UNDECIDED, Verdict
 from symboot.errors import InputError
 from symboot.language.setup import Setup
 from symboot.problem.atoms import atoms_in
+from symboot.simulation.support import TRIALS
 
 STANDARD_ERRORS = 4
-OPTIONS = {"d": 200, "trials": 40, "seed": 0, "covariates": "gaussian"}
+OPTIONS = {"d": 200, "trials": TRIALS, "seed": 0, "covariates": "gaussian"}
 
 
 def _in_the_middle(region: Region) -> Setup:

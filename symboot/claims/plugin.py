@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from symboot.errors import InputError
 from symboot.support.lines import one_line
 
 if TYPE_CHECKING:
@@ -44,7 +45,6 @@ class ClaimsFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         from symboot.claims.files import read_claims
-        from symboot.errors import InputError
 
         try:
             claims = read_claims(self.source)

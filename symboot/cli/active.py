@@ -8,6 +8,7 @@ from symboot.api.two_stage import ActiveLearning
 from symboot.api.views import plotting
 from symboot.api.views.evaluation import grid_for
 from symboot.cli import options, output
+from symboot.engines.choice import engine_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     results = solve(baselines=not arguments.no_baselines, **parameters)
     columns = output.parameter_columns(grid)
     columns |= {name: np.ravel(values).tolist() for name, values in results.items()}
-    output.emit(arguments, output.tabulate(columns, arguments.format, digits=6))
+    digits = engine_for(learning.problem).digits([learning.test_error.formula])
+    output.emit(arguments, output.tabulate(columns, arguments.format, digits=digits))
     if axis:
         plotting.save(plotting.draw_active(plotting.new_figure().subplots(), axis, results), arguments.plot)

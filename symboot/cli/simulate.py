@@ -5,10 +5,11 @@ import math
 import sys
 from typing import Any
 
-from symboot.api.views.trials import TRIALS, Simulated, rounded, simulate_on
+from symboot.api.views.trials import Simulated, rounded, simulate_on
 from symboot.cli import options, output
 from symboot.cli.sweep import Sweep
 from symboot.simulation.data import COVARIATES
+from symboot.simulation.support import TRIALS
 
 FIELDS = ("mean", "stderr", "theory")
 INTERRUPTED = 130

@@ -14,11 +14,11 @@ from symboot.errors import UnsupportedError
 from symboot.language.question import Question
 from symboot.problem.parameters import Domain
 from symboot.problem.problem import Problem
+from symboot.theory.series.engine import SeriesEngine
+from symboot.theory.series.expansion import Expansion
 
-if TYPE_CHECKING:  # an engine loads a theory only when it is asked for it, which keeps start-up short
+if TYPE_CHECKING:  # NumPy, which a table does without
     from symboot.problem.grid import Column, Grid
-    from symboot.theory.series.engine import SeriesEngine
-    from symboot.theory.series.expansion import Expansion
 
 
 class View(Enum):
@@ -67,8 +67,6 @@ class Engine(ABC):
 
     def expansion(self, question: Question, over: Mapping[sp.Expr, Domain] | None = None) -> Expansion:
         """The lazy expansion at α → ∞; `over` narrows parameters, to settle signs."""
-        from symboot.theory.series.expansion import Expansion
-
         return Expansion(
             self._series(), self.problem, question.formula, question.model.fixed, question.bounds(over)
         )

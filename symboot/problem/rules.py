@@ -10,9 +10,9 @@ from symboot.errors import InputError
 from symboot.problem.losses import Loss
 from symboot.problem.second_stage import SecondStage
 
-Column = NDArray[np.float64]
+PerSample = NDArray[np.float64]
 """One number for each sample: shape (n,)."""
-Rule = Callable[[Column, Column], ArrayLike]
+Rule = Callable[[PerSample, PerSample], ArrayLike]
 """A function of the first fit's predictions u, and the labels y."""
 EXAMPLE_PREDICTIONS = (-3.0, -0.5, 0.5, 3.0)  # near the boundary and far from it, on either side
 
@@ -37,14 +37,14 @@ class Rules(SecondStage):
     symmetric: bool = False
     """Whether the rules treat (−u, −y) as they do (u, y), which halves the work."""
 
-    def weights(self, u: Column, y: Column, seen: bool) -> Column:
+    def weights(self, u: PerSample, y: PerSample, seen: bool) -> PerSample:
         rule = self.weight if seen or self.unseen_weight is None else self.unseen_weight
         weights = np.ones_like(u) if rule is None else _applied("weight", rule, u, y)
         if (weights < 0).any():
             raise InputError(f"the weight rule gives a negative weight at u = {u[np.argmin(weights)]:.3g}")
         return weights
 
-    def labels(self, u: Column, y: Column) -> Column:
+    def labels(self, u: PerSample, y: PerSample) -> PerSample:
         return y if self.label is None else _applied("label", self.label, u, y)
 
     def example_labels(self, examples: Sequence[float]) -> tuple[float, ...]:
@@ -53,7 +53,7 @@ class Rules(SecondStage):
         return tuple(np.unique(self.labels(u.ravel(), y.ravel())).tolist())
 
 
-def _applied(name: str, rule: Rule, u: Column, y: Column) -> Column:
+def _applied(name: str, rule: Rule, u: PerSample, y: PerSample) -> PerSample:
     try:
         values = np.broadcast_to(np.asarray(rule(u.copy(), y.copy()), dtype=float), u.shape)
     except (TypeError, ValueError) as error:

@@ -80,7 +80,7 @@ def simulated_rows(seed: int) -> dict[str, list[Row]]:
         wanted = [
             (figure.name, text) for figure in FIGURES if figure.model == name for text in figure.simulated
         ]
-        grid = {"lam": np.array(PENALTIES)[:, None], "alpha": SIMULATED_ALPHAS, "r": RATE}
+        grid: dict[str, Any] = {"lam": np.array(PENALTIES)[:, None], "alpha": SIMULATED_ALPHAS, "r": RATE}
         results = simulate(
             [Model(name)[text] for _, text in wanted], d=DIMENSION, trials=trials, seed=seed, **grid
         )

@@ -10,6 +10,8 @@ from symboot.problem.schemes import Shared, Source
 from symboot.problem.weights import Moments
 from symboot.simulation.laws import posterior_of, sampler_of
 
+TRIALS = 40  # by default; a standard error is then known to about a tenth
+MEASURED_RESULTS = ("test_error", "m", "q", "q01", "test_error_random", "test_error_held_out")
 _MEASURED = (
     *(atoms.V, atoms.Shrinkage, atoms.S2, atoms.C, atoms.M, atoms.Q, atoms.Q12),
     *(atoms.Variance, atoms.Bias2, atoms.TestError, atoms.TrainError, atoms.BayesVariance),
@@ -31,7 +33,7 @@ def supports(problem: Problem, atom: atoms.Atom) -> bool:
 def obstacle(problem: Problem, atom: atoms.Atom) -> str | None:
     """Why `atom` cannot be simulated, and what to try; None if it can."""
     if problem.second is not None:
-        is_measured = isinstance(atom, atoms.OfTwoStages) and atom.name not in ("v", "chi")
+        is_measured = isinstance(atom, atoms.OfTwoStages) and atom.name in MEASURED_RESULTS
         return None if is_measured else "only the test errors, m, q and q01 are measured on two-stage fits"
     if not isinstance(atom, _MEASURED):
         return "it has no finite-size meaning; evaluate it instead"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from symboot.solvers.fixed_point import Search, Status, solve
 from symboot.solvers.linear import Vector
-from symboot.solvers.system import Image, Pointwise, Trial, Unknown
+from symboot.solvers.system import Guess, Image, Pointwise, Unknown
 
 Array = NDArray[np.float64]  # [unknown]
 Secants = list[tuple[Array, Array]]  # moves of x, each with the change of the residual
@@ -77,7 +77,7 @@ class _OneMap(Pointwise):
     def __init__(self, image_of: Callable[[Array], Array], size: int) -> None:
         self.image_of, self.unknowns = image_of, [Unknown(f"x{k}") for k in range(size)]
 
-    def image_at(self, trial: Trial) -> Image:
+    def image_at(self, trial: Guess) -> Image:
         return Image(self.image_of(np.array(trial.x)).tolist())
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from symboot.algebra.reals import Arithmetic, Real, Reals
 from symboot.solvers.linear import Matrix, Vector
-from symboot.solvers.system import Image, System, Trial, Unknown
+from symboot.solvers.system import Guess, Image, System, Unknown
 
 IN_FLOATS = Arithmetic()
 
@@ -22,7 +22,7 @@ class Status(enum.Enum):
     UNDEFINED = "the equations raised an error"
 
 
-class Search(Trial):
+class Search(Guess):
     """One point's progress. `image` and `residual` belong to the last x tried, from which `step` was taken."""
 
     __slots__ = ("arithmetic", "count", "error", "image", "residual", "status", "step", "unknowns")
@@ -142,7 +142,7 @@ class Solved:
 
     def _final_images(self) -> dict[int, Image]:
         """A search's own image is one step old, and so has only half of the solution's digits."""
-        trials = [Trial(search.point, search.x, 0.0) for search in self._converged()]
+        trials = [Guess(search.point, search.x, 0.0) for search in self._converged()]
         images = zip(trials, self.system.image(trials) if trials else (), strict=True)
         return {trial.point: image for trial, image in images if isinstance(image, Image)}
 

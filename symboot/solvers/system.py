@@ -13,7 +13,7 @@ from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.solvers.linear import Matrix, Vector, solve_shifted
 
-LEAST_FLOAT = math.ulp(0)
+LEAST_SUBNORMAL = math.ulp(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Unknown:
 
     def size(self, value: Real) -> float:
         """What a change of the coordinate is compared with."""
-        return 1.0 if self.scale == "log" else max(abs(float(value)), self.unit, LEAST_FLOAT)
+        return 1.0 if self.scale == "log" else max(abs(float(value)), self.unit, LEAST_SUBNORMAL)
 
 
 @dataclass(slots=True)
@@ -75,7 +75,7 @@ class Image:
 
 
 @dataclass(slots=True)
-class Trial:
+class Guess:
     """An x to be tried at the grid's point of this index."""
 
     point: int
@@ -88,7 +88,7 @@ class System(Protocol):
     @property
     def unknowns(self) -> Sequence[Unknown]: ...
 
-    def image(self, trials: Sequence[Trial]) -> Sequence[Image | ArithmeticError]:
+    def image(self, trials: Sequence[Guess]) -> Sequence[Image | ArithmeticError]:
         """For each trial its image, or why it has none. All the unsolved points are asked for together."""
 
 
@@ -96,9 +96,9 @@ class Pointwise(abc.ABC):
     """A base for systems that take one point at a time. An `ArithmeticError` fails that point alone."""
 
     @abc.abstractmethod
-    def image_at(self, trial: Trial) -> Image: ...
+    def image_at(self, trial: Guess) -> Image: ...
 
-    def image(self, trials: Sequence[Trial]) -> Sequence[Image | ArithmeticError]:
+    def image(self, trials: Sequence[Guess]) -> Sequence[Image | ArithmeticError]:
         images: list[Image | ArithmeticError] = []
         for trial in trials:
             try:

@@ -1,30 +1,34 @@
 """Several named results at once, each a float or an array."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symboot.support import display
 from symboot.support.escaping import escape_latex
 
+Result: TypeAlias = float | NDArray[np.float64]
+"""A float at one point, and an array if any parameter was one."""
 
-class Record(display.Displayable, Mapping[str, Any]):
+
+class Record(display.Displayable, Mapping[str, Result]):
     """Read a result as `record.m` or `record["m"]`."""
 
-    def __init__(self, values: Mapping[str, Any]) -> None:
+    def __init__(self, values: Mapping[str, Result]) -> None:
         self._values = dict(values)
 
     @classmethod
-    def of_rows(cls, rows: Sequence[Mapping[str, Any]], shape: tuple[int, ...]) -> "Record":
+    def of_rows(cls, rows: Sequence[Mapping[str, Result]], shape: tuple[int, ...]) -> "Record":
         return cls(
             {key: np.reshape([row[key] for row in rows], shape) for key in rows[0]} if shape else rows[0]
         )
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Result:
         return self._values[name]
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Result:
         if name.startswith("_") or name not in self._values:
             raise AttributeError(f"there is no result '{name}'")
         return self._values[name]
@@ -39,8 +43,12 @@ class Record(display.Displayable, Mapping[str, Any]):
         return list(self._values)
 
     def _shown(self) -> dict[str, str]:
-        def shown(value: Any) -> str:
-            return np.array2string(value, precision=7, threshold=8) if np.ndim(value) else f"{value:.7g}"
+        def shown(value: Result) -> str:
+            return (
+                np.array2string(value, precision=7, threshold=8)
+                if isinstance(value, np.ndarray)
+                else f"{value:.7g}"
+            )
 
         return {name: shown(value) for name, value in self._values.items()}
 

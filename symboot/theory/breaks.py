@@ -12,7 +12,7 @@ import numpy as np
 
 from symboot.errors import NoAnswerError
 from symboot.problem import losses
-from symboot.problem.rules import Column, Rule, Rules
+from symboot.problem.rules import PerSample, Rule, Rules
 from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.prox import derivatives
 from symboot.theory.second_fit import Cases
@@ -34,11 +34,11 @@ Line = Callable[[np.ndarray], np.ndarray]
 """A rule along one of its arguments, for an array of any shape."""
 
 
-def _quantiles(x: Column, weights: Column, shares: Sequence[float]) -> np.ndarray:
+def _quantiles(x: PerSample, weights: PerSample, shares: Sequence[float]) -> np.ndarray:
     return np.quantile(x, shares, weights=weights, method="inverted_cdf")
 
 
-def _bands(x: Column, weights: Column, continuous: bool) -> Iterator[tuple[float, np.ndarray]]:
+def _bands(x: PerSample, weights: PerSample, continuous: bool) -> Iterator[tuple[float, np.ndarray]]:
     """A typical x of each band, and which cases are in it."""
     singled_out = () if continuous else np.unique(x)[:OWN_BANDS]
     band = np.searchsorted(np.union1d(_quantiles(x, weights, BANDS), singled_out), x)
@@ -50,7 +50,7 @@ def _midpoints(edges: np.ndarray, count: int) -> np.ndarray:
     return edges[0] + np.arange(0.5, count) * ((edges[1] - edges[0]) / count)
 
 
-def _roughness(line: Line, x: Column, weights: Column, breaks: Sequence[float]) -> tuple[float, float]:
+def _roughness(line: Line, x: PerSample, weights: PerSample, breaks: Sequence[float]) -> tuple[float, float]:
     """How much of the line's integral under these cases escapes Gauss's rule, and where most of it does."""
     order = np.argsort(x)
     x, below = x[order], np.cumsum(weights[order])

@@ -9,7 +9,7 @@ from symboot.errors import NoAnswerError
 from symboot.solvers.fixed_point import Search, Solved, solve
 from symboot.solvers.linear import Matrix, Vector
 from symboot.solvers.newton import Newton
-from symboot.solvers.system import Image, Pointwise, Trial, Unknown
+from symboot.solvers.system import Guess, Image, Pointwise, Unknown
 from symboot.theory.data_step import DataStep, Hats, Response
 from symboot.theory.means.quadrature import Level
 from symboot.theory.means.setting import Setting, State, WeightNodes
@@ -90,7 +90,7 @@ class OneFit(Pointwise):
         self.level, self.goal = level, SLACK * level.accuracy
         self.equations = [FitEquations(setting, weights, level) for setting, weights in points]
 
-    def image_at(self, trial: Trial) -> Image:
+    def image_at(self, trial: Guess) -> Image:
         # The proximal points need be no better than the state that the next step will reach.
         tolerance = min(ROUGHEST_PROX, max(trial.distance**4, self.goal / 10))
         image = self.equations[trial.point].image(State(*trial.x), tolerance)

@@ -15,7 +15,7 @@ from symboot.errors import NoAnswerError
 from symboot.problem.schemes import Shared
 from symboot.solvers.fixed_point import solve
 from symboot.solvers.newton import Newton
-from symboot.solvers.system import Image, Pointwise, Trial, Unknown
+from symboot.solvers.system import Guess, Image, Pointwise, Unknown
 from symboot.theory.data_step import Response, shape_of
 from symboot.theory.means.quadrature import MAX_TERMS, Level
 from symboot.theory.means.sites import sites_for
@@ -143,7 +143,7 @@ class Chain(Pointwise):
     def __init__(self, unknown: Unknown, maps: Sequence[Map]) -> None:
         self.unknowns, self.maps = (unknown,), maps
 
-    def image_at(self, trial: Trial) -> Image:
+    def image_at(self, trial: Guess) -> Image:
         (x,) = trial.x
         slope: Real = 1.0
         self._tried, self._links = x, []

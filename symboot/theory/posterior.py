@@ -11,7 +11,7 @@ from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError
 from symboot.solvers.fixed_point import solve
 from symboot.solvers.newton import Secant
-from symboot.solvers.system import Image, Pointwise, Trial, Unknown
+from symboot.solvers.system import Guess, Image, Pointwise, Unknown
 from symboot.theory.means.quadrature import Level
 
 Information = Callable[[Real, Real], Real]
@@ -29,7 +29,7 @@ class Posterior(Pointwise):
     def variance(self, q_hat: Real) -> Real:
         return 1.0 / (1.0 / self.rho + q_hat)
 
-    def image_at(self, trial: Trial) -> Image:
+    def image_at(self, trial: Guess) -> Image:
         (q_hat,) = trial.x
         V = self.variance(q_hat)
         return Image([self.alpha * self.information(self.rho * q_hat * V, V)])

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symboot.errors import NoAnswerError
-from symboot.problem.rules import Column, Rules
+from symboot.problem.rules import PerSample, Rules
 from symboot.solvers.anderson import Anderson
 from symboot.theory.continuation import follow
 from symboot.theory.means.arithmetic import FLOATS
@@ -43,6 +43,14 @@ RUNS_FROM_A_GUESS = 4  # after these, following the penalty down is the quicker 
 SAME_QUADRATURE = 0.2  # the relative change in the fit's noise that one quadrature still serves
 NEAR = 0.3  # the relative move within which the last proximal points are a good start
 WIDEST_PANEL = 2.2  # in standard deviations: what the Gaussian density alone allows
+STRIPS_A_PANEL = 1.2  # a wider panel than this many of the loss's strips of analyticity converges slowly
+RULE_SCALE = (
+    1.5  # the widest panel in u, since a user's rule may vary on a scale of its own, taken to be about 1
+)
+# Shares of a level's accuracy. Many cases are dropped, and each has several outcomes, so these must add up to less.
+NEGLIGIBLE_CASE, NEGLIGIBLE_OUTCOME = 1e-3, 1e-4
+PROX_SHARE, STEP_SHARE = 1e-2, 0.1  # inner iterations end well below it, so that the quadrature's error leads
+LARGEST_LOG = 200  # of v, in an extrapolated step, so that its square is still a float
 RARE = 0.01  # a smaller share of the samples still makes the whole first fit, so is pruned as if it were this
 
 
@@ -63,20 +71,20 @@ class Second(NamedTuple):
 class Cases(NamedTuple):
     """Samples as the first fit leaves them, one for each node of a quadrature."""
 
-    z: Column
-    y: Column
-    xi0: Column
-    g0: Column
-    u: Column
-    p: Column
+    z: PerSample
+    y: PerSample
+    xi0: PerSample
+    g0: PerSample
+    u: PerSample
+    p: PerSample
     """The weight in the second fit."""
-    weights: Column
+    weights: PerSample
     """The weight in the quadrature."""
-    boost: Column
+    boost: PerSample
     """How many times its weight a case counts for, when cases are pruned."""
 
 
-def _importance(y: Column, first: State) -> Column:
+def _importance(y: PerSample, first: State) -> PerSample:
     """How much more than its probability a label can count: its force grows with it, until the fit gives way."""
     return 1 + np.minimum(abs(y), 3 / first.v) ** 2
 
@@ -106,12 +114,13 @@ def _cases(
         breaks = np.asarray(rules.breaks, dtype=float) + 0 * sites.y[:, None]
         if seen:  # u = break where ω₀ = break + v₀·ℓ′(y, break)
             breaks = breaks + v0 * derivatives(loss, FLOATS)(sites.y[:, None], breaks, None)[0]
-        # A user's rule may vary on a scale of its own, which is taken to be 1.
-        widest = min(WIDEST_PANEL, 1.2 * strip, math.inf if rules.symmetric else 1.5 / s0)
+        widest = min(WIDEST_PANEL, STRIPS_A_PANEL * strip, math.inf if rules.symmetric else RULE_SCALE / s0)
         xi0, weights = panels(level, (breaks - a0 * sites.z[:, None]) / s0, widest=widest)
     weights = share * sites.weights[:, None] * weights
     boost = max(RARE / share, 1)
-    site, node = np.nonzero(boost * weights * _importance(sites.y[:, None], first) > level.accuracy * 1e-3)
+    site, node = np.nonzero(
+        boost * weights * _importance(sites.y[:, None], first) > level.accuracy * NEGLIGIBLE_CASE
+    )
     z, y, xi0 = sites.z[site], sites.y[site], xi0[site, node]
     u, g0 = a0 * z + s0 * xi0, np.zeros_like(z)
     if seen:
@@ -139,7 +148,8 @@ class SecondFitMap:
             shapes.append(
                 Shape(near.a - near.b * first.a, near.s, loss.strip, None if bends is None else np.zeros(1))
             )
-        if rules.redraws_labels and not loss.mean.is_Symbol:  # the new mean exp(u) grows doubly exponentially
+        # The new mean exp(u) grows doubly exponentially, and the faster where v is too small to damp it.
+        if rules.redraws_labels and not loss.mean.is_Symbol:
             shapes.append(Shape(1.0, 0.0, COUNT_STRIP if first.v > 0.5 else COUNT_STRIP / 2))
         sites = sites_for(setting, level, shapes)
         shares = {False: 1.0} if rules.held_out else {True: initial, False: 1 - initial}
@@ -155,7 +165,7 @@ class SecondFitMap:
         parent, labels, probabilities = self._outcomes(cases, rules)
         weights = cases.weights[parent] * probabilities
         kept = (cases.p[parent] > 0) & (
-            cases.boost[parent] * weights * _importance(labels, first) > level.accuracy * 1e-4
+            cases.boost[parent] * weights * _importance(labels, first) > level.accuracy * NEGLIGIBLE_OUTCOME
         )
         if not kept.any():
             raise NoAnswerError("the rule gives every sample the weight zero, so there is no second fit")
@@ -178,7 +188,9 @@ class SecondFitMap:
     def move(self, second: Second) -> None:
         x = np.array(second)
         near = self._last is not None and bool(np.all(abs(x - self._last) < NEAR * abs(x).max()))
-        self.response.move(x[:3] @ self._directions, second.s, second.v, self.level.accuracy * 1e-2, near)
+        self.response.move(
+            x[:3] @ self._directions, second.s, second.v, self.level.accuracy * PROX_SHARE, near
+        )
         self._last = x
 
     def image(self, second: Second) -> Second:
@@ -196,6 +208,7 @@ class SecondFitMap:
 
 
 def _first_guess(first: State) -> Second:
+    """Half of the first fit's noise is taken to carry over."""
     return Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v)
 
 
@@ -251,9 +264,9 @@ class SecondFitSolver:
         noise = near.noise(first)
         norm = math.hypot(near.a * setting.rho**0.5, noise)
 
-        def unpacked(x: np.ndarray) -> Second:
+        def unpacked(x: np.ndarray) -> Second:  # x has shape (5,)
             a, b, chi, s2, log_v = x.tolist()
-            return Second(a, b, chi, math.sqrt(max(s2, 0)), math.exp(min(log_v, 200)))
+            return Second(a, b, chi, math.sqrt(max(s2, 0)), math.exp(min(log_v, LARGEST_LOG)))
 
         def packed(second: Second) -> np.ndarray:
             return np.array([second.a, second.b, second.chi, second.s**2, math.log(second.v)])
@@ -261,7 +274,7 @@ class SecondFitSolver:
         scale = np.array(
             [norm / setting.rho**0.5, noise / first.s, first.v * noise / first.s, 2 * noise**2, 1.0]
         )
-        tolerance = max(level.accuracy * (1 if level is ROUGH else 0.1), FINEST)
+        tolerance = max(level.accuracy * (1 if level is ROUGH else STEP_SHARE), FINEST)
         x, converged = self._anderson.solve(
             lambda x: packed(self.map.image(unpacked(x))), packed(near), scale, tolerance, STEPS_IN_A_RUN
         )

@@ -14,18 +14,18 @@ from symboot.errors import InputError, SymbootError
 from symboot.language.question import Question
 from symboot.language.values import Count, Values
 from symboot.problem.atoms import atoms_in
-from symboot.problem.grid import Grid
+from symboot.problem.grid import Floats, Grid
 from symboot.problem.parameters import substitute
 from symboot.simulation.data import Experiment
 from symboot.simulation.estimate import estimate
 from symboot.simulation.parallel import check_run, run_trials
-from symboot.simulation.support import measurable
+from symboot.simulation.support import TRIALS, measurable
 from symboot.simulation.trial import check_atoms, measure, trial_bytes
 from symboot.support import display
 from symboot.support.escaping import escape_latex
+from symboot.support.record import Result
 from symboot.support.shared import kept_filters
 
-TRIALS = 40
 MAX_POINTS = 1000
 MAX_VALUES = 20_000_000
 SHOWN_POINTS = 12
@@ -36,15 +36,15 @@ class Simulated(display.Displayable):
     """`mean`, `stderr` and `theory` are floats, or arrays if any parameter was an array."""
 
     quantity: Question
-    mean: Any
-    stderr: Any
-    theory: Any
+    mean: Result
+    stderr: Result
+    theory: Result | None
     """The limit d → ∞; None where there is none, and nan at the points of a sweep that have none."""
     d: int
     trials: int
     """The trials done: fewer than were asked for if `interrupted`."""
     interrupted: bool
-    swept: dict[str, Any] = field(default_factory=dict)
+    swept: dict[str, Floats] = field(default_factory=dict)
     """The parameters that vary, each with its value at every point."""
 
     def points(self) -> list[tuple[float, ...]]:
@@ -98,9 +98,29 @@ def _powers_of_ten(text: str) -> str:
 
 
 @overload
-def simulate(quantities: Question, *, d: int, **options: Any) -> Simulated: ...
+def simulate(
+    quantities: Question,
+    *,
+    d: int,
+    trials: int = ...,
+    seed: int = ...,
+    resamples: Count | None = ...,
+    covariates: str = ...,
+    workers: int | None = ...,
+    **parameters: Values,
+) -> Simulated: ...
 @overload
-def simulate(quantities: Sequence[Question], *, d: int, **options: Any) -> list[Simulated]: ...
+def simulate(
+    quantities: Sequence[Question],
+    *,
+    d: int,
+    trials: int = ...,
+    seed: int = ...,
+    resamples: Count | None = ...,
+    covariates: str = ...,
+    workers: int | None = ...,
+    **parameters: Values,
+) -> list[Simulated]: ...
 def simulate(
     quantities: Question | Sequence[Question],
     *,
@@ -167,7 +187,7 @@ def simulate_on(
     run = run_trials(functools.partial(measure, experiments, atoms), trials, seed, workers, size)
     samples = np.reshape(run.results, (-1, grid.size, len(atoms)))
 
-    def shaped(values: Any) -> Any:
+    def shaped(values: Floats) -> Result:
         return np.reshape(values, grid.shape) if grid.shape else float(values[0])
 
     results, swept = [], {name: x for name, x in grid.floats.items() if isinstance(x, np.ndarray)}

@@ -6,6 +6,7 @@ prediction. So its means are the same polynomials, taken at μ = A′(u₀) and 
     βw = βA·z + βB·√β·x₀ + β²X·g₀
 
 where the fit is a₀ + βA along the teacher and 1 + βB along the first fit's noise, and χ = v₀ + β²X.
+As in `smooth`, only these rescaled equations can be solved order by order, so `second_fit`'s are not reused.
 """
 
 from flint import fmpq_mpoly

@@ -4,7 +4,8 @@ With 1 − a = βU, v = βV and s² = βS, the equations for one fit and for a p
 
     V·E h = 1 − λβV        S = V²·E g²        λρ(1 − βU) = E[zg]/β        C = V₁V₂·E[g₁g₂]
 
-Each is explicit in its unknown at leading order, so lazy series solve them by referring to themselves.
+Each is explicit in its unknown at leading order, so lazy series solve them by referring to themselves. That
+rescaling is why they are stated here again, apart from the data step, whose forms avoid cancellation in floats.
 """
 
 import functools

@@ -9,7 +9,7 @@ import sympy as sp
 from symboot.api.views.evaluation import grid_for
 from symboot.api.views.minimize.curves import ExactCurve, SolvedCurve
 from symboot.api.views.minimize.scan import zeros_to_approach
-from symboot.api.views.minimize.search import Search
+from symboot.api.views.minimize.search import MinimumSearch
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError
 from symboot.language.question import Question
@@ -45,7 +45,7 @@ def minimize(
         point = {name: x for name, x in grid.exact_point(index).items() if name != over}
         given = {name: point[name] for name in free}
         rows.append(
-            Search(curve(quantity, over, given), domain, zeros_to_approach(quantity, point)).minimum()
+            MinimumSearch(curve(quantity, over, given), domain, zeros_to_approach(quantity, point)).minimum()
         )
     return grid, Record.of_rows(rows, grid.shape)
 

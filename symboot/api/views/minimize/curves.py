@@ -16,7 +16,7 @@ from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError, SymbootError
 from symboot.language.question import Question
 from symboot.problem.parameters import Point, exact
-from symboot.solvers.minimum import argmin, brent
+from symboot.solvers.minimum import FINE, argmin, brent
 
 Array = np.ndarray
 SPOILT = 100  # times the noise: a value this near the lowest is computed anew when the curve is magnified
@@ -115,7 +115,7 @@ class ExactCurve(Curve):
         def height(x: float) -> float:
             return float(np.fmin(float(self._precise(np.array([x]))[0] - level), math.inf))
 
-        x, _ = brent(height, scan[0], scan[-1], 1e-9 * np.ptp(scan))
+        x, _ = brent(height, scan[0], scan[-1], FINE * np.ptp(scan) / 10)
         return x, float(self(np.array([x]))[0])
 
     def ends_at(self, x: float, beyond: float) -> bool:
@@ -127,6 +127,7 @@ class SolvedCurve(Curve):
 
     effort = Effort(4, 2, 3, 6, 1, np.array([0.003, 0.02, 0.06, 0.15, 0.3]), dips=3)
     NOISE = 1e-7  # relative to the size
+    DEEPEST_DIP = 1000  # a dip nearer to zero than this part of the size is not resolved relative to itself
     MAGNIFICATION = 3e-5  # any finer, and floats would give way to Arb
 
     _size = math.nan
@@ -156,13 +157,13 @@ class SolvedCurve(Curve):
 
     def bottom(self, scan: Array, values: Array) -> tuple[float, float]:
         known = values[np.isfinite(values)]
-        size = max(abs(known).max(), self._size / (1 if self.base else 1000))
+        size = max(abs(known).max(), self._size / (1 if self.base else self.DEEPEST_DIP))
 
         def height(x: float) -> float:
             return float(np.fmin(self._at(x, size), math.inf))
 
         if scan[0] <= 0:
-            return brent(height, scan[0], scan[-1], 1e-8 * np.ptp(scan))
+            return brent(height, scan[0], scan[-1], FINE * np.ptp(scan))
         x = argmin(height, scan, np.fmin(values, math.inf))
         if self.base and x not in scan:  # keep only the digits that rounding has left
             digits = int(math.log10(1 + np.ptp(known) / abs(1e-15 * self.base)) / 2)

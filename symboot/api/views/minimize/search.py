@@ -15,7 +15,7 @@ RESOLUTION = 1e-6  # of a dip's depth: how far above a sharp bottom Brent's meth
 BESIDE_A_POLE = 1e-6  # no true minimum loses half its depth within this relative distance
 
 
-class Search:
+class MinimumSearch:
     def __init__(self, curve: Curve, domain: Domain, zeros: set[sp.Expr]) -> None:
         self.curve, self.domain, effort = curve, domain, curve.effort
         self._marks = landmarks(zeros, scales(domain, effort, effort.farthest))
