@@ -96,7 +96,7 @@ class _TwoFits(Model):
 
         def __getattr__(self, name: str) -> Quantity:
             raise AttributeError(
-                f"a two-stage model has no attribute '{name}'{suggestion(name, named_atoms(self.problem))}"
+                f"a two-stage model has no attribute '{name}'{suggestion(name, MarginSelection.results)}"
             )
 
     def latex(self) -> str:
