@@ -66,12 +66,20 @@ class Box:
         self.rng = np.random.default_rng(0)
 
     def window(self) -> dict[sp.Expr, Domain]:
-        lows = np.where(self._has_zero, 0.0, self.low).tolist()
-        ends = zip(self.axes.items(), lows, self.high.tolist(), strict=True)
+        """It stops short of 0 even where 0 is tried, since what lies between is not searched."""
+        ends = zip(self.axes.items(), self.low.tolist(), self.high.tolist(), strict=True)
         return {
             key: Domain(_as_given(low, given), _as_given(high, given), True, True)
             for (key, given), low, high in ends
         }
+
+    def ways_out(self, point: Points) -> Points:
+        """Directions in logs, to 0 or ∞: along each axis, and along all that the point is at an end of."""
+        falls = np.array([x.low == 0 for x in self.axes.values()])
+        rises = np.array([x.high == math.inf for x in self.axes.values()])
+        corner = 1.0 * (rises & (point >= self.high)) - (falls & (point <= self.low))
+        ways = np.vstack([-np.diag(1.0 * falls), np.diag(1.0 * rises), corner])
+        return np.unique(ways[ways.any(axis=1)], axis=0)
 
     def clipped(self, points: Points) -> Points:
         inside = np.where(self._has_zero & (points < self.low), 0.0, np.clip(points, self.low, self.high))

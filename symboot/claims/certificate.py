@@ -48,6 +48,8 @@ def _case(case: Case, proof: Proof) -> Iterator[str]:
         yield f"Put {old} = {_product(step.value, names)}."
     clauses = (" and ".join(f"{_product(each, names)} >= 0" for each in clause) for clause in case.goal)
     exact = "The claim becomes" if len(case.goal) == 1 and not proof.strict else "The claim follows from"
+    if proof.left_out is not None:
+        exact = f"Without the positive term {display.text(proof.left_out)}, the claim follows from"
     yield f"{exact} {', or '.join(clauses) or 'the region being empty'}."
     if case.polynomials and case.chart.sides:
         yield f"That is needed only where {' and '.join(f'{_product(x, names)} > 0' for x in case.chart.sides)}."

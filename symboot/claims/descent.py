@@ -11,6 +11,8 @@ FIRST_STEP, LONGEST_STEP = 0.12, 0.5  # as shares of a range, in logs
 LEAST_GAIN = 1e-5  # the share of the margin that a move must take off
 NEAR = 0.3  # as a share of a range: starts nearer than this on every axis would find the same dip
 ROUNDS_IN_A_TIE = 12  # each point there needs higher precision
+FAR_DECADES = (30, 100, 200, 300)
+STEADY = 0.5  # a fall that keeps this share of its pace over the last decades may have no floor
 
 
 def descend(hunt: Hunt, starts: Points, resolve: bool = True) -> None:
@@ -54,6 +56,34 @@ def descend(hunt: Hunt, starts: Points, resolve: bool = True) -> None:
             np.where(gained, found[best], margins),
         )
         steps = np.where(gained, np.minimum(1.5 * steps, LONGEST_STEP), steps / 3)
+
+
+def follow_ends(hunt: Hunt) -> None:
+    """Exact points far beyond the window, where a log or a small power may yet cross its bound."""
+    box = hunt.box
+    if not box.axes or not len(hunt.points) or hunt.failure:
+        return
+    lowest = hunt.points[np.argmin(np.where(hunt.margins > 0, hunt.margins, math.inf))]
+    for start in np.unique(np.vstack([box.plain([1], 1), lowest]), axis=0):
+        for way in box.ways_out(start):
+            margins = []
+            for decades in FAR_DECADES:
+                point = np.where(way, [float(f"1e{int(side) * decades}") for side in way], start)
+                values = box.exactly(point)
+                margin = hunt.difference(values) if hunt.region.admits(values) else None
+                if not margin:
+                    break
+                if margin < 0 or hunt.statement.relation == "==":
+                    hunt.record(point[None], np.array([-1.0]))
+                    return
+                margins.append(margin)
+            else:
+                far, farther, farthest = margins[-3:]
+                if farther - farthest > STEADY * (far - farther) > hunt.resolution * far:
+                    moved = (
+                        f"{key} = {x:g}" for key, x, side in zip(box.axes, point, way, strict=True) if side
+                    )
+                    hunt.still_falling = ", ".join(moved)
 
 
 def best_starts(hunt: Hunt) -> Points:

@@ -43,6 +43,7 @@ TWO_STAGE = Effort(1e6, 36, 2, 20, 2e-2, 1)  # where a value can take a second
 TWO_STAGE_DIGITS = 6
 PLAIN_VALUES = (1, 2, 1 / 2, 10, 1 / 10, 1 / 100)
 MOST_FAILURES = 12
+ABS_BATCH = 100  # for more, the engine may first ask if a formula is exactly zero, which an abs makes dear
 TINIEST = 1e-300
 MAGNIFIER = (
     sp.Integer(10) ** 300
@@ -73,6 +74,8 @@ class Hunt:
         """Whether the sides could not be told apart at some point inside the box."""
         self.failure: str | None = None
         """Why some point inside the box has no value."""
+        self.still_falling: str | None = None
+        """Where, as far out as floats go, the margin shows no sign of levelling off."""
         self.points, self.margins = np.zeros((0, len(self.box.axes))), np.zeros(0)
 
     @property
@@ -101,6 +104,9 @@ class Hunt:
 
     def values(self, formulas: list[sp.Expr], points: Points) -> Points:
         """A row for each formula, with nan where there is no value."""
+        if len(points) > ABS_BATCH and any(formula.has(sp.Abs) for formula in formulas):
+            batches = np.array_split(points, -(-len(points) // ABS_BATCH))
+            return np.hstack([self.values(formulas, batch) for batch in batches])
         quantities = [Quantity(self.region.model, formula) for formula in formulas]
         known = {symbol for quantity in quantities for symbol in quantity.domains}
         columns = {s.name: x for s, x in self.box.columns(points).items() if s in known}

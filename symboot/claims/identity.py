@@ -10,6 +10,7 @@ from symboot.algebra.field import is_rational
 from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import evaluate
 from symboot.claims.asymptotic import Asymptotics
+from symboot.claims.descent import follow_ends
 from symboot.claims.pointwise import Pointwise
 from symboot.claims.proofs import Arguer, zero_set
 from symboot.claims.region import EmptyError, Place, Region
@@ -43,12 +44,17 @@ def reduces_to_zero(difference: sp.Expr, region: Region) -> bool:
 
 class Identity(Pointwise):
     def decide(self) -> Verdict:
-        if verdict := self.proof():
+        is_pieced = self.is_exact and self.statement.margin.has(sp.Abs)
+        if is_pieced:  # reducing an abs is dear, and in vain if the sides differ at a random point
+            self.hunt.add(self.hunt.box.scattered(30), resolve=False)
+        if not (is_pieced and self.hunt.has_found) and (verdict := self.proof()):
             return verdict
         if self.is_exact:
             self.hunt.glance()
         if not self.hunt.has_found:
             self.hunt.scan()
+        if is_pieced and not self.hunt.has_found:
+            follow_ends(self.hunt)
         verdict = self.refutation()
         return self._with_series(self._agreement() if verdict is None else verdict)
 

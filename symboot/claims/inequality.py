@@ -8,7 +8,7 @@ import sympy as sp
 
 from symboot.claims import certificate, witnesses
 from symboot.claims.asymptotic import Asymptotics
-from symboot.claims.descent import best_starts, descend
+from symboot.claims.descent import best_starts, descend, follow_ends
 from symboot.claims.identity import Identity, reduces_to_zero
 from symboot.claims.offers import offer, where_false
 from symboot.claims.pointwise import Pointwise
@@ -61,6 +61,8 @@ class Inequality(Pointwise):
                 lambda: self._follow(thorough),
                 self._descend,
                 self._hit_thresholds,
+                lambda: follow_ends(self.hunt),
+                self._resolve_edges,
             ]
         for step in (*steps, self._tie):
             if (verdict := step()) is not None or (verdict := self.refutation()) is not None:
@@ -129,6 +131,16 @@ class Inequality(Pointwise):
                 if there and (verdict := there.decide(helpful=False)).verdict == REFUTED:
                     return verdict
         return None
+
+    def _resolve_edges(self) -> None:
+        """A tie on an edge becomes an exception, so it must be more than a tie in floats."""
+        hunt = self.hunt
+        for edge in self.region.edges() if self.statement.is_strict else ():
+            tied = (hunt.margins == 0) & hunt.on_edges(hunt.points, [edge])
+            for point in np.unique(hunt.points[tied], axis=0):
+                if not (difference := hunt.difference(hunt.box.exactly(point))):
+                    break
+                hunt.margins[(hunt.points == point).all(axis=1)] = np.sign(difference) * hunt.resolution
 
     def _tie(self) -> Verdict | None:
         """A strict inequality is false where the sides are exactly equal, unless on an edge that is not asked for."""
@@ -207,6 +219,8 @@ class Inequality(Pointwise):
             if np.any(hunt.margins > 0):
                 holds_over = offer(hunt, self._chain, spread) if self.is_exact else None
                 return verdict.but(region=where_false(hunt, spread, margins), holds_over=holds_over)
+        if statement.left == statement.right:  # they have cancelled, and 1 <= 1 corrects nothing
+            return verdict
         other = Inequality(nearby, self.region)
         with contextlib.suppress(NoAnswerError):
             if other.proof(Arguer(thorough=False)) if self.is_exact else other.decide(helpful=False).holds:

@@ -80,7 +80,13 @@ class Pointwise:
             )
         if hunt.has_found:
             return Verdict(UNDECIDED, "it seems to fail, but no exact point was found that confirms it")
+        if hunt.still_falling:
+            return Verdict(
+                UNDECIDED, f"the difference of the sides is still heading for 0 at {hunt.still_falling}"
+            )
         self.require_divisors()
         count, window = len(np.unique(hunt.points, axis=0)), hunt.box.window()
         tried = f"{count} points of {ranges_text(window)}" if window else "this point"
+        zeros = [f"{key} = 0" for key, x in zip(window, hunt.points.T, strict=True) if not x.all()]
+        tried += f", and with {' or '.join(zeros)}" * bool(zeros)
         return Verdict(SUPPORTED, f"no proof was found, but {finding} at {tried}")

@@ -1,5 +1,6 @@
 """Exact proofs of a ridge statement on a whole region: its interior, its edges and its thresholds."""
 
+import dataclasses
 from typing import NamedTuple
 
 import sympy as sp
@@ -10,7 +11,7 @@ from symboot.claims.region import EmptyError, Place, Region, margins
 from symboot.claims.statement import Statement
 from symboot.errors import NoAnswerError
 from symboot.problem.atoms import Placeholder, atoms_in
-from symboot.problem.parameters import alpha, lam, substitute
+from symboot.problem.parameters import Delta, alpha, lam, rho, substitute
 from symboot.theory.ridge.inequalities import Proof, Proofs, Question
 from symboot.theory.ridge.overlaps import closed_form
 from symboot.theory.ridge.root import fix
@@ -26,6 +27,7 @@ class Argument(NamedTuple):
 class Arguer:
     def __init__(self, thorough: bool) -> None:
         self.proofs = Proofs(thorough)
+        self._spare = Proofs(thorough=False)
         self._known: dict[object, Argument | None] = {}
 
     def argument_for(self, inequality: Statement, region: Region) -> Argument | None:
@@ -55,7 +57,7 @@ class Arguer:
     def _positive(self, formula: sp.Expr, strict: bool, region: Region, leading: bool) -> Argument | None:
         whole, argument = Unpenalised(formula, region.model.fixed, region.bounds), Argument([], [])
         for sides, question in _questions(whole, formula, strict, region, leading):
-            proof = self.proofs.of(question)
+            proof = self.proofs.of(question) or self._without_a_term(question)
             if proof is None and not strict and question.values and whole.is_zero:
                 proof = self.proofs.of(Question(sp.S.Zero, strict))  # a widened equation hides an identity
             if proof is None:
@@ -79,6 +81,16 @@ class Arguer:
             else:
                 return None
         return argument
+
+    def _without_a_term(self, question: Question) -> Proof | None:
+        """A term such as Δ can hide that the rest is a square, whose zeros no cut would meet."""
+        for term in question.closed.args if question.closed.is_Add else ():
+            factor, symbol = term.as_coeff_Mul()
+            if factor > 0 and symbol in (Delta, rho):
+                rest = dataclasses.replace(question, closed=question.closed - term, strict=False)
+                if proof := self._spare.of(rest):
+                    return proof._replace(left_out=term)
+        return None
 
     def _is_excused(self, formula: sp.Expr, may_tie: bool, there: Region, is_limit: bool) -> bool:
         try:

@@ -103,8 +103,11 @@ class Region:
         self.space, self.model, self.over = space, space.model, over
         fixed = space.model.fixed
         asked = [(substitute(key, fixed), domain) for key, domain in over.items()]
-        # A range of a ratio ties the parameters in it to the claim; any other range that it does not use is idle.
-        used = set(space.parameters)
+        for key, (value, domain) in zip(over, asked, strict=True):
+            if value.is_number and not (value.is_finite and domain.holds(value)):
+                raise EmptyError(f"{key} must be {domain}, but the values that are set make it {value}")
+        # A set value or a range of a ratio ties the parameters in it to the claim; any other unused range is idle.
+        used = set(space.parameters).union(*(x.free_symbols for x in fixed.values()))
         for _ in asked:
             used = used.union(*(x.free_symbols for x, _ in asked if x.free_symbols & used))
         self.natural = {s: domain for s, domain in space.domains.items() if s in used}

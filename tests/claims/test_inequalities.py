@@ -9,9 +9,11 @@ import sympy as sp
 from scipy import optimize
 
 import symboot as sb
+from symboot.algebra import field, signs
 from symboot.claims.proofs import Arguer
 from symboot.claims.region import Region, ranges_from
 from symboot.claims.statement import parse_claim, space_of
+from symboot.errors import InputError
 from symboot.problem.names import SCHEMES
 from symboot.theory.ridge.brackets import brackets
 
@@ -55,6 +57,8 @@ def test_reference_claims(inequalities_row):
         ("abs(var_rb - var_true) <= var_true", {}),
         ("var_jk/var_true >= 1", {}),
         ("var_bayes <= rho", {"lam": 0}),
+        ("var_bayes <= test_error", {}),
+        ("var_bayes < test_error", {"over": {"alpha": ["1/2", 5], "Delta": [5, "inf"]}}),
         ("Delta <= 4", {"over": {"Delta/rho": [1, 2], "rho/lam": [1, 2], "lam": [0.5, 1]}}),
         ("var_jk <= pi*var_true", {"over": {"lam": ["1/8", "inf"]}}),
         ("var_jk >= var_true", {"lam": 0}),
@@ -104,6 +108,14 @@ FALSE = [
     ("var_jk + abs(log(6) - log(2) - log(3)) <= var_true", {}),
     ("lam/(lam + Delta - 1) <= 1/2", {"lam": 0, "over": {"Delta": [1, 2]}}),
     ("var_cond > 0", {"over": {"Delta/rho": [0, 1]}}),
+    ("log(Delta) >= -40", {"over": {"Delta": [0, 1]}}),
+    ("log(lam) >= -100", {}),
+    ("log(alpha) <= 40", {}),
+    ("alpha^(1/100) <= 3", {}),
+    ("lam^(1/30) <= 4", {}),
+    ("rho <= 1", {"lam": "1/alpha"}),
+    ("var_bayes + 1.001*Delta <= test_error", {}),
+    ("var_bayes < test_error", {"over": {"Delta": [0, 1], "lam": [0, 1]}}),
 ]
 
 
@@ -116,6 +128,57 @@ def test_what_is_false_is_neither_proved_nor_passed(claim, options):
         assert_fails_at(verdict, claim, options.get("over"))
     if verdict.holds_over:
         assert sb.check(claim, **options | {"over": verdict.holds_over}).verdict == "proved"
+
+
+@pytest.mark.parametrize("claim", ["log(Delta) >= -1000", "log(alpha) <= 1000"])
+def test_a_margin_that_keeps_falling_is_not_supported(claim):
+    assert sb.check(claim).verdict == "undecided"
+
+
+def test_an_identity_with_abs_is_followed_past_the_window():
+    assert sb.check("abs(log(alpha) - 40) == 40 - log(alpha)").verdict == "refuted"
+
+
+def test_a_window_stops_where_the_search_did():
+    verdict = sb.check("log(1 + Delta) <= Delta", over={"Delta": [0, 1]})
+    assert (verdict.verdict, verdict.conditions) == ("supported", "Delta in [1e-12, 1]")
+    assert "with Delta = 0" in verdict.reason
+
+
+def test_a_tie_in_floats_is_no_exception():
+    over = {"alpha": ["1/2", 5], "Delta": [5, "inf"]}
+    verdict = sb.check("log(1 + var_bayes) < log(1 + test_error)", over=over)
+    assert (verdict.verdict, verdict.exceptions) == ("supported", ())
+
+
+def test_a_certificate_names_the_term_that_it_leaves_out():
+    assert "Without the positive term Delta" in sb.check("var_bayes <= test_error").certificate
+
+
+@pytest.mark.parametrize(
+    ("claim", "options"),
+    [
+        ("abs(bias2_ss - bias2_jk) == var_true", {"lam": "3/4"}),
+        ("abs(bias2_rb - var_true)/var_true < 99/100", {"alpha": 2, "lam": 0}),
+    ],
+)
+def test_a_plainly_false_abs_is_never_expanded(claim, options, monkeypatch):
+    def is_zero(expr):
+        assert not expr.has(sp.Abs) or sp.count_ops(expr) < 200
+        return signs.is_zero(expr)
+
+    monkeypatch.setattr(field, "is_zero", is_zero)
+    assert sb.check(claim, **options).verdict == "refuted"
+
+
+def test_sides_that_cancel_get_no_correction():
+    verdict = sb.check("var_true/var_true < 1")
+    assert (verdict.verdict, verdict.correction) == ("refuted", None)
+
+
+def test_a_ratio_that_is_set_outside_its_range_is_named():
+    with pytest.raises(InputError, match=r"Delta/rho must be in \[5, 6\]"):
+        sb.check("var_true >= 0", Delta=1, rho=1, over={"Delta/rho": [5, 6]})
 
 
 def test_a_refutation_offers_a_range_that_can_be_pasted(cli, tmp_path):

@@ -89,6 +89,8 @@ class Proof(NamedTuple):
     """Of the variables."""
     legend: list[str]
     strict: bool
+    left_out: sp.Expr | None = None
+    """A positive term that the proof does without."""
 
 
 @dataclass
