@@ -95,7 +95,7 @@ def simulated_rows(seed: int) -> dict[str, list[Row]]:
                         "simulation",
                         float(SIMULATED_ALPHAS[j]),
                         mean,
-                        np.asarray(result.stderr)[i, j],
+                        float(np.asarray(result.stderr)[i, j]),
                     )
                 )
     return rows
