@@ -47,7 +47,7 @@ def test_mypy_knows_the_results_and_finds_the_mistakes(tmp_path, monkeypatch):
     (tmp_path / "script.py").write_text(SCRIPT, encoding="utf-8")
     monkeypatch.setenv("MYPYPATH", str(Path(sb.__file__).parents[1]))
     command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "script.py"]
-    output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    output = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8").stdout
     wrong = {str(number) for number, line in enumerate(SCRIPT.splitlines(), 1) if "# wrong" in line}
     assert set(re.findall(r"script.py:(\d+): error", output)) == wrong, output
 
