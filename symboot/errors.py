@@ -24,7 +24,7 @@ class NoAnswerError(SymbootError, ArithmeticError):
 
 def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """The tail of a message about a misspelt name: the nearest known one, if any is near."""
-    by_lower_case = {name.lower(): name for name in known}
+    by_lower_case = {name.lower(): name for name in known if name != word}
     transposed = [name for name in by_lower_case if sorted(name) == sorted(word.lower())]
     nearest = transposed or difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=cutoff)
     return f"; did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""

@@ -1,4 +1,6 @@
 import contextlib
+import copy
+import functools
 import pickle
 
 import numpy as np
@@ -6,6 +8,8 @@ import pytest
 import sympy as sp
 
 import symboot as sb
+from symboot.claims.box import Box
+from symboot.claims.region import Region
 from symboot.engines.ladder import ladders
 from symboot.problem import atoms
 from symboot.problem.grid import Grid
@@ -246,3 +250,101 @@ def test_a_parameter_may_follow_the_initial_share_that_is_sought():
 
 def test_a_two_stage_model_lacks_the_quantities_of_one_fit():
     assert not hasattr(sb.ActiveLearning(), "var_pb")
+
+
+@pytest.mark.parametrize(
+    ("fixed", "window"),
+    [
+        ({"budget": 0.3}, [(0.003, 0.3)]),
+        ({"budget": 0.0101}, [(0.000101, 0.0101)]),
+        ({"initial": 0.949}, [(0.949, 1)]),
+        ({}, [(0.1, 1), (0.01, 1)]),
+    ],
+)
+def test_a_condition_moves_a_typical_range(fixed, window):
+    box = Box(Region(sb.ActiveLearning(alpha=8, lam=0.1, rho=1, noise=0, **fixed).q01, {}), 1e6, typical=True)
+    assert np.column_stack([box.low, box.high]) == pytest.approx(np.array(window))
+
+
+def test_a_claim_that_fails_at_a_small_initial_is_refuted():
+    verdict = sb.check("q01 >= 2", sb.ActiveLearning(), rho=1, noise=0, alpha=8, lam=0.1, budget=0.3)
+    assert verdict.verdict == "refuted"
+
+
+def test_resamples_and_advice_are_refused():
+    model = sb.ActiveLearning(alpha=8, lam=0.1, budget=0.3, initial=0.1)
+    for ask in (
+        model.evaluate,
+        model.q.evaluate,
+        model.q.fix,
+        functools.partial(model.simulate, d=10),
+        functools.partial(model.q.simulate, d=10),
+        functools.partial(sb.check, "q > 0", model),
+    ):
+        with pytest.raises(sb.InputError, match="no resamples"):
+            ask(resamples=5)
+    with pytest.raises(sb.UnsupportedError, match="two-stage"):
+        sb.advise(sb.ActiveLearning(), n=100, d=10, lam=1)
+
+
+@pytest.mark.parametrize(
+    ("labels", "first", "second", "alone"),
+    [
+        ("poisson", "poisson", "square", "square"),
+        ("poisson", "square", "poisson", "poisson"),
+        ("gaussian", "square", "(exp(z) + exp(-z))/2 - y*z", "(exp(z) + exp(-z))/2 - y*z"),
+    ],
+)
+def test_the_second_loss_gives_the_link(labels, first, second, alone):
+    at = {"alpha": 2, "lam": 1, "rho": 0.5}
+    error = sb.TwoStage(sb.Model(labels=labels, loss=first), loss=second).test_error
+    expected = sb.Model(labels=labels, loss=alone).test_error.evaluate(**at)
+    assert error.evaluate(**at) == pytest.approx(expected, rel=1e-6)
+    simulated = error.simulate(d=100, trials=30, workers=1, **at)
+    assert abs(simulated.mean - expected) < 4 * simulated.stderr
+
+
+@pytest.mark.parametrize(
+    ("loss", "link"),
+    [
+        ("exp(-u)*(y - z)^2", sb.z),
+        ("(1 + abs(u))*log(cosh(y - z))", sb.z),
+        ("exp(z) - y*z + (u - z)^2", sp.exp(sb.z)),
+    ],
+)
+def test_a_link_that_depends_on_u_gives_way_to_the_first(loss, link):
+    assert sb.TwoStage(sb.Poisson(), loss=loss).problem.predicting_loss.mean == link
+
+
+def test_equal_rules_make_equal_models():
+    weight = functools.partial(np.hypot)  # which is unequal to its copies, as a lambda sent by value is
+    rules = {"weight": weight, "loss": "(y - z)^2 + (u - z)^2", "breaks": [0, 1]}
+    model = sb.TwoStage("ridge", **rules)
+    for same in (sb.TwoStage("ridge", **rules), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert len({model, same}) == 1
+        assert str(model.q - same.m) == str(model["q - m"])
+    for change in ({"weight": lambda u, y: 1}, {"loss": None}, {"breaks": [0]}, {"held_out": True}):
+        assert model != sb.TwoStage("ridge", **rules | change)
+
+
+def test_a_rule_that_has_changed_is_not_answered_from_memory():
+    def weight(u, y):
+        return scale
+
+    for scale in (1, 2):
+        expected = sb.Ridge().q_fr.evaluate(alpha=2, lam=1 / scale)
+        assert sb.TwoStage("ridge", weight=weight).q.evaluate(alpha=2, lam=1) == pytest.approx(expected)
+
+
+def test_a_copy_is_evaluated_with_its_own_rule():
+    weight = functools.partial(lambda u, y, scale: scale, scale=1)
+    model = sb.TwoStage("ridge", weight=weight, alpha=2, lam=1)
+    for scale in (1, 2):  # as a worker sees a model that is sent twice
+        weight.keywords["scale"] = scale
+        expected = sb.Ridge().q_fr.evaluate(alpha=2, lam=1 / scale)
+        assert copy.deepcopy(model).q.evaluate() == pytest.approx(expected)
+
+
+def test_a_name_is_not_suggested_for_itself():
+    with pytest.raises(sb.InputError, match="unknown name 'm'; `symboot list`"):
+        sb.Ridge()["m"]

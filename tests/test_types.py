@@ -32,6 +32,9 @@ assert_type(sb.plot(gap, alpha=(1, 2)), Axes)
 assert_type(model.variance(sb.Subsampling(0.5)), sb.Quantity)
 assert_type(sb.ActiveLearning().q01, sb.Quantity)
 assert_type(sb.check("var_jk >= var_true").holds, bool)
+law = {0: 0.5, 2: 0.5}
+sb.Weights(law)
+sb.TwoStage(model, breaks=np.array([-1.0, 1.0]))
 sb.Rigde()  # wrong
 model.var_bp  # wrong
 sb.ActiveLearning().q10  # wrong

@@ -54,6 +54,10 @@ def advise(
 
 
 def _at_size(model: Model, n: int, d: int, sklearn: scikit_learn.Strength | None) -> Model:
+    if model.problem.second is not None:
+        raise UnsupportedError(
+            "a two-stage model has no resampling estimates to advise on; use its `evaluate`"
+        )
     if model.problem.penalty.l1 != 0:
         raise UnsupportedError(
             "an l1 fit's errors are not normal, so there is no advice; compare variances with `eval`"

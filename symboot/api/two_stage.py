@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
 from symboot.api.model import Model, as_model
 from symboot.api.quantity import Quantity
@@ -73,7 +74,7 @@ class _TwoFits(Model):
         return self["chi"]
 
     def _evaluated(self, names: Sequence[str], parameters: Mapping[str, Values]) -> Record:
-        keywords: dict[str, Any] = dict(parameters)  # with `digits` and `resamples`, if they are given
+        keywords: dict[str, Any] = dict(parameters)  # `evaluate` refuses `digits` and `resamples` itself
         return Record(dict(zip(names, evaluate([self[name] for name in names], **keywords), strict=True)))
 
     def _simulated(
@@ -112,6 +113,7 @@ class TwoStage(_TwoFits):
     `initial=None` leaves that share a free parameter, and other keywords fix parameters.
 
     Its quantities are `test_error`, `m`, `q`, `v`, `q01` and `chi`, and any expression in them.
+    `test_error` predicts by the second loss's link if it has one, and otherwise by the first's.
 
     >>> import symboot as sb
     >>> confident = sb.TwoStage(sb.Logistic(), weight=lambda u, y: abs(u))
@@ -126,7 +128,7 @@ class TwoStage(_TwoFits):
         weight: Rule | None = None,
         label: Rule | None = None,
         loss: str | sp.Expr | None = None,
-        breaks: Sequence[float] = (0,),
+        breaks: Sequence[float] | NDArray[Any] = (0,),
         initial: float | str | None = 1,
         unseen_weight: Rule | None = None,
         held_out: bool = False,
@@ -143,6 +145,10 @@ class TwoStage(_TwoFits):
             self.problem.check_loss(second_loss)
         elif not second_loss.is_built_in:
             check_convex(second_loss, rules.example_labels(self.problem.labels.examples))
+
+    def __getitem__(self, expression: str) -> Quantity:
+        # The cached quantity may be an equal model's, whose copy of a rule has captured other values.
+        return Quantity(self, super().__getitem__(expression).formula)
 
     def evaluate(self, **parameters: Values) -> Record:
         """All six named quantities at these parameters, which may be arrays.

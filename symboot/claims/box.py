@@ -28,6 +28,12 @@ def _inside(end: sp.Expr, domain: Domain, towards: float) -> float:
     return x
 
 
+def _slid(typical: tuple[float, float], low: float, high: float) -> tuple[float, float]:
+    """A typical range, moved between these ends with its width in logs, since a cut could leave a sliver."""
+    start, end = typical
+    return max(low, start * min(high / end, 1)), min(high, end * max(low / start, 1))
+
+
 @functools.lru_cache(maxsize=256)
 def _compiled(symbols: tuple[sp.Expr, ...], expr: sp.Expr) -> Callable[..., Points]:
     return sp.lambdify(symbols, expr, "numpy", dummify=True)
@@ -36,7 +42,7 @@ def _compiled(symbols: tuple[sp.Expr, ...], expr: sp.Expr) -> Callable[..., Poin
 class Box:
     """A range is followed towards 0 and ∞ by the factor `reach`. If `typical`, so are only those in `over`.
 
-    Any other axis then keeps to its typical range.
+    Any other axis then keeps to its typical range, moved to where the region's conditions allow.
     """
 
     def __init__(self, region: Region, reach: float, typical: bool) -> None:
@@ -48,6 +54,7 @@ class Box:
             low = low or min(high, 1) / reach
             usual = max(low, domain.typical[0]), min(high, domain.typical[1])
             is_cut = typical and key not in region.over and usual[0] < usual[1]
+            usual = _slid(domain.typical, low, high) if is_cut else usual
             ends = [
                 x if x != float(end) else _inside(end, domain, other)
                 for x, end, other in zip((low, high), domain.ends, (high, low), strict=True)

@@ -11,10 +11,11 @@ from typing import Self
 
 import sympy as sp
 
+from symboot.errors import InputError
 from symboot.language.setup import Setup
 from symboot.language.space import Space, shared_model
 from symboot.language.values import Count, Scalar, Symbolic
-from symboot.problem.atoms import OfScheme, atoms_in
+from symboot.problem.atoms import OfScheme, OfTwoStages, atoms_in
 from symboot.problem.parameters import exact, resample_count
 from symboot.support import display
 from symboot.support.escaping import escape_latex
@@ -24,6 +25,8 @@ def with_resamples(formula: sp.Expr, resamples: Count | None) -> sp.Expr:
     """Each estimate as it comes out of B resamples. The truths and the jackknife have no B."""
     if resamples is None:
         return formula
+    if any(isinstance(atom, OfTwoStages) for atom in atoms_in(formula)):
+        raise InputError("a two-stage model draws no resamples, so `resamples` cannot be set")
     count = resample_count(resamples)
     finite = {
         atom.symbol: dataclasses.replace(atom, resamples=count).symbol

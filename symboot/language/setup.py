@@ -28,10 +28,10 @@ class Setup(display.Displayable):
         return self.with_fixed(fixed_with(self.fixed, values, self.problem.domains))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Setup) and (self.problem, self.fixed) == (other.problem, other.fixed)
+        return isinstance(other, Setup) and (self.problem.key, self.fixed) == (other.problem.key, other.fixed)
 
     def __hash__(self) -> int:
-        return hash((self.problem, frozenset(self.fixed.items())))
+        return hash((self.problem.key, frozenset(self.fixed.items())))
 
     def settings(self) -> list[sp.Eq]:
         return [sp.Eq(Parameter(name), value, evaluate=False) for name, value in self.fixed.items()]

@@ -225,6 +225,15 @@ def _best_label(expr: sp.Expr) -> sp.Expr:
     return z if rate == 0 or rate.has(y) or slope.has(u) else sp.cancel(-slope.subs(y, 0) / rate)
 
 
+def with_own_link(loss: Loss) -> Loss | None:
+    """A second stage's loss with the label that z stands for as its `mean`; None if that depends on u."""
+    if not loss.expr.has(u):
+        return loss
+    mean = _best_label(loss.expr.subs(u, sp.Rational(str(PROBE[1]))))
+    is_own = sp.expand(_slope(loss.expr).subs(y, mean)) == 0
+    return dataclasses.replace(loss, mean=mean, vouched_for=True) if is_own else None
+
+
 def check_convex(loss: Loss, labels: tuple[float, ...], continuous: bool = False) -> None:
     """Refuse a loss that is not convex at these labels or, if labels are `continuous`, at others."""
     if loss.smooth and not loss.domains and not loss.is_built_in:

@@ -1,6 +1,7 @@
 """A learning problem: who draws the labels, and what the fit minimises."""
 
 import functools
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -38,6 +39,17 @@ class Problem:
     def check_loss(self, loss: Loss) -> None:
         """Refuse a loss that is not convex at this problem's labels."""
         losses.check_convex(loss, self.labels.examples, continuous=self.labels.additive)
+
+    @functools.cached_property
+    def predicting_loss(self) -> Loss:
+        """The loss whose `mean` turns the last fit's prediction into a label."""
+        own = self.second.predicting_loss if self.second and not self.labels.binary else None
+        return own or self.loss
+
+    @property
+    def key(self) -> Hashable:
+        """What models are compared by."""
+        return self.labels, self.loss, self.penalty, self.second and self.second.key
 
     @property
     def is_kinked(self) -> bool:

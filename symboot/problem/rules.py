@@ -1,13 +1,15 @@
 """A second stage given by rules: each sample's weight, label and loss, from its first prediction and label."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import uuid
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from symboot.errors import InputError
-from symboot.problem.losses import Loss
+from symboot.problem.losses import Loss, with_own_link
 from symboot.problem.second_stage import SecondStage
 
 PerSample = NDArray[np.float64]
@@ -15,6 +17,18 @@ PerSample = NDArray[np.float64]
 Rule = Callable[[PerSample, PerSample], ArrayLike]
 """A function of the first fit's predictions u, and the labels y."""
 EXAMPLE_PREDICTIONS = (-3.0, -0.5, 0.5, 3.0)  # near the boundary and far from it, on either side
+
+_TAGS: weakref.WeakKeyDictionary[Rule, uuid.UUID] = weakref.WeakKeyDictionary()
+
+
+def _tag(rule: Rule | None) -> Hashable:
+    """What a rule is compared by. A copy of a lambda or a partial is unequal to it, but a copy of its tag is not."""
+    if rule is None or isinstance(rule, np.ufunc):
+        return rule
+    try:
+        return _TAGS.setdefault(rule, uuid.uuid4())
+    except TypeError:  # it has no hash, or takes no weak reference
+        return uuid.uuid4()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +50,19 @@ class Rules(SecondStage):
     """Whether labels are drawn anew from the model at u, as in the residual bootstrap."""
     symmetric: bool = False
     """Whether the rules treat (−u, −y) as they do (u, y), which halves the work."""
+    _tags: tuple[Hashable, ...] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_tags", tuple(map(_tag, (self.weight, self.label, self.unseen_weight))))
+
+    @property
+    def key(self) -> Hashable:
+        """Not `==`, which the engines' caches go by: a copy of a rule may have captured other values."""
+        return self._tags, self.loss, self.breaks, self.held_out, self.redraws_labels
+
+    @property
+    def predicting_loss(self) -> Loss | None:
+        return self.loss and with_own_link(self.loss)
 
     def weights(self, u: PerSample, y: PerSample, seen: bool) -> PerSample:
         rule = self.weight if seen or self.unseen_weight is None else self.unseen_weight

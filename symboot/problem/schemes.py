@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -201,7 +201,7 @@ def BayesianBootstrap() -> Scheme:
 
 
 def Weights(
-    values: Mapping[Argument, Argument] | Sequence[Argument] | None = None,
+    values: Mapping[Any, Argument] | Sequence[Argument] | None = None,  # a Mapping's key type is invariant
     probabilities: Sequence[Argument] | None = None,
     *,
     moments: Sequence[Argument] | None = None,

@@ -6,7 +6,7 @@ import numpy as np
 
 from symboot.errors import NoAnswerError
 from symboot.fitting.hinge import ON_MARGIN
-from symboot.fitting.losses import Array, HingeLoss, Objective
+from symboot.fitting.losses import Array, HingeLoss, Objective, array_loss
 from symboot.fitting.span import gram_spectrum
 from symboot.simulation.data import Data, Experiment, Rng, draw_covariates, draw_labels
 from symboot.simulation.laws import posterior_of
@@ -45,7 +45,8 @@ def prediction_error(experiment: Experiment, y: Array, z: Array) -> float:
     """The mean squared error of predictions z; for ±1 labels the share misclassified, a tie counting half."""
     if experiment.problem.labels.binary:
         return float(np.mean(1 - y * np.sign(z)) / 2)
-    return float(np.mean((y - experiment.objective.loss.predicted_label(z)) ** 2))
+    loss = array_loss(experiment.problem.predicting_loss, experiment.point)
+    return float(np.mean((y - loss.predicted_label(z)) ** 2))
 
 
 def held_out_error(experiment: Experiment, teacher: Array, theta: Array, rng: Rng) -> float:

@@ -42,7 +42,8 @@ class TwoStageFits:
 
     def test_error(self, outcome: Outcome) -> float:
         if (fit := (outcome.a, outcome.s)) not in self._errors:
-            self._errors[fit] = float(prediction.test_error(self.single.setting, self.single.level, *fit))
+            setting = self.single.setting.predicting()
+            self._errors[fit] = float(prediction.test_error(setting, self.single.level, *fit))
         return self._errors[fit]
 
     def at_random(self) -> Outcome:

@@ -99,6 +99,14 @@ class Setting:
         setting.folded = False
         return setting
 
+    def predicting(self) -> "Setting":
+        """For the test error of a second fit, whose link may differ from the first's."""
+        if (loss := self.problem.predicting_loss).mean == self.loss.mean:
+            return self
+        setting = self.unfolded()
+        setting.loss = loss
+        return setting
+
     def weights(self, law: WeightLaw, level: Level) -> WeightNodes:
         if isinstance(law, Bernoulli) and type(self.arithmetic) is Floats:
             return _float_subsample(self.number(law.args[0]))
