@@ -63,12 +63,35 @@ class Field:
                 if base is sp.E and (ratio := expr.as_base_exp()[1] / exponent).is_Integer:
                     return self(known) ** int(ratio)
         if expr not in self.generators:
-            if len(self.generators) + 1 == self.context.nvars():
-                raise FieldFullError(
-                    f"more than {SPARE_GENERATORS} roots, logs and abs; split the expression"
-                )
-            self.generators.append(expr)
+            self.adjoin(expr)
         return Element(self, self.context.gen(self.generators.index(expr)))
+
+    def adjoin(self, expr: sp.Expr) -> None:
+        if len(self.generators) + 1 == self.context.nvars():
+            raise FieldFullError(
+                f"more than {SPARE_GENERATORS} roots, logs and constants; split the expression or lower the order"
+            )
+        self.generators.append(expr)
+
+    def uses_adjoined(self, polynomial: fmpq_mpoly) -> bool:
+        return len(self.generators) > self.independent and any(
+            degree > 0 for degree in polynomial.degrees()[self.independent :]
+        )
+
+    def is_zero(self, polynomial: fmpq_mpoly) -> bool:
+        return self.uses_adjoined(polynomial) and is_zero(self.polynomial_expr(polynomial))
+
+    def normal(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
+        """The same, made simpler by any relations that the field knows."""
+        return polynomial
+
+    def rationaliser(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
+        """What to multiply a denominator by, to be rid of the square roots that the field knows."""
+        return self.one.numerator
+
+    def tidy(self, polynomial: fmpq_mpoly) -> sp.Expr:
+        """As SymPy, for a polynomial with adjoined generators, whose relations SymPy may know."""
+        return sp.factor_terms(sp.expand(self.polynomial_expr(polynomial)))
 
     def product(self, powers: Powers) -> fmpq_mpoly:
         if powers not in self._products:
@@ -175,18 +198,19 @@ class Element:
         if self.is_zero():
             raise NoAnswerError(DIVIDES_BY_ZERO)
         known = self.field.factors
-        constant, factors = self.numerator.factor()
+        rationaliser = self.field.rationaliser(self.numerator)
+        constant, factors = self.field.normal(self.numerator * rationaliser).factor()
         known.extend([factor for factor, _ in factors if factor not in known])
         found = {known.index(factor): int(power) for factor, power in factors}
         powers = tuple(found.get(i, 0) for i in range(max(found, default=-1) + 1))
-        return Element(self.field, self.field.product(self.powers) / constant, powers).reduced()
+        return Element(
+            self.field, self.field.product(self.powers) * rationaliser / constant, powers
+        ).reduced()
 
     def reduced(self) -> Element:
-        if not self.powers:
-            return self
-        if not self.numerator:
+        numerator, powers = self.field.normal(self.numerator), list(self.powers)
+        if not numerator:
             return self.field.zero
-        numerator, powers = self.numerator, list(self.powers)
         for i, factor in enumerate(self.field.factors[: len(powers)]):
             while powers[i]:
                 quotient, remainder = divmod(numerator, factor)
@@ -197,16 +221,8 @@ class Element:
             powers.pop()
         return Element(self.field, numerator, tuple(powers))
 
-    def _uses_adjoined(self) -> bool:
-        field = self.field
-        return len(field.generators) > field.independent and any(
-            degree > 0 for degree in self.numerator.degrees()[field.independent :]
-        )
-
     def is_zero(self) -> bool:
-        if not self.numerator:
-            return True
-        return self._uses_adjoined() and is_zero(self.field.polynomial_expr(self.numerator))
+        return not self.numerator or self.field.is_zero(self.numerator)
 
     def ball(self) -> arb:
         """The value at Arb's precision, when every generator in it is a number."""
@@ -226,12 +242,11 @@ class Element:
         field, reduced = self.field, self.reduced()
         constant, factors = reduced.numerator.factor()
         factors += [(factor, -power) for factor, power in zip(field.factors, reduced.powers, strict=False)]
-        parts = []
+        parts, written = [], field.tidy if field.uses_adjoined(self.numerator) else field.polynomial_expr
         for factor, power in factors:
             if power and min(factor.terms(), key=lambda term: sum(term[0]))[1] < 0:
                 factor, constant = -factor, constant * (-1) ** abs(int(power))
-            part = field.polynomial_expr(factor) if power else sp.S.One
-            parts.append((sp.factor_terms(sp.expand(part)) if self._uses_adjoined() else part) ** int(power))
+            parts.append(written(factor) ** int(power) if power else sp.S.One)
         return sp.Mul(sp.Rational(int(constant.p), int(constant.q)), *parts)
 
 

@@ -47,6 +47,19 @@ class LazySeries:
     def monomial(cls, c: Element, power: int = 0, q: int = 1) -> LazySeries:
         return cls(c.field, power, lambda k: c, power + 1 if c.numerator else power, q)
 
+    @classmethod
+    def summed(
+        cls, field: Field, term: Callable[[int], LazySeries], first: Fraction, step: Fraction, q: int
+    ) -> LazySeries:
+        """Σₙ term(n), where term(n) starts no earlier than β^(first + n·step) and has steps of 1/q."""
+        refined = functools.cache(lambda n: term(n)._refined(q))
+
+        def coefficient(k: int) -> Element:
+            count = math.floor((Fraction(k, q) - first) / step) + 1
+            return sum((refined(n)[k] for n in range(count)), field.zero).reduced()
+
+        return cls(field, math.ceil(first * q), coefficient, q=q)
+
     def __getitem__(self, k: int) -> Element:
         if not self.low <= k < self.stop:
             return self.field.zero
@@ -87,10 +100,14 @@ class LazySeries:
             raise NoAnswerError(f"{role} is {extent} at these parameter values, so there is no series")
         return self[self.low]
 
+    def first_power(self, role: str) -> Fraction:
+        self._leading_coefficient(role)
+        return Fraction(self.low, self.q)
+
     def _refined(self, q: int) -> LazySeries:
         """The same series in the finer steps β^(1/q)."""
         if q > MAX_RAMIFICATION:
-            raise NoAnswerError(f"powers of alpha in steps finer than 1/{MAX_RAMIFICATION} are not supported")
+            raise NoAnswerError(f"powers in steps finer than 1/{MAX_RAMIFICATION} are not supported")
         n, zero = q // self.q, self.field.zero
         if n == 1:
             return self
@@ -162,7 +179,7 @@ class LazySeries:
         """The leading coefficient, and the series divided by its leading term."""
         lead = self._leading_coefficient(role)
         if lead.sign() == -1:
-            raise NoAnswerError(f"{role} is negative at large alpha; take abs() of it first")
+            raise NoAnswerError(f"{role} is negative near the limit; take abs() of it first")
         return lead, self / LazySeries.monomial(lead, self.low, self.q)
 
     def _solve(self, weight: Callable[[int, int], Fraction]) -> LazySeries:
@@ -210,14 +227,14 @@ class LazySeries:
 
     def exp(self) -> LazySeries:
         if self.leading(-1 / MAX_RAMIFICATION) is not None:
-            raise NoAnswerError("the argument of exp grows with alpha, so there is no series in 1/alpha")
+            raise NoAnswerError("the argument of exp grows without bound, so there is no series in powers")
         return LazySeries.monomial(self.field(sp.exp(self[0].expr()))) * self._solve(Fraction)
 
     def log(self) -> LazySeries:
         lead, unit = self._normalised("the argument of a log")
         if self.low:
             raise LogarithmError(
-                "the expansion has a term in log(alpha); scale the argument of log to tend to a constant,"
+                "the expansion has a term such as log(alpha); scale the argument of log to tend to a constant,"
                 " as in log(alpha*var_true)"
             )
         derivative = unit.map(lambda k, c: c.scaled(k)) / unit

@@ -61,7 +61,7 @@ def _sign_on_half_lines(expr: sp.Expr, onto: dict[sp.Expr, sp.Expr]) -> int | No
 def _from_half_line(domain: Domain) -> sp.Expr:
     s, (low, high) = sp.Dummy(positive=True), domain.ends
     if low.is_infinite:
-        return sp.Dummy(real=True)
+        return sp.Dummy(real=True) if high.is_infinite else high - s
     return low + s if high.is_infinite else (low + high * s) / (1 + s)
 
 
@@ -76,6 +76,11 @@ def is_zero(expr: sp.Expr) -> bool:
     terms = [term.evalf(PROBE_DIGITS, subs=probe) for term in sp.Add.make_args(expr)]
     if abs(sum(terms)) > max(map(abs, terms)) * 10 ** (10 - PROBE_DIGITS):
         return False
+    return reduces_to_zero(expr)
+
+
+def reduces_to_zero(expr: sp.Expr) -> bool:
+    """For what is zero to many digits: true if algebra confirms that, and otherwise an error."""
     if sp.expand(sp.numer(sp.together(sp.radsimp(expr)))) == 0:
         return True
     raise NoAnswerError(f"cannot decide whether the coefficient {expr} is zero; try writing it more simply")

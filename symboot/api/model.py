@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from symboot.api.quantity import Quantity
 from symboot.errors import InputError, suggestion
-from symboot.language.parser import parse, vocabulary
+from symboot.language.parser import parse, vocabulary, vocabulary_with
 from symboot.language.parts import choose, loss_from
 from symboot.language.setup import Setup
 from symboot.language.values import Count, Scalar, Symbolic
@@ -154,7 +154,7 @@ for _name in QUANTITIES:
 
 @functools.lru_cache(maxsize=4096)
 def _quantity(model: Model, expression: str) -> Quantity:
-    return Quantity(model, parse(expression, vocabulary(model.problem)))
+    return Quantity(model, parse(expression, vocabulary_with(model.problem, model.fixed)))
 
 
 def as_model(model: Model | str) -> Model:

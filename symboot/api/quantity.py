@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, overload
 
 import sympy as sp
 
+from symboot.engines import cases
 from symboot.engines.choice import engine_for
+from symboot.language.moving import limit_from, require_reachable
 from symboot.language.question import Question
+from symboot.language.ranges import Over, Ranges, ranges_from
 from symboot.language.setup import Setup
 from symboot.language.values import Count, Scalar, Values
+from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.names import QUANTITIES
-from symboot.problem.parameters import Domain
 from symboot.theory.series.expansion import Expansion
 from symboot.theory.series.results import Rate, Series
 
@@ -67,27 +70,61 @@ class Quantity(Question):
     def _sympy_(self) -> sp.Expr:
         return self.expr
 
-    def expansion(self, over: Mapping[sp.Expr, Domain] | None = None) -> Expansion:
+    def expansion(self, over: Over | None = None, limit: Limit = LARGE_ALPHA) -> Expansion:
         """The lazy expansion behind `series` and `rate`; `over` narrows parameters, to settle signs."""
-        return engine_for(self.model.problem).expansion(self, over)
+        return engine_for(self.model.problem).expansion(self, over, limit)
 
-    def series(self, order: int = 4, *, resamples: Count | None = None, **parameters: Scalar) -> Series:
-        """The exact expansion at α → ∞, through α^−order. Parameters that are not given stay symbolic.
+    def series(
+        self,
+        order: int = 4,
+        *,
+        limit: str | None = None,
+        over: Ranges | None = None,
+        resamples: Count | None = None,
+        **parameters: Scalar,
+    ) -> Series:
+        """The exact expansion at the `limit`, by default α → ∞, through that power of its small variable.
+
+        Parameters that are not given stay symbolic, and a given one may move with the limit. Where they decide the
+        form, the result has `cases`, unless `over` gives ranges that choose one.
 
         >>> import symboot as sb
         >>> sb.Ridge().var_true.series(2, lam=0)
         Delta/alpha + Delta/alpha**2 + O(alpha**-3)
+        >>> sb.Ridge().var_jk.series(0, limit="lam -> 0", over={"alpha": [1, "inf"]})
+        Delta*alpha/(alpha - 1)**2 + O(lam**1)
         """
-        return self.fixing(parameters).with_resamples(resamples).expansion().series(order)
+        return cases.series(*self._at(limit, over, resamples, parameters), order)
 
-    def rate(self, *, resamples: Count | None = None, **parameters: Scalar) -> Rate:
-        """The signed leading term at α → ∞, and where its coefficient vanishes.
+    def rate(
+        self,
+        *,
+        limit: str | None = None,
+        over: Ranges | None = None,
+        resamples: Count | None = None,
+        **parameters: Scalar,
+    ) -> Rate:
+        """The signed leading term, and where its coefficient vanishes. The arguments are those of `series`.
 
         >>> import symboot as sb
         >>> sb.Ridge()["var_pb - var_true"].rate(Delta=1)
         (3 - 4*lam)/alpha**3  (vanishes at lam = 3/4)
+        >>> sb.Ridge().var_true.rate(limit="lam -> 0", alpha=1)
+        Delta/(2*sqrt(lam))  (vanishes at Delta = 0)
         """
-        return self.fixing(parameters).with_resamples(resamples).expansion().rate()
+        return cases.rate(*self._at(limit, over, resamples, parameters))
+
+    def _at(
+        self,
+        limit: str | None,
+        over: Ranges | None,
+        resamples: Count | None,
+        parameters: Mapping[str, Scalar],
+    ) -> tuple[Question, Over, Limit]:
+        question = self.fixing(parameters).with_resamples(resamples)
+        ranges, where = ranges_from(over or {}, question, products=True), limit_from(limit, question)
+        require_reachable(where, ranges)
+        return question, ranges, where
 
     @overload
     def evaluate(  # type: ignore[overload-overlap]

@@ -10,7 +10,7 @@ from symboot.claims import witnesses
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.identity import Identity
 from symboot.claims.inequality import Inequality
-from symboot.claims.region import EmptyError, Over, Place, Region, ranges_from
+from symboot.claims.region import EmptyError, Over, Place, Region
 from symboot.claims.statement import LIMIT, Statement, chain_latex, parse_claim, space_of
 from symboot.claims.verdict import (
     PROVED,
@@ -24,6 +24,7 @@ from symboot.claims.verdict import (
 )
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
+from symboot.language.ranges import ranges_from
 from symboot.language.setup import Setup
 from symboot.language.values import Count, Scalar, check_fixed
 from symboot.problem.parameters import alpha

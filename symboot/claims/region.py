@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
 from symboot.algebra.signs import Bounds
 from symboot.errors import InputError
+from symboot.language.ranges import Over, both
 from symboot.language.setup import Setup
 from symboot.language.space import Space
-from symboot.language.tokens import canonical_name
-from symboot.language.values import Scalar, named, symbolic
 from symboot.problem.parameters import Domain, substitute
 
-WIDEST = 1e100
-
-Over = Mapping[sp.Expr, Domain]
-"""Ranges of parameters, and of ratios of two."""
 Coordinates = dict[sp.Expr, sp.Expr]
 Place = frozenset[sp.Eq]
 """A thin set: equations that hold together."""
@@ -27,44 +21,6 @@ Place = frozenset[sp.Eq]
 
 class EmptyError(InputError):
     """No parameters meet every condition."""
-
-
-def ranges_from(over: Mapping[str, Sequence[Scalar]], space: Space) -> dict[sp.Expr, Domain]:
-    """The ranges as users give them, checked."""
-    if not isinstance(over, Mapping):
-        raise InputError(f"expected names with their ranges, such as {{'lam': [0.1, 10]}}, not {over!r}")
-    symbols, ranges = {symbol.name: symbol for symbol in space.domains}, {}
-    for spelling, ends in over.items():
-        names = str(spelling).split("/", 1)
-        found = named(dict.fromkeys(names), symbols, space.model.fixed if len(names) == 1 else {})
-        above, *below = (symbols[name] for name in found)
-        key = above / below[0] if below else above
-        if key in ranges or len(found) < len(names):
-            raise InputError(f"{key} is given twice")
-        ranges[key] = _range(key, ends, Domain(0, includes_low=True) if below else space.domains[above])
-    return ranges
-
-
-def _range(key: sp.Expr, ends: Sequence[Scalar], domain: Domain) -> Domain:
-    if isinstance(ends, str | Mapping) or not hasattr(ends, "__len__") or len(ends) != 2:
-        raise InputError(f"the range of {key} must be two numbers, as in [0.1, 10], not {ends!r}")
-    low, high = (
-        sp.oo if canonical_name(str(end).lstrip("+")) == "inf" else symbolic(str(key), end, ())
-        for end in ends
-    )
-    if not (low.is_number and high.is_number and domain.ends[0] <= low < high <= domain.ends[1]):
-        raise InputError(f"the range of {key} must run upwards and be {domain}, not [{ends[0]}, {ends[1]}]")
-    if any(0 < abs(end) < 1 / WIDEST or WIDEST < abs(end) < math.inf for end in (low, high)):
-        raise InputError(
-            f"the range of {key} is past the limit of {1 / WIDEST:g} to {WIDEST:g}; use 0 or inf"
-        )
-    return Domain(low, high, bool(domain.holds(low)), bool(domain.holds(high)))
-
-
-def _both(one: Domain, other: Domain) -> Domain:
-    low, high = max(one.ends[0], other.ends[0]), min(one.ends[1], other.ends[1])
-    includes_low, includes_high = (bool(one.holds(end) & other.holds(end)) for end in (low, high))
-    return Domain(low, high, includes_low, includes_high, typical=one.typical)
 
 
 def _solved(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, Domain] | None:
@@ -127,7 +83,7 @@ class Region:
                 continue
             elif solved := _solved(expr, domain):
                 symbol = solved[0]
-                domains[symbol] = within = _both(domains[symbol], solved[1])
+                domains[symbol] = within = both(domains[symbol], solved[1])
                 if within.low > within.high or (within.low == within.high and not within.includes_low):
                     raise EmptyError(f"no value of {symbol} is left, since {expr} must be {domain}")
             else:
@@ -146,7 +102,7 @@ class Region:
         return Region.of(self.space.fixing({place.lhs.name: place.rhs}), self.over)
 
     def within(self, over: Over) -> Region:
-        merged = {key: _both(self.over.get(key, domain), domain) for key, domain in over.items()}
+        merged = {key: both(self.over.get(key, domain), domain) for key, domain in over.items()}
         return Region.of(self.space, {**self.over, **merged})
 
     @property

@@ -46,8 +46,12 @@ class ClosedForms(Engine):
 
         return explicit(question.formula, tuple(question.model.fixed.items()), question.bounds())
 
-    def _series(self) -> type[SeriesEngine]:
-        return RidgeSeries
+    def _series(self, moving: bool = False) -> type[SeriesEngine]:
+        if not moving:
+            return RidgeSeries
+        from symboot.theory.series.ridge_limit import RidgeLimit
+
+        return RidgeLimit
 
 
 class FixedPoints(Engine):
@@ -80,14 +84,15 @@ class FixedPoints(Engine):
     def _refuse_closed_form(self) -> NoReturn:
         raise UnsupportedError(f"only ridge has closed forms; for {self.problem}, try evaluate or simulate")
 
-    def _series(self) -> type[SeriesEngine]:
+    def _series(self, moving: bool = False) -> type[SeriesEngine]:
         if not self.problem.has_series:
             raise UnsupportedError(
                 f"series exist for ridge, logistic and poisson; for {self.problem}, try evaluate or simulate"
             )
+        from symboot.theory.series.scaled import ScaledPenalty
         from symboot.theory.series.smooth import SmoothSeries
 
-        return SmoothSeries
+        return ScaledPenalty if moving else SmoothSeries
 
 
 @functools.lru_cache(maxsize=64)

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symboot.errors import UnsupportedError
 from symboot.language.question import Question
+from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Domain
 from symboot.problem.problem import Problem
 from symboot.theory.series.engine import SeriesEngine
@@ -63,10 +64,14 @@ class Engine(ABC):
     def closed_form(self, question: Question) -> sp.Expr: ...
 
     @abstractmethod
-    def _series(self) -> type[SeriesEngine]: ...
+    def _series(self, moving: bool = False) -> type[SeriesEngine]:
+        """For large α alone or, if `moving`, for another limit or for parameters that move with α."""
 
-    def expansion(self, question: Question, over: Mapping[sp.Expr, Domain] | None = None) -> Expansion:
-        """The lazy expansion at α → ∞; `over` narrows parameters, to settle signs."""
+    def expansion(
+        self, question: Question, over: Mapping[sp.Expr, Domain] | None = None, limit: Limit = LARGE_ALPHA
+    ) -> Expansion:
+        """The lazy expansion at the `limit`; `over` narrows parameters, to settle signs."""
+        kind = self._series(question.moves_in(limit))
         return Expansion(
-            self._series(), self.problem, question.formula, question.model.fixed, question.bounds(over)
+            kind, self.problem, question.formula, question.model.fixed, question.bounds(over), limit
         )

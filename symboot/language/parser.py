@@ -19,8 +19,8 @@ from symboot.errors import InputError, suggestion
 from symboot.language import limits
 from symboot.language.tokens import Token, tokenize
 from symboot.problem.atoms import Placeholder
-from symboot.problem.names import FAMILIES, HEADS, SCHEMES, named_atoms
-from symboot.problem.parameters import Parameter, resample_count, rho
+from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES, named_atoms
+from symboot.problem.parameters import Parameter, Point, resample_count, rho
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import Scheme
 
@@ -42,6 +42,7 @@ LOSS_FUNCTIONS = FUNCTIONS | {
     "atan": sp.atan,
     "erf": sp.erf,
 }
+RESERVED = ("inf", "infinity", "nan", "lam", "alpha", "Delta", "rho", "r", "n", "d")
 Functions = Mapping[str, Callable[[sp.Expr], sp.Expr]]
 
 
@@ -54,9 +55,18 @@ def vocabulary(problem: Problem) -> dict[str, sp.Expr]:
     return names | {symbol.name: symbol for symbol in problem.domains} | CONSTANTS
 
 
-def parse(text: str, names: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS) -> sp.Expr:
+def vocabulary_with(problem: Problem, fixed: Point) -> dict[str, sp.Expr]:
+    """With the parameters that fixed values bring, as lam = kappa*alpha brings kappa."""
+    return {symbol.name: symbol for x in fixed.values() for symbol in x.free_symbols} | vocabulary(problem)
+
+
+def parse(
+    text: str, names: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS, *, may_declare: bool = False
+) -> sp.Expr:
     parser = Parser(text, names, functions)
     expr = parser.sum()
+    if may_declare:
+        parser.declare(expr)
     parser.finish(expr)
     return expr
 
@@ -80,6 +90,13 @@ class Parser:
 
     def accept(self, *kinds: str) -> str | None:
         return self.take().kind if self.peek().kind in kinds else None
+
+    def declare(self, value: sp.Expr) -> None:
+        """Beside a known parameter, a new name is a positive one, unless it looks like a misspelling."""
+        if any(symbol.name in self._names for symbol in value.free_symbols):
+            known = [name for name in (*self._names, *self._functions, *QUANTITIES) if len(name) > 2]
+            for name in self._new_names:
+                self._new_names[name] |= not suggestion(name, known, cutoff=0.74) and name not in RESERVED
 
     def finish(self, *parsed: sp.Expr) -> None:
         if self.peek().kind in BRACKETS.values():

@@ -12,6 +12,7 @@ from symboot.errors import InputError
 from symboot.language.setup import Setup
 from symboot.language.values import Values, fixed_with
 from symboot.problem.atoms import OfScheme, Placeholder, atoms_in
+from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import POSITIVE, REAL, Domain, alpha, r, substitute
 from symboot.problem.weights import WeightLaw
 
@@ -59,7 +60,8 @@ class Space:
     @functools.cached_property
     def domains(self) -> dict[sp.Symbol, Domain]:
         """The model's parameters and any that the formulas bring, each with the values it may take."""
-        brought = {symbol: _assumed(symbol) for symbol in self.parameters}
+        in_values = (symbol for x in self.model.fixed.values() for symbol in sorted(x.free_symbols, key=str))
+        brought = {symbol: _assumed(symbol) for symbol in (*self.parameters, *in_values)}
         brought |= {B: RESAMPLES for B in self.counts if B.is_Symbol}
         brought |= {x: domain for law in self.laws for _, x, domain in law.requirements() if x.is_Symbol}
         return self.model.problem.domains | brought | self.model.problem.domains
@@ -76,6 +78,11 @@ class Space:
             for what, x, domain in requirements
             if x.free_symbols and domain != self.domains.get(x)
         ]
+
+    def moves_in(self, limit: Limit) -> bool:
+        """Whether the limit is any other than α → ∞ with all else held."""
+        values = (*self.model.fixed.values(), *(arg for law in self.laws for arg in law.args))
+        return limit != LARGE_ALPHA or any(alpha in value.free_symbols for value in values)
 
     def bounds(self, over: Mapping[sp.Expr, Domain] | None = None) -> tuple[tuple[sp.Expr, Domain], ...]:
         """The domain of each parameter that is not fixed, or its range in `over`."""

@@ -15,7 +15,7 @@ from symboot.errors import InputError, suggestion
 from symboot.language.parser import CONSTANTS, MOMENTS, parse
 from symboot.language.tokens import canonical_name
 from symboot.problem.atoms import Placeholder
-from symboot.problem.parameters import Domain, Point, exact, substitute
+from symboot.problem.parameters import POSITIVE, Domain, Point, exact, substitute
 
 if TYPE_CHECKING:
     import numpy as np
@@ -75,7 +75,7 @@ def symbolic(name: str, value: Values, symbols: Collection[sp.Symbol]) -> sp.Exp
 
 @functools.lru_cache(maxsize=1024)
 def _parsed(text: str, symbols: tuple[sp.Symbol, ...]) -> sp.Expr:
-    return parse(text, {symbol.name: symbol for symbol in symbols} | CONSTANTS | MOMENTS)
+    return parse(text, {symbol.name: symbol for symbol in symbols} | CONSTANTS | MOMENTS, may_declare=True)
 
 
 def numeric(name: str, value: Values, symbols: Collection[sp.Symbol]) -> float | sp.Expr | np.ndarray:
@@ -109,6 +109,7 @@ def untangled(values: Point) -> dict[str, sp.Expr]:
 
 
 def fixed_with(fixed: Point, given: Mapping[str, Values], domains: Domains) -> dict[str, sp.Expr]:
+    domains = {symbol: POSITIVE for x in fixed.values() for symbol in x.free_symbols} | dict(domains)
     by_name = {symbol.name: domain for symbol, domain in domains.items()}
     new = {name: symbolic(name, value, domains) for name, value in named(given, by_name, fixed).items()}
     values = untangled({**fixed, **new})

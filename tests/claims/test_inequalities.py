@@ -11,9 +11,10 @@ from scipy import optimize
 import symboot as sb
 from symboot.algebra import field, signs
 from symboot.claims.proofs import Arguer
-from symboot.claims.region import Region, ranges_from
+from symboot.claims.region import Region
 from symboot.claims.statement import parse_claim, space_of
 from symboot.errors import InputError
+from symboot.language.ranges import ranges_from
 from symboot.problem.names import SCHEMES
 from symboot.theory.ridge.brackets import brackets
 

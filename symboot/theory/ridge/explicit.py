@@ -62,8 +62,12 @@ class RootFunction(sp.Function):
         call = rf"{name}\left({', '.join(map(printer._print, self.args))}\right)"
         return call if exp is None else f"{call}^{{{exp}}}"
 
+    def definitions(self) -> list[sp.Eq]:
+        """What defines it, at any α and λ."""
+        return defining_equations(_named(Root(self.law), self.part))
+
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return _call, (self.law, self.part, *self.args)
+        return _call, (self.law, self.part, type(self).__base__, *self.args)
 
 
 # Equal calls must be of one class for as long as any expression holds it, and no longer.
@@ -71,24 +75,24 @@ _FUNCTIONS: WeakValueDictionary[tuple[WeightLaw, str], type[RootFunction]] = Wea
 
 
 @exclusive
-def _function(law: WeightLaw, part: str) -> type[RootFunction]:
+def law_function(law: WeightLaw, part: str, kind: type[RootFunction] = RootFunction) -> type[RootFunction]:
     if known := _FUNCTIONS.get((law, part)):
         return known
     # `lambdify` knows a function by its name alone, so no operator may drop out of it.
     head, _, arguments = str(law).removesuffix(")").partition("(")
     words = (_WORDS.get(word, word) for word in re.findall(r"\w+|\*\*|[-+*/()]", arguments))
-    function: Any = type("_".join([part, head, *words]), (RootFunction,), {"law": law, "part": part})
+    function: Any = type("_".join([part, head, *words]), (kind,), {"law": law, "part": part})
     function._imp_ = staticmethod(function._called)
     _FUNCTIONS[law, part] = function
     return function
 
 
-def _call(law: WeightLaw, part: str, *args: sp.Expr) -> sp.Expr:
-    return _function(law, part)(*args)
+def _call(law: WeightLaw, part: str, kind: type[RootFunction], *args: sp.Expr) -> sp.Expr:
+    return law_function(law, part, kind)(*args)
 
 
 def _named(root: Root, part: str) -> sp.Expr:
-    return _call(root.law, part, alpha, root.penalty, *sorted(root.law.symbols, key=str))
+    return law_function(root.law, part)(alpha, root.penalty, *sorted(root.law.symbols, key=str))
 
 
 def _in_functions(closed: sp.Expr, size: sp.Expr) -> sp.Expr:

@@ -25,6 +25,7 @@ from symboot.algebra.tape import Tape
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.atoms import Placeholder
 from symboot.problem.parameters import POSITIVE, Domain, Point, alpha, substitute
+from symboot.problem.weights import WeightLaw
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.overlaps import closed_form
 from symboot.theory.ridge.root import PARTS, Root, fix, roots_in
@@ -35,6 +36,10 @@ MOST_MOMENTS = 5  # each is one more variable of every coefficient
 
 Regime = Mapping[Root, int]
 """The sign of each unpenalised root's margin. A root that is left out has a positive one, as at large α."""
+
+
+def inverse_moment_symbol(law: WeightLaw, k: int) -> sp.Symbol:
+    return sp.Symbol(f"n{k}[{law}]", positive=True)
 
 
 class Term(NamedTuple):
@@ -152,7 +157,7 @@ class _Expansion:
         at_zero, support = Root(root.law, sp.S.Zero), root.law.support
         if self._regime.get(root, 1) < 1:
             orders = range(1, MOST_MOMENTS + 1) if support is None else ()
-            return tuple((sp.Symbol(f"n{k}[{root.law}]", positive=True), POSITIVE) for k in orders)
+            return tuple((inverse_moment_symbol(root.law, k), POSITIVE) for k in orders)
         if support is not None and sum(value != 0 for value, _ in support) == 1:
             return ()
         self.has_unknown_root = True

@@ -10,9 +10,10 @@ from symboot.algebra.field import Field
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.signs import Bounds
 from symboot.algebra.tape import Tape
-from symboot.errors import NoAnswerError
+from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem.atoms import Atom, Placeholder
-from symboot.problem.parameters import Point, alpha, substitute
+from symboot.problem.limits import LARGE_ALPHA, Limit
+from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
 
 # Far more than a whole report needs. Each factor that a field has met also lengthens its later sums.
@@ -20,7 +21,7 @@ MOST_ATOMS, MOST_FACTORS = 1000, 100
 
 
 class InfiniteError(NoAnswerError):
-    """The formula is infinite at every large α."""
+    """The formula is infinite everywhere near the limit."""
 
 
 class SeriesEngine(ABC):
@@ -31,8 +32,12 @@ class SeriesEngine(ABC):
     search_order: ClassVar[int]
     """How far to look for a leading term before saying "zero through this order"."""
 
-    def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
-        self.problem, self.fixed, self.field = problem, fixed, field
+    field_type: ClassVar[type[Field]] = Field
+
+    def __init__(self, problem: Problem, fixed: Point, field: Field, limit: Limit = LARGE_ALPHA) -> None:
+        self.problem, self.fixed, self.field, self.limit = problem, fixed, field, limit
+        self.thresholds: list[sp.Eq] = []
+        """Values of the other parameters at which its expansions take another form."""
         self.atom = functools.cache(self._atom)
 
     @property
@@ -65,7 +70,11 @@ class SeriesEngine(ABC):
 
     @abstractmethod
     def vanishes(self, formula: sp.Expr) -> bool:
-        """Whether `formula` is provably zero at all large α."""
+        """Whether `formula` is provably zero everywhere near the limit."""
+
+    def expand(self, formula: sp.Expr) -> LazySeries:
+        """The series of what `with_values` gave."""
+        return self.run(formula)
 
     def run(self, formula: sp.Expr) -> LazySeries:
         """The series of a formula whose own parameters are already set."""
@@ -74,6 +83,11 @@ class SeriesEngine(ABC):
     def _leaf(self, leaf: sp.Expr) -> LazySeries:
         if isinstance(leaf, Placeholder):
             return self.atom(leaf.atom)
-        if leaf == alpha:
-            return LazySeries.monomial(self.field.one, -1)
+        limit = self.limit
+        if leaf == limit.variable:
+            if limit.point is sp.oo:
+                return LazySeries.monomial(self.field.one, -1)
+            return self.run(limit.point) + LazySeries.monomial(self.field.number(limit.side or 1), 1)
+        if leaf.args and leaf.has(limit.variable):
+            raise UnsupportedError(f"{leaf} has no series as {limit}; use `eval`")
         return LazySeries.monomial(self.field(leaf))

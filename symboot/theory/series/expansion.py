@@ -1,5 +1,6 @@
 """The expansion of one formula: choose its field and engine, then read off series and rates."""
 
+import dataclasses
 import functools
 import math
 from fractions import Fraction
@@ -7,13 +8,14 @@ from fractions import Fraction
 import sympy as sp
 
 from symboot.algebra.conditions import divisors_of
-from symboot.algebra.field import Element, Field, FieldFullError, is_rational
+from symboot.algebra.field import Element, FieldFullError, is_rational
 from symboot.algebra.lazy import LazySeries, LogarithmError
 from symboot.algebra.moments import J
 from symboot.algebra.signs import Bounds
 from symboot.errors import DIVIDES_BY_ZERO, InputError, NoAnswerError
 from symboot.problem.atoms import atoms_in
-from symboot.problem.parameters import Point, alpha, substitute
+from symboot.problem.limits import LARGE_ALPHA, Limit
+from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
 from symboot.support.exclusive import exclusive
 from symboot.theory.series.engine import SeriesEngine
@@ -27,10 +29,11 @@ def _engine(
     fixed: tuple[tuple[str, sp.Expr], ...],
     bounds: Bounds,
     extensible: bool,
+    limit: Limit,
 ) -> SeriesEngine:
     """One engine for all formulas with the same parameters, so that they share their atoms' series."""
     generators = [symbol for symbol, _ in bounds if symbol.is_Symbol] + kind.constants(problem, dict(fixed))
-    return kind(problem, dict(fixed), Field(generators, extensible, bounds))
+    return kind(problem, dict(fixed), kind.field_type(generators, extensible, bounds), limit)
 
 
 class Expansion:
@@ -38,22 +41,32 @@ class Expansion:
 
     @exclusive
     def __init__(
-        self, kind: type[SeriesEngine], problem: Problem, formula: sp.Expr, fixed: Point, bounds: Bounds
+        self,
+        kind: type[SeriesEngine],
+        problem: Problem,
+        formula: sp.Expr,
+        fixed: Point,
+        bounds: Bounds,
+        limit: Limit = LARGE_ALPHA,
     ) -> None:
-        for name, value in fixed.items():
-            if name == "alpha":
-                raise InputError("a series is taken at alpha -> infinity, so alpha cannot be set")
-            if value.has(alpha):
-                raise InputError(f"{name} = {value} depends on alpha, which a series cannot have; use `eval`")
-        self.bounds = tuple(bound for bound in bounds if not bound[0].has(alpha))
+        if (name := limit.variable.name) in fixed:
+            raise InputError(f"a series is taken as {limit}, so {name} cannot be set")
+        self.limit = limit = dataclasses.replace(limit, point=substitute(limit.point, fixed))
+        keys = ((substitute(key, fixed), domain) for key, domain in bounds)
+        self.bounds = tuple((key, x) for key, x in keys if key.free_symbols and not key.has(limit.variable))
         arguments = [arg for atom in atoms_in(formula) for fit in atom.fits for arg in fit.weights.args]
-        if any(arg.has(alpha) for arg in arguments):
-            raise InputError("a scheme depends on alpha, which a series cannot have; use `eval`")
         self._set = kind.with_values(formula, fixed, self.bounds)
         if self._set.has(sp.zoo, sp.nan):
             raise NoAnswerError(DIVIDES_BY_ZERO)
         parts = (part.replace(J, lambda *_: sp.Dummy()) for part in (self._set, *fixed.values(), *arguments))
-        key = (kind, problem, tuple(sorted(fixed.items())), self.bounds, not all(map(is_rational, parts)))
+        key = (
+            kind,
+            problem,
+            tuple(sorted(fixed.items())),
+            self.bounds,
+            not all(map(is_rational, parts)),
+            limit,
+        )
         if _engine(*key).is_crowded:
             _engine.cache_clear()
         try:
@@ -68,16 +81,31 @@ class Expansion:
         for divisor in lost - set(divisors_of(self._set)):
             if atoms_in(divisor) and not kind.approaches(fixed) and self._engine.vanishes(divisor):
                 raise NoAnswerError(DIVIDES_BY_ZERO)
+        if not limit.side:
+            self._require_one_series(self._set, *fixed.values(), *arguments)
         # A product that starts late, such as var_true^30, is no dearer for it.
         head_start = max(0, self.lazy.start // self.lazy.q - 2)
         self.search_order, self.reach = kind.search_order + head_start, kind.deepest_order + head_start
         self.max_order = kind.max_order
 
+    def _require_one_series(self, *exprs: sp.Expr) -> None:
+        """An abs, a root or a log of what vanishes at the limit is not the same on its two sides."""
+        for node in set().union(*(expr.atoms(sp.Abs, sp.Pow, sp.log) for expr in exprs)):
+            if (
+                not (node.is_Pow and node.exp.is_Integer)
+                and self._engine.expand(node.args[0]).leading(0) != 0
+            ):
+                raise self.limit.missing_side()
+
+    @property
+    def thresholds(self) -> list[sp.Eq]:
+        return self._engine.thresholds
+
     def _expand(self) -> LazySeries:
         try:
-            return self._engine.run(self._set)
+            return self._engine.expand(self._set)
         except LogarithmError:  # the log α of log(A) − log(B) may cancel
-            return self._engine.run(sp.logcombine(self._set, force=True))
+            return self._engine.expand(sp.logcombine(self._set, force=True))
 
     @property
     @exclusive
@@ -86,7 +114,7 @@ class Expansion:
 
     @exclusive
     def leading(self, through: float | Fraction | None = None) -> tuple[Fraction, Element] | None:
-        """The first term, if there is one through α^−through."""
+        """The first term, if there is one through that power of the small variable."""
         if through is None:  # a finite sum, such as alpha^-99, is searched to its end
             through = self.lazy.stop if self.lazy.stop < math.inf else self.search_order
         # Most leading terms come early, and an exact zero is quicker to prove than to search.
@@ -101,11 +129,13 @@ class Expansion:
             raise InputError(f"the order must be a whole number from 0 to {self.max_order}, not {order}")
         terms = dict(self.lazy.terms(order)) if self.leading(order) else {}
         remainder = order + Fraction(1, self.lazy.q)
-        return Series(int(order), terms, remainder, is_zero=not terms and self.is_exactly_zero)
+        return Series(int(order), terms, remainder, not terms and self.is_exactly_zero, self.limit)
 
     @exclusive
     def rate(self) -> Rate:
         first = self.leading()
         if first is not None:
-            return Rate(first[0], first[1].expr(), self.bounds)
-        return Rate(None, sp.S.Zero, self.bounds, None if self.is_exactly_zero else self.search_order)
+            return Rate(first[0], first[1].expr(), self.bounds, limit=self.limit)
+        return Rate(
+            None, sp.S.Zero, self.bounds, None if self.is_exactly_zero else self.search_order, self.limit
+        )

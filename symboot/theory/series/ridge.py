@@ -15,6 +15,7 @@ from symboot.algebra.field import Element, Field
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.signs import Bounds
 from symboot.problem.atoms import Atom, Placeholder
+from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, lam, substitute
 from symboot.problem.problem import Problem
 from symboot.theory.ridge.identities import vanishes
@@ -28,8 +29,8 @@ class RidgeSeries(SeriesEngine):
     max_order = deepest_order = 60
     search_order = 24
 
-    def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
-        super().__init__(problem, fixed, field)
+    def __init__(self, problem: Problem, fixed: Point, field: Field, limit: Limit = LARGE_ALPHA) -> None:
+        super().__init__(problem, fixed, field, limit)
         self._root = functools.cache(self._revert)
 
     @staticmethod

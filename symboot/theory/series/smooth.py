@@ -16,6 +16,7 @@ from symboot.algebra.field import Element, Field
 from symboot.algebra.lazy import LazySeries
 from symboot.problem import atoms, parameters
 from symboot.problem.atoms import Atom, resolve
+from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import FULL, Fit, Shared, Source, Subsampling
@@ -36,8 +37,8 @@ class SmoothSeries(SeriesEngine):
     max_order = search_order = 6
     deepest_order = 8
 
-    def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
-        super().__init__(problem, fixed, field)
+    def __init__(self, problem: Problem, fixed: Point, field: Field, limit: Limit = LARGE_ALPHA) -> None:
+        super().__init__(problem, fixed, field, limit)
         self._averages = Averages(family_of(problem.labels), fixed, field)
         self.fit = functools.cache(self._fit)
 
