@@ -28,6 +28,17 @@ def _draw(domain: Domain, rng: random.Random, spread: float) -> sp.Expr:
     return low + share if high.is_infinite else (low + high * share) / (1 + share)
 
 
+@functools.lru_cache(maxsize=256)
+def point_inside(bounds: Bounds) -> dict[sp.Expr, sp.Expr]:
+    """A point with nothing special about it."""
+    rng = random.Random(0)
+    for count in range(DRAWS):
+        point = {key: _draw(domain, rng, 0.3 + count / 500) for key, domain in bounds if key.is_Symbol}
+        if all(domain.holds(key.xreplace(point)) for key, domain in bounds if not key.is_Symbol):
+            return point
+    raise NoAnswerError("no parameters were found inside their ranges; widen one")
+
+
 class FieldOfConstants(Field):
     def __init__(self, generators: Sequence[sp.Expr], extensible: bool = True, bounds: Bounds = ()) -> None:
         self._radicands: dict[int, fmpq_mpoly] = {}
@@ -89,19 +100,8 @@ class FieldOfConstants(Field):
 
     def _value(self, index: int, digits: int) -> fmpq:
         if (index, digits) not in self._values:
-            number = self.generators[index].xreplace(self._probe).evalf(FINE)
+            number = self.generators[index].xreplace(point_inside(self.bounds)).evalf(FINE)
             for kept in (FINE, COARSE):  # the nudge keeps a short number from being the same in both
                 value = sp.Rational(sp.Float(number, kept)) * (1 + sp.Rational(index + 1, 10**kept))
                 self._values[index, kept] = fmpq(int(value.p), int(value.q))
         return self._values[index, digits]
-
-    @functools.cached_property
-    def _probe(self) -> dict[sp.Expr, sp.Expr]:
-        rng = random.Random(0)
-        for count in range(DRAWS):
-            point = {
-                key: _draw(domain, rng, 0.3 + count / 500) for key, domain in self.bounds if key.is_Symbol
-            }
-            if all(domain.holds(key.xreplace(point)) for key, domain in self.bounds if not key.is_Symbol):
-                return point
-        raise NoAnswerError("no parameters were found inside their ranges; widen one")

@@ -123,7 +123,7 @@ class Quantity(Question):
     ) -> tuple[Question, Over, Limit]:
         question = self.fixing(parameters).with_resamples(resamples)
         ranges, where = ranges_from(over or {}, question, products=True), limit_from(limit, question)
-        require_reachable(where, ranges)
+        require_reachable(where, ranges, question.model.fixed)
         return question, ranges, where
 
     @overload

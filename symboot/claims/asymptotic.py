@@ -1,5 +1,7 @@
-"""Claims about α → ∞, decided on exact series."""
+"""Claims about a limit, decided on exact series."""
 
+import dataclasses
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -15,16 +17,16 @@ from symboot.claims.statement import ORDERS, Statement
 from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
 from symboot.engines.choice import engine_for
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, SymbootError
+from symboot.language.ranges import both
 from symboot.problem.atoms import atoms_in
-from symboot.problem.parameters import POSITIVE, alpha, lam, rho
+from symboot.problem.parameters import POSITIVE, Domain, lam, rho, substitute
 from symboot.support import display
-from symboot.theory.ridge.unpenalised import Unpenalised
 from symboot.theory.series.engine import InfiniteError
 from symboot.theory.series.expansion import Expansion
 from symboot.theory.series.results import term
 
 JUST = Fraction(1, 1000)  # less than any gap between two powers
-LARGE_ALPHA = 10_000
+NEARNESS = 10_000  # a counterexample has the small variable at one over this, or less
 ON_MOMENTS = "; this turns on the numerical value of the moments Jk"
 
 
@@ -47,10 +49,21 @@ def _on_moments(coefficient: sp.Expr, sign_matters: bool = False) -> str:
     return "" if is_evident(coefficient) else ON_MOMENTS
 
 
+def _merged(conditions: Sequence[tuple[sp.Expr, Domain]]) -> dict[sp.Expr, Domain]:
+    merged: dict[sp.Expr, Domain] = {}
+    for key, domain in conditions:
+        merged[key] = both(merged.get(key, domain), domain)
+    return merged
+
+
 class Asymptotics:
     def __init__(self, statement: Statement, region: Region) -> None:
         self.statement, self.region, self.model = statement, region, region.model
-        self.bounds = tuple(bound for bound in region.bounds if not bound[0].has(alpha))
+        self.limit = dataclasses.replace(
+            statement.limit, point=substitute(statement.limit.point, self.model.fixed)
+        )
+        bounds = dict(region.bounds) | (_merged(region.coupled) if region.moving else {})
+        self.bounds = tuple(bound for bound in bounds.items() if not bound[0].has(self.limit.variable))
         # At λ = 0 a ratio is a limit, so the sides are measured in the power of λ that their scale starts with.
         self.unit = self._power_of_lam(statement.right if statement.relation == "~" else statement.gauge)
         self.left, self.right, self.gauge = (side / self.unit for side in statement.sides)
@@ -59,14 +72,20 @@ class Asymptotics:
     def _power_of_lam(self, formula: sp.Expr) -> sp.Expr:
         if self.model.fixed.get("lam") != 0 or not engine_for(self.model.problem).is_exact:
             return sp.S.One
-        first = Unpenalised(formula, self.model.fixed, self.bounds).leading({})
-        return lam ** sp.Rational(first.power if first else 0)
+        return lam ** sp.Rational(self.expansion(sp.S.One).power_of_lam(formula))
 
     def _rescaled(self, formula: sp.Expr) -> sp.Expr:
         return formula / self._power_of_lam(formula)
 
     def expansion(self, formula: sp.Expr) -> Expansion:
-        return Quantity(self.model, formula).expansion(dict(self.bounds))
+        return Quantity(self.model, formula).expansion(dict(self.bounds), self.limit)
+
+    def _term(self, coefficient: sp.Expr, power: Fraction) -> sp.Expr:
+        return term(coefficient, power, self.limit)
+
+    def _scale(self, power: Fraction) -> str:
+        base, exponent = self.limit.power(sp.Rational(power))
+        return f"({display.text(base)})^{exponent}" if base.is_Add else f"{base}^{exponent}"
 
     def leading(self, formula: sp.Expr, through: Fraction | None = None) -> tuple[Fraction, sp.Expr] | None:
         """The first term through that power. Without `through`, None means exactly zero."""
@@ -105,7 +124,7 @@ class Asymptotics:
             if first := self.leading(difference):
                 return self.refute(first)
             raise NoAnswerError(
-                "both sides are exactly zero at large alpha, so they have no ratio; write A -> 0 or A == 0"
+                "both sides are exactly zero near the limit, so they have no ratio; write A -> 0 or A == 0"
             )
         power = scale[0]
         if first := self.leading(difference, power - JUST if relation in ("O", "Theta") else power):
@@ -116,7 +135,7 @@ class Asymptotics:
             return Verdict(
                 UNDECIDED, "the leading term on the right vanishes on an open set; narrow it with `over`"
             )
-        reason = f"the exact series agree {'below' if relation == 'O' else 'through'} alpha^{-power}"
+        reason = f"the exact series agree {'below' if relation == 'O' else 'through'} {self._scale(power)}"
         insides = (node.args[0] for side in self.statement.sides for node in side.atoms(sp.Abs))
         under_abs = (self.leading(self._rescaled(inside)) for inside in insides)
         notes = [_on_moments(first[1], sign_matters=True) for first in under_abs if first]
@@ -148,14 +167,14 @@ class Asymptotics:
 
     def _exact_order(self, difference: sp.Expr, power: Fraction) -> Verdict:
         first = self.leading(difference, power)
-        reason = f"the term in alpha^{-power} is zero"
+        reason = f"the term in {self._scale(power)} is zero"
         if first is None:
             return self._refuted(reason, witnesses.witness({}, self.region) or {})
         if case := self._vanishing_case(first[1]):
             return self._refuted(reason, case[1]).but(
                 region=witnesses.describe(case[0], self.bounds), correction=None
             )
-        reason = f"the exact leading term is {display.text(term(first[1], power))}"
+        reason = f"the exact leading term is {display.text(self._term(first[1], power))}"
         if not first[1].has(J):
             return Verdict(PROVED, reason)
         if self._nonzero_somewhere(first[1], {}) is None:
@@ -166,8 +185,10 @@ class Asymptotics:
         wanted, first = int(sp.sign(self.statement.right)), self.leading(self.left, -JUST)
         if first is None:
             return self._refuted("the series has no growing term", witnesses.witness({}, self.region) or {})
+        if first[0] % 2 and not self.limit.side:
+            raise self.limit.missing_side()
         reason, known = (
-            f"the leading term is {display.text(term(first[1], first[0]))}",
+            f"the leading term is {display.text(self._term(first[1], first[0]))}",
             sign(first[1], self.bounds),
         )
         reason += _on_moments(first[1], sign_matters=True)
@@ -185,7 +206,10 @@ class Asymptotics:
         return self._refuted(reason, point).but(region=region)
 
     def _is_bounded_at(self, point: Coordinates) -> bool:
-        return Quantity(self.region.model_at(point), self.left).expansion().leading(-JUST) is None
+        return (
+            Quantity(self.region.model_at(point), self.left).expansion(None, self.limit).leading(-JUST)
+            is None
+        )
 
     def _nonzero_somewhere(self, coefficient: sp.Expr, signs: witnesses.Signs) -> Coordinates | None:
         def nonzero(point: Coordinates) -> bool:
@@ -203,13 +227,13 @@ class Asymptotics:
         asked = [{}] if everywhere else [signs for signs, plain in choices if plain != 0]
         points = ((signs, self._nonzero_somewhere(coefficient, signs)) for signs in asked)
         false = [(signs, point) for signs, point in points if point is not None]
-        difference = display.text(term(coefficient, power))
+        difference = display.text(self._term(coefficient, power))
         if not false:
             return Verdict(
                 UNDECIDED, f"the sides differ by {difference}, but no point was found where that is not 0"
             )
         measured = "left - right" if self.unit == 1 else f"(left - right)/({display.text(self.unit)})"
-        reason = f"the series differ at alpha^{-power}" + _on_moments(coefficient)
+        reason = f"the series differ at {self._scale(power)}" + _on_moments(coefficient)
         return self._refuted(reason, false[0][1]).but(
             first_difference=f"{measured} = {difference} + ...",
             region=None
@@ -219,7 +243,11 @@ class Asymptotics:
 
     def _refuted(self, reason: str, point: Coordinates) -> Verdict:
         try:
-            correction = str(self._correction()) if atoms_in(*self.statement.sides) else None
+            correction = (
+                str(dataclasses.replace(self._correction(), limit=self.statement.limit))
+                if atoms_in(*self.statement.sides)
+                else None
+            )
         except NoAnswerError:
             correction = None
         return Verdict(REFUTED, reason, correction=correction, counterexample=self._counterexample(point))
@@ -232,22 +260,25 @@ class Asymptotics:
             power, _ = self.leading(self.gauge) or (Fraction(0), None)
             if relation != "Theta" and power <= self.expansion(left).reach:
                 terms = self.expansion(left).lazy.terms(power - JUST if relation == "O" else power)
-                return Statement(relation, left, sp.Add(*(term(c.expr(), k) for k, c in terms)), self.gauge)
+                return Statement(
+                    relation, left, sp.Add(*(self._term(c.expr(), k) for k, c in terms)), self.gauge
+                )
             left -= self.right
         first = self.leading(left)
-        if first is None:  # at λ = 0 it may be zero at large α only
+        if first is None:  # at λ = 0 it may be zero near the limit only
             return Statement("->", left, sp.S.Zero)
         if relation in ("O", "o", "Theta"):
-            return Statement("Theta", self.left, self.right, term(sp.S.One, first[0]))
+            return Statement("Theta", self.left, self.right, self._term(sp.S.One, first[0]))
         if relation == "->" and first[0] >= 0:
             return Statement("->", left, first[1] if first[0] == 0 else sp.S.Zero)
-        return Statement("~", left, term(first[1], first[0]))
+        return Statement("~", left, self._term(first[1], first[0]))
 
     def _counterexample(self, point: Coordinates) -> dict[str, Any] | None:
-        size = sp.Integer(LARGE_ALPHA * 10 ** len(str(int(max([1, *point.values()])))))
-        model = self.region.model_at(
-            point | {alpha: max(size, 10 * self.region.domains.get(alpha, POSITIVE).ends[0])}
-        )
+        extremes = [*point.values(), *(1 / x for x in point.values() if self.region.moving and x)]
+        size = sp.Integer(NEARNESS * 10 ** len(str(int(max([1, *extremes])))))
+        if self.limit.point is sp.oo:
+            size = max(size, 10 * self.region.over.get(self.limit.variable, POSITIVE).ends[0])
+        model = self.region.model_at(point | {self.limit.variable: self.limit.at(1 / size).xreplace(point)})
         left, right, gauge = self.statement.sides
         sides = {"left": left, "right": right, "difference": left - right}
         if self.statement.relation in ORDERS or self.unit != 1:
@@ -269,8 +300,10 @@ class Asymptotics:
         arguments += [node.args[0] for side in self.statement.sides for node in side.atoms(sp.Abs)]
         scales += map(self._rescaled, arguments)
         found = [equation for scale in scales for equation in self.expansion(scale).rate().vanishes_at]
-        if self.model.fixed.get("lam") == 0 and (
-            arguments or self.unit != 1
-        ):  # the limit comes last, even on an edge
+        # Limits do not commute: λ → 0 comes first even on an edge, and another limit may not be uniform there.
+        if self.region.moving or (self.model.fixed.get("lam") == 0 and (arguments or self.unit != 1)):
             found += self.region.edges()
+        if self.region.moving:
+            parts = (self.left - self.right, self.gauge, *map(self._rescaled, arguments))
+            found += (place for part in parts for place in self.expansion(part).thresholds())
         return sorted(dict.fromkeys(found), key=str)

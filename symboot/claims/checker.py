@@ -11,7 +11,7 @@ from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.identity import Identity
 from symboot.claims.inequality import Inequality
 from symboot.claims.region import EmptyError, Over, Place, Region
-from symboot.claims.statement import LIMIT, Statement, chain_latex, parse_claim, space_of
+from symboot.claims.statement import Statement, chain_latex, parse_claim, space_of
 from symboot.claims.verdict import (
     PROVED,
     REFUTED,
@@ -24,12 +24,13 @@ from symboot.claims.verdict import (
 )
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
+from symboot.language.moving import require_reachable
 from symboot.language.ranges import ranges_from
 from symboot.language.setup import Setup
 from symboot.language.values import Count, Scalar, check_fixed
-from symboot.problem.parameters import alpha
 from symboot.support import display
 from symboot.support.exclusive import exclusive
+from symboot.theory.series.moving import OpenSignError
 
 WEAKEST_FIRST = (REFUTED, UNDECIDED, SUPPORTED, PROVED)
 
@@ -68,12 +69,12 @@ def check(
         hint = suggestion(str(expect), VERDICTS) or f"; choose from {', '.join(VERDICTS)}"
         raise InputError(f"expect = '{expect}' is not a verdict{hint}")
     named = as_model(model)
-    links = parse_claim(claim, named)
+    links = parse_claim(claim, named, set or {}, parameters)
     setup = space_of(links, named).fixing(set or {}).fixing(parameters).model
     links = [link.with_resamples(resamples) for link in links]
     region = _region(links, setup, over or {})
     finding = _weakest(links, region)
-    verdict, limit = finding.verdict, LIMIT if links[0].is_asymptotic else None
+    verdict, limit = finding.verdict, str(links[0].limit) if links[0].is_asymptotic else None
     if simulate is not None:
         from symboot.claims.by_simulation import confronted
 
@@ -83,7 +84,7 @@ def check(
     ranges, places = {**region.over, **(finding.window or {})}, _widest(finding.exceptions)
     in_words = [limit and f"as {limit}", *map(display.text, setup.settings()), ranges_text(ranges)]
     in_words += [] if resamples is None else [f"{resamples} resamples"]
-    typeset = [r"\alpha \to \infty"] * bool(limit) + [*map(display.latex, setup.settings())]
+    typeset = [links[0].limit.latex()] * bool(limit) + [*map(display.latex, setup.settings())]
     typeset += [*(range_latex(*bound) for bound in ranges.items()), *map(_excluded, places)]
     return verdict.but(
         label=claim,
@@ -112,14 +113,13 @@ def _excluded(place: Sequence[sp.Eq]) -> str:
 @exclusive
 def _region(links: Sequence[Statement], model: Setup, over: Mapping[str, Sequence[Scalar]]) -> Region:
     space = space_of(links, model)
-    ranges = ranges_from(over, space)
+    limit = links[0].limit
+    is_moving = links[0].is_asymptotic and space.moves_in(limit)
+    ranges = ranges_from(over, space, products=is_moving)
     check_fixed(model.fixed, space.domains | ranges)
-    region = Region.of(space, ranges)
     if links[0].is_asymptotic:
-        if alpha in ranges and ranges[alpha].high < sp.oo:
-            raise InputError("this claim is about alpha -> infinity, so alpha cannot have a bounded range")
-        if any(key.has(alpha) and not key.is_Symbol for key in ranges):
-            raise InputError("this claim is about alpha -> infinity, so no ratio to alpha can have a range")
+        require_reachable(limit, ranges, model.fixed)
+    region = Region.of(space, ranges, limit.variable if is_moving else None)
     if not witnesses.has_interior(region):
         conditions = ", ".join(f"{display.text(x)} {domain}" for x, domain in region.coupled)
         raise InputError(
@@ -154,9 +154,7 @@ def _weakest(links: Sequence[Statement], region: Region) -> _Finding:
 def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ()) -> _Finding:
     try:
         if statement.is_asymptotic:
-            series = Asymptotics(statement, region)
-            verdict = series.decide()
-            return _Finding(verdict, _exceptions(series) if verdict.verdict == PROVED else ())
+            return _at_the_limit(statement, region)
         judge = (
             Identity(statement, region)
             if statement.relation == "=="
@@ -169,14 +167,63 @@ def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ())
     return _Finding(verdict, judge.exceptions, judge.hunt.box.window() if rests_on_window else None)
 
 
-def _exceptions(series: Asymptotics) -> list[Place]:
+def _at_the_limit(statement: Statement, region: Region) -> _Finding:
+    try:
+        series = Asymptotics(statement, region)
+        verdict = series.decide()
+        doubtful = series.doubtful_values() if verdict.verdict == PROVED else []
+    except OpenSignError as split:
+        return _on_each_side(statement, region, split)
+    return _Finding(verdict, _exceptions(statement, region, doubtful))
+
+
+def _on_each_side(statement: Statement, region: Region, split: OpenSignError) -> _Finding:
+    """A claim must hold on both sides of a threshold."""
+    findings = {}
+    for condition, domain in split.sides().items():
+        side = region.within({split.key: domain})
+        unseen = Verdict(UNDECIDED, "no parameters were found there; exclude it with `over`")
+        findings[display.text(condition)] = (
+            _find(statement, side) if witnesses.has_interior(side) else _Finding(unseen)
+        )
+    where, (verdict, *_) = min(
+        findings.items(), key=lambda item: WEAKEST_FIRST.index(item[1].verdict.verdict)
+    )
+    if verdict.holds:
+        places = [place for each in findings.values() for place in each.exceptions]
+        reason = f"on each side of {display.text(split.equality)}, {verdict.reason}"
+        return _Finding(verdict.but(reason=reason), places + _exceptions(statement, region, split.places))
+    false = {side: each.verdict for side, each in findings.items() if each.verdict.verdict == REFUTED}
+    regions = [f"{side} and ({each.region})" if each.region else side for side, each in false.items()]
+    everywhere = len(false) == len(findings) and not any(each.region for each in false.values())
+    is_shared = len({each.verdict.correction for each in findings.values()}) == 1
+    return _Finding(
+        verdict.but(
+            reason=f"if {where}, {verdict.reason}",
+            region=None if everywhere else " or ".join(regions) or None,
+            correction=verdict.correction if is_shared else None,
+        )
+    )
+
+
+def _is_simple(equation: sp.Eq) -> bool:
+    """Whether it gives a parameter a value that a claim can be checked at, in reasonable time."""
+    return bool(equation.lhs.is_Symbol) and all(
+        node.is_number
+        or isinstance(node, sp.Abs | sp.log | sp.exp)
+        or (node.is_Pow and (node.exp.is_Integer or not node.base.is_Add))
+        for node in equation.rhs.atoms(sp.Function, sp.Pow)
+    )
+
+
+def _exceptions(statement: Statement, region: Region, doubtful: Sequence[sp.Eq]) -> list[Place]:
     """The thin sets where a generic proof breaks down, less those on which the claim is proved anew."""
     places: list[Place] = []
-    for equation in series.doubtful_values():
+    for equation in doubtful:
         there = None
         try:
-            if engine_for(series.model.problem).is_exact and equation.lhs.is_Symbol:
-                there = _find(series.statement, series.region.on(equation))
+            if engine_for(region.model.problem).is_exact and _is_simple(equation):
+                there = _find(statement, region.on(equation))
         except EmptyError:
             continue
         except SymbootError:

@@ -17,6 +17,7 @@ from symboot.claims.region import EmptyError, Place, Region
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
 from symboot.errors import NoAnswerError, SymbootError
 from symboot.problem.atoms import resolve
+from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha, substitute
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.unpenalised import Unpenalised
@@ -138,7 +139,8 @@ class Identity(Pointwise):
     def _with_series(self, verdict: Verdict) -> Verdict:
         """A series can refute an identity that numbers could not, and explain one that they did."""
         statement, region = self.statement, self.region
-        if any(expr.has(alpha) for expr, _ in region.coupled):  # α cannot grow alone
+        # Then α cannot grow alone.
+        if any(expr.has(alpha) for expr, _ in region.coupled) or region.space.moves_in(LARGE_ALPHA):
             return verdict
         try:
             series = Asymptotics(statement, region)

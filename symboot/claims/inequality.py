@@ -18,6 +18,7 @@ from symboot.claims.simplest import ties
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
 from symboot.errors import NoAnswerError, SymbootError
+from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha
 from symboot.theory.ridge.unpenalised import Unpenalised
 
@@ -103,6 +104,8 @@ class Inequality(Pointwise):
     def _follow_series(self) -> None:
         """If α has no upper end, look far out wherever the leading term has the wrong sign."""
         if alpha not in self.hunt.box.axes or self.region.domains[alpha].high < sp.oo:
+            return
+        if self.region.space.moves_in(LARGE_ALPHA):
             return
         if any(x.has(alpha) for x, _ in self.region.coupled) or not (
             self.is_exact or alpha in self.region.over

@@ -52,11 +52,12 @@ class Region:
     """`space` has all of a claim's parameters and schemes, and its model has their fixed values.
 
     `natural` is each free parameter's own range, as far as the schemes let it go, and `domains` is that within
-    `over`. `coupled` holds the conditions that are no range of one parameter.
+    `over`. `coupled` holds the conditions that are no range of one parameter. A parameter that is `moving` to a
+    limit is left out, with every condition on it.
     """
 
-    def __init__(self, space: Space, over: Over) -> None:
-        self.space, self.model, self.over = space, space.model, over
+    def __init__(self, space: Space, over: Over, moving: sp.Symbol | None = None) -> None:
+        self.space, self.model, self.over, self.moving = space, space.model, over, moving
         fixed = space.model.fixed
         asked = [(substitute(key, fixed), domain) for key, domain in over.items()]
         for key, (value, domain) in zip(over, asked, strict=True):
@@ -66,7 +67,7 @@ class Region:
         used = set(space.parameters).union(*(x.free_symbols for x in fixed.values()))
         for _ in asked:
             used = used.union(*(x.free_symbols for x, _ in asked if x.free_symbols & used))
-        self.natural = {s: domain for s, domain in space.domains.items() if s in used}
+        self.natural = {s: domain for s, domain in space.domains.items() if s in used and s != moving}
         required = [(substitute(expr, fixed), domain) for _, expr, domain in space.constraints]
         required += [(fixed[s.name], domain) for s, domain in space.domains.items() if s.name in fixed]
         self.coupled: list[tuple[sp.Expr, Domain]] = []
@@ -90,20 +91,20 @@ class Region:
                 self.coupled.append((expr, domain))
 
     @classmethod
-    def of(cls, space: Space, over: Over) -> Region:
+    def of(cls, space: Space, over: Over, moving: sp.Symbol | None = None) -> Region:
         """With any parameter fixed whose range has shrunk to a point."""
-        region = cls(space, over)
+        region = cls(space, over, moving)
         single = [
             (symbol, domain.ends[0]) for symbol, domain in region.domains.items() if domain.low == domain.high
         ]
         return region.on(sp.Eq(*single[0], evaluate=False)) if single else region
 
     def on(self, place: sp.Eq) -> Region:
-        return Region.of(self.space.fixing({place.lhs.name: place.rhs}), self.over)
+        return Region.of(self.space.fixing({place.lhs.name: place.rhs}), self.over, self.moving)
 
     def within(self, over: Over) -> Region:
         merged = {key: both(self.over.get(key, domain), domain) for key, domain in over.items()}
-        return Region.of(self.space, {**self.over, **merged})
+        return Region.of(self.space, {**self.over, **merged}, self.moving)
 
     @property
     def ratios(self) -> dict[sp.Expr, Domain]:

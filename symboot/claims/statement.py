@@ -4,25 +4,27 @@ import dataclasses
 import functools
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import sympy as sp
 
 from symboot.algebra.conditions import Condition, conditions_of
 from symboot.errors import InputError
-from symboot.language.parser import BRACKETS, LIMIT_WORD, Parser, vocabulary
+from symboot.language.moving import limit_in
+from symboot.language.parser import BRACKETS, LIMIT_WORD, Parser, vocabulary_with
 from symboot.language.question import with_resamples
 from symboot.language.setup import Setup
 from symboot.language.space import Space
-from symboot.language.values import Count
+from symboot.language.tokens import Token
+from symboot.language.values import Count, Scalar, with_readable
 from symboot.problem.atoms import atoms_in
-from symboot.problem.parameters import alpha
+from symboot.problem.limits import LARGE_ALPHA, Limit
+from symboot.problem.parameters import Point, alpha, substitute
 from symboot.support import display, ordering
 
 ORDERS = ("Theta", "O", "o")
 INEQUALITIES = ("<", "<=", ">", ">=")
-LIMIT = "alpha -> inf"
 _LATEX = {"~": r"\sim", "->": r"\to", "==": "=", "<=": r"\le", ">=": r"\ge", "Theta": r"\Theta"}
 
 
@@ -36,6 +38,7 @@ class Statement:
     gauge: sp.Expr = sp.S.One
     typed_conditions: tuple[Condition, ...] = ()
     """What the text needed in order to have a value, before anything in it cancelled."""
+    limit: Limit = LARGE_ALPHA
 
     @property
     def is_asymptotic(self) -> bool:
@@ -64,7 +67,8 @@ class Statement:
     def needs_its_limit(self) -> bool:
         """Whether it could be about another limit, as O(lam) could be about small λ."""
         symbols = self.gauge.free_symbols
-        return bool(symbols) and alpha not in symbols and not atoms_in(self.gauge)
+        is_ambiguous = bool(symbols) and alpha not in symbols and not atoms_in(self.gauge)
+        return is_ambiguous or self.limit != LARGE_ALPHA
 
     def but(self, relation: str) -> "Statement":
         return dataclasses.replace(self, relation=relation)
@@ -72,10 +76,11 @@ class Statement:
     def with_resamples(self, resamples: Count | None) -> "Statement":
         finite = functools.partial(with_resamples, resamples=resamples)
         conditions = tuple(Condition(finite(x), relation) for x, relation in self.typed_conditions)
-        return Statement(self.relation, finite(self.left), finite(self.right), finite(self.gauge), conditions)
+        left, right, gauge = map(finite, (self.left, self.right, self.gauge))
+        return Statement(self.relation, left, right, gauge, conditions, self.limit)
 
     def _written(self, show: Callable[[sp.Expr], str], word: Callable[[str], str], brackets: str) -> str:
-        left, right = _by_powers(self.left, show), _by_powers(self.right, show)
+        left, right = (_by_powers(side, show, self.limit) for side in (self.left, self.right))
         if self.relation not in ORDERS:
             return f"{left} {word(self.relation)} {right}"
         rest = word(self.relation) + brackets.format(show(self.gauge))
@@ -83,7 +88,7 @@ class Statement:
 
     def __str__(self) -> str:
         text = re.sub(r"\^\((-\d+)\)", r"^\1", self._written(display.text, str, "({})").replace("**", "^"))
-        return f"{text} {LIMIT_WORD} {LIMIT}" if self.needs_its_limit else text
+        return f"{text} {LIMIT_WORD} {self.limit}" if self.needs_its_limit else text
 
     def latex(self) -> str:
         return self._written(display.latex, lambda word: _LATEX.get(word, word), r"\left({}\right)")
@@ -102,21 +107,25 @@ def space_of(links: Sequence[Statement], model: Setup) -> Space:
     )
 
 
-def _by_powers(side: sp.Expr, show: Callable[[sp.Expr], str]) -> str:
-    if not (side.is_Add and side.has(alpha)):
+def _by_powers(side: sp.Expr, show: Callable[[sp.Expr], str], limit: Limit = LARGE_ALPHA) -> str:
+    """With the largest term first."""
+    if not (side.is_Add and side.has(limit.variable)):
         return show(side)
-    terms = sorted(ordering.terms(side), key=lambda term: -sp.Rational(_power_of_alpha(term)))
-    return display.signed_sum(list(map(show, terms)))
+    base, direction = limit.power(sp.S.One)
+
+    def smallness(term: sp.Expr) -> sp.Expr:
+        power = sp.S(term.as_powers_dict().get(base, 0))
+        return direction * power if power.is_Rational else sp.S.Zero
+
+    return display.signed_sum(list(map(show, sorted(ordering.terms(side), key=smallness))))
 
 
-def _power_of_alpha(term: sp.Expr) -> sp.Expr:
-    power = term.as_powers_dict().get(alpha, sp.S.Zero)
-    return power if sp.S(power).is_Rational else sp.S.Zero
-
-
-def parse_claim(text: str, model: Setup) -> list[Statement]:
-    """One statement, or one for each link of a chain such as A <= B < C."""
-    parser = Parser(text, vocabulary(model.problem))
+def parse_claim(text: str, model: Setup, *given: Mapping[str, Scalar]) -> list[Statement]:
+    """One statement, or one for each link of a chain such as A <= B < C. `given` are the values to be set."""
+    known = model.fixed
+    for values in given:
+        known = with_readable(known, values, model.problem.domains)
+    parser = Parser(text, vocabulary_with(model.problem, known))
     left, gauge = parser.sum(), sp.S.One
     relation = parser.accept("~", "->", "==", "=", *INEQUALITIES)
     if relation is None:
@@ -142,44 +151,45 @@ def parse_claim(text: str, model: Setup) -> list[Statement]:
     while relation in INEQUALITIES and (further := parser.accept(*INEQUALITIES)):
         relations.append(further)
         sides.append(parser.sum())
-    has_limit = _read_limit(parser)
+    suffix = _read_limit(parser)
     parser.finish(*sides, gauge)
     pairs = zip(relations, itertools.pairwise(sides), strict=True)
     links = [Statement(each, *pair, gauge, tuple(parser.conditions)) for each, pair in pairs]
-    _require_sense(links, has_limit)
+    space = functools.reduce(Space.fixing, given, space_of(links, model))
+    if suffix is not None:
+        links = [dataclasses.replace(link, limit=limit_in(suffix, space)) for link in links]
+    _require_sense(links, suffix is not None, space.model.fixed)
     return links
 
 
-def _read_limit(parser: Parser) -> bool:
+def _read_limit(parser: Parser) -> list[Token] | None:
     if parser.peek(1).text == LIMIT_WORD:
         parser.accept(",")
     if parser.peek().text != LIMIT_WORD:
-        return False
-    words = []
+        return None
+    tokens = []
     while parser.peek().kind != "end":
-        words.append(parser.take().text)
-    if " ".join(words[1:]).replace("+ ", "").replace("infinity", "inf") != LIMIT:
-        raise InputError(f"the only limit that claims can have is `as {LIMIT}`, not `{' '.join(words)}`")
-    return True
+        tokens.append(parser.take())
+    return tokens[1:]
 
 
-def _require_sense(links: Sequence[Statement], has_limit: bool) -> None:
-    first = links[0]
+def _require_sense(links: Sequence[Statement], has_limit: bool, fixed: Point) -> None:
+    first, variable = links[0], links[0].limit.variable
     if len({link.relation[0] for link in links}) > 1:
         raise InputError("the inequalities of a chain must all point one way; split it into two claims")
-    if first.relation == "->" and (first.right.has(alpha) or atoms_in(first.right)):
+    if first.relation == "->" and (substitute(first.right, fixed).has(variable) or atoms_in(first.right)):
         raise InputError(
-            "a limit cannot depend on alpha, as every quantity does; write A ~ B for a leading term"
+            f"a limit cannot depend on {variable}, as every quantity does; write A ~ B for a leading term"
         )
     if first.gauge == 0:
         raise InputError(f"{first.relation}(0) has no meaning; write A == B for an identity")
     if has_limit and not first.is_asymptotic:
         raise InputError(
-            f"{first.relation} is about every alpha and takes no limit; give alpha a range with `over`,"
+            f"{first.relation} is about every {variable} and takes no limit; give {variable} a range with `over`,"
             " or write ~, -> or O"
         )
     if first.needs_its_limit and not has_limit:
         raise InputError(
-            f"{first.relation}({display.text(first.gauge)}) is ambiguous, since it holds no alpha. Claims are about"
-            f" large alpha: if that is meant, end this one with `as {LIMIT}`; for a bound, write an inequality"
+            f"{first.relation}({display.text(first.gauge)}) is ambiguous, since it holds no alpha. End the claim with"
+            f" its limit, such as `as {LARGE_ALPHA}` or `as lam -> 0`; for a bound, write an inequality"
         )

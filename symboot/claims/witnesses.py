@@ -48,7 +48,7 @@ def _drawn(region: Region, rng: random.Random, reach: float, with_alpha: bool) -
     """A point inside the region, one coordinate after another."""
     coordinates: Coordinates = {}
     for key, domain in region.axes().items():
-        if key == alpha and not with_alpha:
+        if key == alpha and not with_alpha and region.moving is None:
             continue
         for draw in range(DRAWS):
             value = _draw(domain, rng, reach * 2**draw)
@@ -94,7 +94,7 @@ def value_at(expr: sp.Expr, point: Coordinates) -> sp.Expr:
 
 
 def witness(signs: Signs, region: Region, accept: Callable[[Coordinates], bool] = bool) -> Coordinates | None:
-    """A point, without α, that has these signs, and by continuity an open set around it that does."""
+    """A point of the parameters that stay, with these signs; by continuity an open set around it has them too."""
     for point in _candidates(signs, region):
         values = {inside: value_at(inside, point) for inside in signs}
         if all((x * signs[inside]).is_positive for inside, x in values.items()) and (

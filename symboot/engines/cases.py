@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+import sympy as sp
+
 from symboot.engines.choice import engine_for
 from symboot.errors import SymbootError
 from symboot.language.question import Question
@@ -40,7 +42,7 @@ def _cases(
         (question, {**over, split.key: both(known or side, side)}, condition)
         for condition, side in split.sides().items()
     )
-    between = [
+    between: list[tuple[Question, Over, sp.Rel]] = [
         (question.fixing({place.lhs.name: place.rhs}), over, split.equality)
         for place in split.places
         if place.lhs.is_Symbol

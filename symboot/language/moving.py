@@ -8,7 +8,7 @@ from symboot.language.space import Space
 from symboot.language.tokens import Token, tokenize
 from symboot.language.values import named, symbolic
 from symboot.problem.limits import LARGE_ALPHA, Limit
-from symboot.problem.parameters import substitute
+from symboot.problem.parameters import Point, substitute
 
 SIDES = {"+": 1, "-": -1}
 
@@ -63,9 +63,9 @@ def _is_inside(point: sp.Expr, low: sp.Expr, high: sp.Expr) -> bool:
     return not ((point - low).is_extended_negative or (high - point).is_extended_negative)
 
 
-def require_reachable(limit: Limit, ranges: Over) -> None:
+def require_reachable(limit: Limit, ranges: Over, fixed: Point) -> None:
     variable = limit.variable
-    if any(key.has(variable) and not key.is_Symbol for key in ranges):
+    if any(substitute(key, fixed).has(variable) and not key.is_Symbol for key in ranges):
         raise InputError(f"this is about {limit}, so no ratio or product with {variable} can have a range")
     if variable in ranges:
         low, high = ranges[variable].ends

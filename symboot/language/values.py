@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Collection, Mapping, Sequence, Set
@@ -108,8 +109,18 @@ def untangled(values: Point) -> dict[str, sp.Expr]:
     return values
 
 
+def with_readable(fixed: Point, given: Mapping[str, Values], domains: Domains) -> dict[str, sp.Expr]:
+    """With each text that can be read on its own, for the new parameters in it. The others may need those."""
+    values = dict(fixed)
+    for name, value in given.items() if isinstance(given, Mapping) else ():
+        with contextlib.suppress(InputError):
+            values |= {name: symbolic(name, value, domains)} if isinstance(value, str) else {}
+    return values
+
+
 def fixed_with(fixed: Point, given: Mapping[str, Values], domains: Domains) -> dict[str, sp.Expr]:
-    domains = {symbol: POSITIVE for x in fixed.values() for symbol in x.free_symbols} | dict(domains)
+    brought = (symbol for x in with_readable(fixed, given, domains).values() for symbol in x.free_symbols)
+    domains = dict(domains) | {symbol: POSITIVE for symbol in brought if symbol not in domains}
     by_name = {symbol.name: domain for symbol, domain in domains.items()}
     new = {name: symbolic(name, value, domains) for name, value in named(given, by_name, fixed).items()}
     values = untangled({**fixed, **new})

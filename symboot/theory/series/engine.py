@@ -15,6 +15,7 @@ from symboot.problem.atoms import Atom, Placeholder
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
+from symboot.theory.ridge.unpenalised import Regime, Unpenalised
 
 # Far more than a whole report needs. Each factor that a field has met also lengthens its later sums.
 MOST_ATOMS, MOST_FACTORS = 1000, 100
@@ -36,8 +37,6 @@ class SeriesEngine(ABC):
 
     def __init__(self, problem: Problem, fixed: Point, field: Field, limit: Limit = LARGE_ALPHA) -> None:
         self.problem, self.fixed, self.field, self.limit = problem, fixed, field, limit
-        self.thresholds: list[sp.Eq] = []
-        """Values of the other parameters at which its expansions take another form."""
         self.atom = functools.cache(self._atom)
 
     @property
@@ -71,6 +70,14 @@ class SeriesEngine(ABC):
     @abstractmethod
     def vanishes(self, formula: sp.Expr) -> bool:
         """Whether `formula` is provably zero everywhere near the limit."""
+
+    def regime(self, whole: Unpenalised) -> Regime:
+        """The side of its threshold that each unpenalised fit is on, near the limit."""
+        return {}
+
+    def thresholds(self, formula: sp.Expr) -> list[sp.Eq]:
+        """Values of the other parameters at which the expansion takes another form."""
+        return []
 
     def expand(self, formula: sp.Expr) -> LazySeries:
         """The series of what `with_values` gave."""

@@ -18,6 +18,7 @@ from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
 from symboot.support.exclusive import exclusive
+from symboot.theory.ridge.unpenalised import Unpenalised
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.results import Rate, Series
 
@@ -97,9 +98,16 @@ class Expansion:
             ):
                 raise self.limit.missing_side()
 
-    @property
+    @exclusive
     def thresholds(self) -> list[sp.Eq]:
-        return self._engine.thresholds
+        return self._engine.thresholds(self._set)
+
+    @exclusive
+    def power_of_lam(self, formula: sp.Expr) -> Fraction:
+        """For ridge at λ = 0, the power of λ that another formula starts with, near the limit."""
+        whole = Unpenalised(formula, self._engine.fixed, self.bounds)
+        first = whole.leading(self._engine.regime(whole))
+        return first.power if first else Fraction(0)
 
     def _expand(self) -> LazySeries:
         try:

@@ -34,7 +34,7 @@ class OpenSignError(NoAnswerError):
             *margin.free_symbols, as_Add=True
         )
         scale, self.key = sp.factor_terms(rest).as_independent(*margin.free_symbols, as_Add=False)
-        self.threshold = factored(-constant / scale)
+        self.threshold = sp.factor(sp.cancel(-constant / scale))
         self.equality = sp.Eq(self.key, self.threshold, evaluate=False)
         super().__init__(
             f"the expansion differs on the two sides of {display.text(self.equality)}; choose one with `over`"
@@ -67,10 +67,15 @@ class MovingSeries(SeriesEngine):
             return 0
         if power % 2 and not self.limit.side:
             raise self.limit.missing_side()
-        signs = (self._sign_of_factor(factor) for factor in sp.Mul.make_args(coefficient.expr()))
-        result = math.prod(signs)
-        self.thresholds += zeros(coefficient.expr(), self.field.bounds)
-        return result
+        return math.prod(map(self._sign_of_factor, sp.Mul.make_args(coefficient.expr())))
+
+    def thresholds(self, formula: sp.Expr) -> list[sp.Eq]:
+        firsts = (self.size(expr).coefficient.expr() for expr in self._deciding(formula))
+        return [place for first in firsts for place in zeros(first, self.field.bounds)]
+
+    def _deciding(self, formula: sp.Expr) -> list[sp.Expr]:
+        """What the form of the expansion depends on, by its size."""
+        return list(self.fixed.values())
 
     def _sign_of_factor(self, factor: sp.Expr) -> int:
         bounds = self.field.bounds

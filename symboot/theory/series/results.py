@@ -8,7 +8,8 @@ from typing import Any
 import sympy as sp
 
 from symboot.algebra.field import Element
-from symboot.algebra.signs import Bounds, zeros
+from symboot.algebra.radicals import zeros_with_roots
+from symboot.algebra.signs import Bounds
 from symboot.errors import InputError
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.support import display
@@ -177,7 +178,7 @@ class Rate(display.Displayable):
     @functools.cached_property
     def vanishes_at(self) -> list[sp.Eq]:
         """Where the coefficient is zero, so that the rate is faster."""
-        return zeros(self.coefficient, self._bounds)
+        return zeros_with_roots(self.coefficient, self._bounds)
 
     @property
     def expr(self) -> sp.Expr:

@@ -11,7 +11,7 @@ from symboot.problem.parameters import Point, alpha, substitute
 from symboot.theory.ridge import constants
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.root import Part, Root, roots_in
-from symboot.theory.ridge.unpenalised import MOST_MOMENTS, Unpenalised, inverse_moment_symbol
+from symboot.theory.ridge.unpenalised import MOST_MOMENTS, Regime, Unpenalised, inverse_moment_symbol
 from symboot.theory.series.balance import Balance
 from symboot.theory.series.engine import InfiniteError
 from symboot.theory.series.moving import MovingSeries
@@ -38,11 +38,24 @@ class RidgeLimit(MovingSeries):
     def with_values(formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
         return formula  # λ = 0 is a limit, which depends on the side of each threshold
 
+    def regime(self, whole: Unpenalised) -> Regime:
+        return {root: self.sign(whole.margins[root]) for root in _simplest_first(whole.roots)}
+
+    def _deciding(self, formula: sp.Expr) -> list[sp.Expr]:
+        whole = Unpenalised(formula, self.fixed, self.field.bounds)
+        deciding = [*self.fixed.values(), *whole.margins.values()]
+        for root in roots_in(whole.closed):
+            deciding += root.law.args
+            if (
+                root not in whole.roots
+                and self.size(root.penalty).power > 0 <= self.size(whole.alpha * root.law.moment(1)).power
+            ):
+                deciding.append(whole.alpha * root.law.kept - 1)
+        return deciding
+
     def _closed(self, formula: sp.Expr) -> sp.Expr:
         whole = Unpenalised(formula, self.fixed, self.field.bounds)
-        power, closed = whole.limit(
-            {root: self.sign(whole.margins[root]) for root in _simplest_first(whole.roots)}
-        )
+        power, closed = whole.limit(self.regime(whole))
         if power < 0:
             raise InfiniteError(f"the expression is infinite at lam = 0 as {self.limit}")
         named = (
