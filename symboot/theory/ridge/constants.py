@@ -3,7 +3,6 @@
 import mpmath
 import sympy as sp
 
-from symboot.algebra.balls import BITS_PER_DIGIT
 from symboot.problem.weights import WeightLaw
 from symboot.support.exclusive import exclusive
 from symboot.theory.ridge.explicit import RootFunction, law_function
@@ -29,13 +28,6 @@ class _Mean(RootFunction):
             rule = zip(*law.rule(places + 3), strict=True)
             total = mpmath.fsum(weight * cls.integrand(p, *numbers) for p, weight in rule if p)
         return total if digits else float(total)
-
-    def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        if self.free_symbols:
-            return None
-        digits = int(prec / BITS_PER_DIGIT) + 3
-        args = [arg if arg.is_Rational else sp.Rational(arg.evalf(digits + 5)) for arg in self.args]
-        return sp.Float(self._value(args, digits), precision=prec)
 
 
 class _Saturation(_Mean):

@@ -24,6 +24,7 @@ from symboot.theory.ridge.numbers import value_at
 from symboot.theory.ridge.root import Root, parts_in, roots_in
 from symboot.theory.ridge.unpenalised import Regime, Unpenalised
 
+BITS_A_STEP = 64  # SymPy asks for one value at many precisions near each other
 _WORDS = {"**": "to", "*": "times", "/": "over", "+": "plus", "-": "minus", "(": "of", ")": "end"}
 
 
@@ -52,10 +53,11 @@ class RootFunction(sp.Function):
         return value_at(Root(cls.law)[cls.part], dict(zip(names, args, strict=True)), digits)
 
     def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        if self.free_symbols or not (self.args[0].is_positive and self.args[1].is_nonnegative):
+        if self.free_symbols or not (
+            self.args[0].is_positive and all(x.is_nonnegative for x in self.args[1:2])
+        ):
             return None
-        args = [sp.Rational(arg) if arg.is_Float else arg for arg in self.args]
-        return sp.Float(self._value(args, int(prec / BITS_PER_DIGIT) + 3), precision=prec)
+        return sp.Float(_to_bits(self, BITS_A_STEP * (prec // BITS_A_STEP + 1)), precision=prec)
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         name = f"{self.part}^{{{fit_latex(Fit(self.law))}}}"
@@ -68,6 +70,12 @@ class RootFunction(sp.Function):
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return _call, (self.law, self.part, type(self).__base__, *self.args)
+
+
+@functools.lru_cache(maxsize=1024)
+def _to_bits(call: RootFunction, bits: int) -> mpmath.mpf:
+    digits = int(bits / BITS_PER_DIGIT) + 3
+    return call._value([sp.Rational(x) if x.is_Float else x for x in call.args], digits)
 
 
 # Equal calls must be of one class for as long as any expression holds it, and no longer.
