@@ -41,6 +41,7 @@ def point_inside(bounds: Bounds) -> dict[sp.Expr, sp.Expr]:
 
 class FieldOfConstants(Field):
     def __init__(self, generators: Sequence[sp.Expr], extensible: bool = True, bounds: Bounds = ()) -> None:
+        """It is extensible even if the formulas are rational, since their expansions need not be."""
         self._radicands: dict[int, fmpq_mpoly] = {}
         self._relations: list[fmpq_mpoly] = []
         self._values: dict[tuple[int, int], fmpq] = {}

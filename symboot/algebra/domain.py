@@ -1,4 +1,4 @@
-"""Intervals with exact ends."""
+"""Intervals with exact ends, and conditions that narrow them."""
 
 import functools
 import itertools
@@ -62,3 +62,46 @@ class Domain:
         if self.low == -math.inf:
             return "finite"
         return f"{'at least' if self.includes_low else 'greater than'} {float(self.low):g}"
+
+
+class EmptyError(InputError):
+    """No parameters meet every condition."""
+
+
+def both(one: Domain, other: Domain) -> Domain:
+    low, high = max(one.ends[0], other.ends[0]), min(one.ends[1], other.ends[1])
+    includes_low, includes_high = (bool(one.holds(end) & other.holds(end)) for end in (low, high))
+    return Domain(low, high, includes_low, includes_high, typical=one.typical)
+
+
+def solved(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, Domain] | None:
+    """The same condition as a range of a parameter, if `expr` is linear in one, or in its reciprocal."""
+    if expr.is_Symbol:
+        return expr, domain
+    if len(expr.free_symbols) != 1:
+        return None
+    (symbol,) = expr.free_symbols
+    offset, rest = expr.as_independent(symbol, as_Add=True)
+    slope, power = rest.as_coeff_exponent(symbol)
+    if abs(power) != 1 or slope.has(symbol) or not slope.is_number:
+        return None
+    ends = [((end - offset) / slope, bool(domain.holds(end))) for end in domain.ends]
+    if power == -1:
+        ends = [(1 / end, closed) if end > 0 else (sp.oo, False) for end, closed in ends]
+    (low, includes_low), (high, includes_high) = sorted(ends, key=lambda end: end[0])
+    return symbol, Domain(low, high, includes_low, includes_high)
+
+
+def narrow(domains: dict[sp.Expr, Domain], expr: sp.Expr, domain: Domain) -> bool:
+    """Impose the condition, if it is a range of one symbol or holds anyway. Otherwise the answer is false."""
+    if not expr.free_symbols:
+        if not (expr.is_finite and domain.holds(expr)):
+            raise EmptyError(f"a value of {expr} is set where it must be {domain}")
+    elif alone := solved(expr, domain):
+        symbol = alone[0]
+        domains[symbol] = within = both(domains.get(symbol, alone[1]), alone[1])
+        if within.low > within.high or (within.low == within.high and not within.includes_low):
+            raise EmptyError(f"no value of {symbol} is left, since {expr} must be {domain}")
+    else:
+        return False
+    return True

@@ -108,6 +108,7 @@ class LazySeries:
         """The same series in the finer steps β^(1/q)."""
         if q > MAX_RAMIFICATION:
             raise NoAnswerError(f"powers in steps finer than 1/{MAX_RAMIFICATION} are not supported")
+        assert q % self.q == 0
         n, zero = q // self.q, self.field.zero
         if n == 1:
             return self

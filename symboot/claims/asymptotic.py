@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from symboot.algebra.domain import both
 from symboot.algebra.moments import J, known_sign
 from symboot.algebra.signs import sign
 from symboot.api.quantity import Quantity
@@ -17,7 +18,6 @@ from symboot.claims.statement import ORDERS, Statement
 from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
 from symboot.engines.choice import engine_for
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, SymbootError
-from symboot.language.ranges import both
 from symboot.problem.atoms import atoms_in
 from symboot.problem.parameters import POSITIVE, Domain, lam, rho, substitute
 from symboot.support import display

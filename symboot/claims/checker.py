@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symboot.algebra.domain import EmptyError
 from symboot.api.model import Model, as_model
 from symboot.claims import witnesses
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.identity import Identity
 from symboot.claims.inequality import Inequality
-from symboot.claims.region import EmptyError, Over, Place, Region
+from symboot.claims.region import Over, Place, Region
 from symboot.claims.statement import Statement, chain_latex, parse_claim, space_of
 from symboot.claims.verdict import (
     PROVED,
@@ -191,7 +192,10 @@ def _on_each_side(statement: Statement, region: Region, split: OpenSignError) ->
     )
     if verdict.holds:
         places = [place for each in findings.values() for place in each.exceptions]
-        reason = f"on each side of {display.text(split.equality)}, {verdict.reason}"
+        reasons = {side: each.verdict.reason for side, each in findings.items()}
+        reason = "; ".join(f"if {side}, {why}" for side, why in reasons.items())
+        if len({*reasons.values()}) == 1:
+            reason = f"on each side of {display.text(split.equality)}, {verdict.reason}"
         return _Finding(verdict.but(reason=reason), places + _exceptions(statement, region, split.places))
     false = {side: each.verdict for side, each in findings.items() if each.verdict.verdict == REFUTED}
     regions = [f"{side} and ({each.region})" if each.region else side for side, each in false.items()]

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
+from symboot.algebra.domain import EmptyError, both, narrow
 from symboot.algebra.signs import Bounds
 from symboot.errors import InputError
-from symboot.language.ranges import Over, both
+from symboot.language.ranges import Over, key_with
 from symboot.language.setup import Setup
 from symboot.language.space import Space
 from symboot.problem.parameters import Domain, substitute
@@ -17,28 +18,6 @@ from symboot.problem.parameters import Domain, substitute
 Coordinates = dict[sp.Expr, sp.Expr]
 Place = frozenset[sp.Eq]
 """A thin set: equations that hold together."""
-
-
-class EmptyError(InputError):
-    """No parameters meet every condition."""
-
-
-def _solved(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, Domain] | None:
-    """The same condition as a range of a parameter, if `expr` is linear in one, or in its reciprocal."""
-    if expr.is_Symbol:
-        return expr, domain
-    if len(expr.free_symbols) != 1:
-        return None
-    (symbol,) = expr.free_symbols
-    offset, rest = expr.as_independent(symbol, as_Add=True)
-    slope, power = rest.as_coeff_exponent(symbol)
-    if abs(power) != 1 or slope.has(symbol) or not slope.is_number:
-        return None
-    ends = [((end - offset) / slope, bool(domain.holds(end))) for end in domain.ends]
-    if power == -1:
-        ends = [(1 / end, closed) if end > 0 else (sp.oo, False) for end, closed in ends]
-    (low, includes_low), (high, includes_high) = sorted(ends, key=lambda end: end[0])
-    return symbol, Domain(low, high, includes_low, includes_high)
 
 
 def margins(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
@@ -59,7 +38,7 @@ class Region:
     def __init__(self, space: Space, over: Over, moving: sp.Symbol | None = None) -> None:
         self.space, self.model, self.over, self.moving = space, space.model, over, moving
         fixed = space.model.fixed
-        asked = [(substitute(key, fixed), domain) for key, domain in over.items()]
+        asked = [(key_with(key, fixed), domain) for key, domain in over.items()]
         for key, (value, domain) in zip(over, asked, strict=True):
             if value.is_number and not (value.is_finite and domain.holds(value)):
                 raise EmptyError(f"{key} must be {domain}, but the values that are set make it {value}")
@@ -77,17 +56,7 @@ class Region:
 
     def _narrow(self, domains: dict[sp.Symbol, Domain], conditions: Sequence[tuple[sp.Expr, Domain]]) -> None:
         for expr, domain in conditions:
-            if not expr.free_symbols:
-                if not (expr.is_finite and domain.holds(expr)):
-                    raise EmptyError(f"a value of {expr} is set where it must be {domain}")
-            elif not expr.free_symbols <= set(domains):
-                continue
-            elif solved := _solved(expr, domain):
-                symbol = solved[0]
-                domains[symbol] = within = both(domains[symbol], solved[1])
-                if within.low > within.high or (within.low == within.high and not within.includes_low):
-                    raise EmptyError(f"no value of {symbol} is left, since {expr} must be {domain}")
-            else:
+            if expr.free_symbols <= set(domains) and not narrow(domains, expr, domain):
                 self.coupled.append((expr, domain))
 
     @classmethod

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 
 import sympy as sp
 
+from symboot.algebra.domain import EmptyError, both
 from symboot.engines.choice import engine_for
 from symboot.errors import SymbootError
 from symboot.language.question import Question
-from symboot.language.ranges import Over, both
+from symboot.language.ranges import Over
 from symboot.problem.limits import Limit
 from symboot.theory.series.cases import Conditions, RateCases, Result, SeriesCases, said
 from symboot.theory.series.expansion import Expansion
@@ -34,6 +35,8 @@ def _cases(
     except OpenSignError as error:
         split = error
     except SymbootError as error:
+        if given and isinstance(error, EmptyError):
+            return
         if given:
             raise type(error)(f"if {said(given)}: {error} (`over` can leave this case out)") from None
         raise
@@ -43,9 +46,13 @@ def _cases(
         for condition, side in split.sides().items()
     )
     between: list[tuple[Question, Over, sp.Rel]] = [
-        (question.fixing({place.lhs.name: place.rhs}), over, split.equality)
+        (
+            question.fixing({place.lhs.name: place.rhs}),
+            over,
+            split.equality if len(split.places) == 1 else place,
+        )
         for place in split.places
         if place.lhs.is_Symbol
     ]
-    for there, ranges, condition in (below, *between[:1], above):
+    for there, ranges, condition in (below, *between, above):
         yield from _cases(there, ranges, limit, read, (*given, condition))

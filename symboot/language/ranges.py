@@ -11,6 +11,7 @@ from symboot.errors import InputError
 from symboot.language.space import Space
 from symboot.language.tokens import canonical_name
 from symboot.language.values import Scalar, named, symbolic
+from symboot.problem.parameters import Point, substitute
 
 WIDEST = 1e100
 
@@ -54,7 +55,7 @@ def _range(key: sp.Expr, ends: Sequence[Scalar], domain: Domain) -> Domain:
     return Domain(low, high, bool(domain.holds(low)), bool(domain.holds(high)))
 
 
-def both(one: Domain, other: Domain) -> Domain:
-    low, high = max(one.ends[0], other.ends[0]), min(one.ends[1], other.ends[1])
-    includes_low, includes_high = (bool(one.holds(end) & other.holds(end)) for end in (low, high))
-    return Domain(low, high, includes_low, includes_high, typical=one.typical)
+def key_with(key: sp.Expr, fixed: Point) -> sp.Expr:
+    """What a range is of, once values are set. On its own threshold, a sum must be seen to cancel."""
+    value = substitute(key, fixed)
+    return value if value == key or not value.has(sp.Add) else sp.cancel(value)

@@ -59,3 +59,16 @@ def test_a_threshold_needs_a_side():
 
 def test_other_models_never_use_the_series_at_a_fixed_penalty():
     assert sb.check("bias2_true -> 0", "logistic", lam="kappa*alpha").verdict == "undecided"
+
+
+def test_a_limit_with_a_parameter_in_it_stays_in_range():
+    claim = "var_true = O(1) as lam -> Delta - 2"
+    with pytest.raises(sb.InputError, match="give Delta a range"):
+        sb.check(claim, alpha=1, over={"Delta": [1, 3]})
+    assert sb.check(claim, alpha=1, over={"Delta": [2, 3]}).exceptions == ("Delta = 2",)
+
+
+def test_a_proof_gives_the_term_on_each_side():
+    reason = sb.check("var_jk = Theta(1) as lam -> 0").reason
+    assert "if alpha < 1" in reason and "if alpha > 1" in reason
+    assert sb.check("var(m_of_n(c)) = O(1) as lam -> 0", Delta=1, rho=1).verdict == "proved"

@@ -296,7 +296,7 @@ def test_every_mutant_of_a_true_claim_is_refuted(text, mutation, k, leading_only
         ("0 < var_true > 1", {}, "point one way"),
         ("var_pb -> 2*var_true", {}, "write A ~ B"),
         ("var_true = O(lam)", {"over": {"lam": [0, 0.001]}}, "ambiguous"),
-        ("var_true = O(lam) as lam -> 0", {}, "only limit"),
+        ("var_true = O(lam) as lam", {}, "write a limit"),
         ("var_jk >= var_true as alpha -> inf", {}, "takes no limit"),
         ("var_ss == var_jk", {"r": 1, "resamples": 10}, "jackknife has no B"),
         ("var_ss ~ var_jk", {"model": sb.Ridge(r=1), "resamples": 10}, "jackknife has no B"),

@@ -205,3 +205,18 @@ def test_limits_in_threads():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(text, range(1, 9))) == list(map(text, range(1, 9)))
+
+
+def test_a_threshold_inherits_the_ranges_of_its_parameters():
+    rate = RIDGE["var_pb - var_ss"].rate(limit="lam -> 0", over={"alpha": [2, 3]}, Delta=1, rho=1)
+    assert [case.exponent for case in rate.cases.values()] == [0, sp.Rational(-1, 2), 0]
+
+
+def test_each_root_of_a_threshold_is_a_case():
+    rate = RIDGE.var_true.rate(limit="lam -> 0", alpha="3 + Delta^2 - 3*Delta")
+    assert {case.coefficient for case in rate.cases.values() if case.exponent} == {sp.S.Half, 1}
+
+
+def test_two_spellings_of_a_law_share_their_constants():
+    gap = RIDGE["v(weights(1: 1/2, 2: 1/2)) - v(weights(2: 1/2, 1: 1/2))"]
+    assert gap.series(1, limit="lam -> 0", alpha=2).is_zero

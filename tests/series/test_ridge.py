@@ -120,7 +120,7 @@ def test_symbolic_moments_give_just_the_orders_they_determine():
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("var_true", {"lam": "1/alpha"}, "depends on alpha"),
+        ("var_true", {"lam": "-1/alpha"}, "must be at least 0"),
         ("var_true", {"alpha": 2}, "cannot be set"),
         ("var_true", {"order": 1000}, "from 0 to 60"),
         ("log(var_true)", {}, "log\\(alpha\\)"),

@@ -11,7 +11,9 @@ A law with finitely many values needs none of these series: its mean is a sum.
 """
 
 import functools
+import itertools
 import math
+from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -21,7 +23,7 @@ from symboot.algebra.field import Element
 from symboot.algebra.lazy import LazySeries
 from symboot.errors import UnsupportedError
 from symboot.problem.parameters import alpha, substitute
-from symboot.problem.weights import PoissonCounts
+from symboot.problem.weights import Discrete, PoissonCounts
 from symboot.theory.ridge import constants
 from symboot.theory.ridge.root import Root
 from symboot.theory.series.moving import MovingSeries, Size
@@ -49,8 +51,17 @@ def _binomial(k: int, n: int) -> int:
     return (-1) ** n * math.comb(k + n - 1, n)
 
 
+def _stiffness(engine: MovingSeries, root: Root) -> Size:
+    return engine.size(root.penalty + substitute(alpha, engine.fixed) * root.law.moment(1))
+
+
+def may_interpolate(engine: MovingSeries, root: Root) -> bool:
+    """Whether the penalty vanishes while α·E[p] stays finite, so that the sign of αP − 1 decides."""
+    return engine.size(root.penalty).power > 0 and _stiffness(engine, root).power >= 0
+
+
 class Balance:
-    """`v` is the root's series, and `saturation(k)` that of αE[xᵏ]."""
+    """`v` is the root's series, and `leverage(k)` that of αE[xᵏ]."""
 
     def __init__(self, engine: MovingSeries, root: Root) -> None:
         self._engine, self._root, self._law, self._field = engine, root, root.law, engine.field
@@ -69,7 +80,7 @@ class Balance:
         self.v = LazySeries(self._field, self._low, self._coefficient, q=self._q)
         self._means_at_root = functools.cache(lambda: self._means(self.v))
 
-    def saturation(self, k: int) -> LazySeries:
+    def leverage(self, k: int) -> LazySeries:
         return self._run(self._alpha) * self._means_at_root()(k)
 
     def _unsupported(self, why: str) -> UnsupportedError:
@@ -79,11 +90,11 @@ class Balance:
         return -self._step((k - self._low).bit_length() - 1)[k] if k > self._low else self._first
 
     def _newton_step(self, doublings: int) -> LazySeries:
-        count, size = 2**doublings, self._run(self._alpha)
+        count, samples = 2**doublings, self._run(self._alpha)
         v = LazySeries(self._field, self._low, self.v.__getitem__, self._low + count, self._q)
         means = self._means(v)
-        left = self._run(self._root.penalty) * v + size * means(1)
-        residual, slope = left - self._one, left - size * means(2)
+        left = self._run(self._root.penalty) * v + samples * means(1)
+        residual, slope = left - self._one, left - samples * means(2)
         # The terms that are known to cancel are not looked at, which also imposes the equation of v₀.
         start = int(slope.first_power("the slope of a fit's equation") * self._q) + count
         return v * (LazySeries(self._field, start, residual.__getitem__, q=self._q) / slope)
@@ -99,15 +110,14 @@ class Balance:
 
     def _first_term(self) -> Size:
         engine, law = self._engine, self._law
-        stiffness = engine.size(self._root.penalty + self._alpha * law.moment(1))
+        stiffness = _stiffness(engine, self._root)
         if stiffness.power < 0:
             return Size(-stiffness.power, stiffness.coefficient.inverse())
         if self._moves and not (self._support or self._is_sparse):
             raise self._unsupported("its own parameter moves while v does not vanish")
         margin = self._alpha * law.kept - 1
-        if engine.size(self._root.penalty).power <= 0 or (engine.sign(margin), engine.size(margin).power) == (
-            1,
-            0,
+        if not may_interpolate(engine, self._root) or (
+            engine.sign(margin) == 1 and engine.size(margin).power == 0
         ):
             return Size(Fraction(0), self._limiting_root())
         power, w = self._interpolating(margin)
@@ -165,10 +175,15 @@ class Balance:
                 b + (b if lam.is_zero() else self._sqrt(b**2 + (field(value) * lam).scaled(4)))
             )
         limiting = type(law)(*(self._limit(argument).expr() for argument in law.args))
+        if limiting.support:  # two spellings of a law share their root
+            shares: Counter[sp.Expr] = Counter()
+            for p, share in limiting.support:
+                shares[p] += share
+            limiting = Discrete(*itertools.chain(*sorted(shares.items(), key=str)))
         v = field(constants.root(limiting, self._limit(self._alpha).expr(), lam.expr()))
         if masses:
-            shares = (mass * field(p) * v / (field.one + field(p) * v) for p, mass in masses.items())
-            field.relate(sum(shares, lam * v - field.one))
+            terms = (mass * field(p) * v / (field.one + field(p) * v) for p, mass in masses.items())
+            field.relate(sum(terms, lam * v - field.one))
         return v
 
     def _means(self, v: LazySeries) -> Means:
@@ -189,14 +204,12 @@ class Balance:
             )
         if self._power > 0:
             mean, powers = self._engine.size(law.moment(1)).power, _powers(v)
-            # Each moment is larger than the last by at most the mean, for the one law whose moments may grow.
-            step = self._power + min(mean, 0)
             if self._moves and not isinstance(law, PoissonCounts):
                 raise self._unsupported("its moments move")
             return lambda k: summed(
                 lambda n: _scaled(run(law.moment(k + n)) * powers(k + n), _binomial(k, n)),
-                mean + self._power + (k - 1) * step,
-                step,
+                mean + k * self._power,
+                self._power,
             )
         if self._is_sparse:
             ratio, order = law.args[0], self._engine.size(law.args[0]).power
@@ -228,8 +241,8 @@ class Balance:
 
     def _saturation(self, k: int) -> LazySeries:
         """Mₖ. The limiting equation gives M₁."""
-        if k == 1 and not (size := self._limit(self._alpha)).is_zero():
+        if k == 1 and not (samples := self._limit(self._alpha)).is_zero():
             return LazySeries.monomial(
-                (self._field.one - self._limit(self._root.penalty) * self._first) / size
+                (self._field.one - self._limit(self._root.penalty) * self._first) / samples
             )
         return LazySeries.monomial(self._field(constants.saturation(self._law, k, self._first.expr())))

@@ -8,11 +8,13 @@ from fractions import Fraction
 import sympy as sp
 
 from symboot.algebra.conditions import divisors_of
+from symboot.algebra.domain import EmptyError, both, narrow
 from symboot.algebra.field import Element, FieldFullError, is_rational
 from symboot.algebra.lazy import LazySeries, LogarithmError
 from symboot.algebra.moments import J
 from symboot.algebra.signs import Bounds
 from symboot.errors import DIVIDES_BY_ZERO, InputError, NoAnswerError
+from symboot.language.ranges import key_with
 from symboot.problem.atoms import atoms_in
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
@@ -37,6 +39,18 @@ def _engine(
     return kind(problem, dict(fixed), kind.field_type(generators, extensible, bounds), limit)
 
 
+def _of_the_others(bounds: Bounds, fixed: Point, limit: Limit) -> Bounds:
+    """The ranges of what stays symbolic. That of a fixed parameter passes to those in its value."""
+    domains = {key: domain for key, domain in bounds if key.is_Symbol and key.name not in fixed}
+    for key, domain in [bound for bound in bounds if bound[0] not in domains]:
+        value = key_with(key, fixed)
+        if not value.has(limit.variable) and not narrow(domains, value, domain):
+            domains[value] = both(domains.get(value, domain), domain)
+        if any(each.low == each.high for each in domains.values()):
+            raise EmptyError(f"the range of {key} leaves another parameter one value only; set that instead")
+    return tuple(bound for bound in domains.items() if bound[0] != limit.variable)
+
+
 class Expansion:
     """`bounds` lists the parameters that stay symbolic, each with the interval that decides signs."""
 
@@ -53,8 +67,7 @@ class Expansion:
         if (name := limit.variable.name) in fixed:
             raise InputError(f"a series is taken as {limit}, so {name} cannot be set")
         self.limit = limit = dataclasses.replace(limit, point=substitute(limit.point, fixed))
-        keys = ((substitute(key, fixed), domain) for key, domain in bounds)
-        self.bounds = tuple((key, x) for key, x in keys if key.free_symbols and not key.has(limit.variable))
+        self.bounds = _of_the_others(bounds, fixed, limit)
         arguments = [arg for atom in atoms_in(formula) for fit in atom.fits for arg in fit.weights.args]
         self._set = kind.with_values(formula, fixed, self.bounds)
         if self._set.has(sp.zoo, sp.nan):

@@ -7,12 +7,12 @@ import sympy as sp
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.signs import Bounds
 from symboot.problem.atoms import Atom
-from symboot.problem.parameters import Point, alpha, substitute
+from symboot.problem.parameters import POSITIVE, Point, alpha, substitute
 from symboot.theory.ridge import constants
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.root import Part, Root, roots_in
 from symboot.theory.ridge.unpenalised import MOST_MOMENTS, Regime, Unpenalised, inverse_moment_symbol
-from symboot.theory.series.balance import Balance
+from symboot.theory.series.balance import Balance, may_interpolate
 from symboot.theory.series.engine import InfiniteError
 from symboot.theory.series.moving import MovingSeries
 
@@ -44,12 +44,12 @@ class RidgeLimit(MovingSeries):
     def _deciding(self, formula: sp.Expr) -> list[sp.Expr]:
         whole = Unpenalised(formula, self.fixed, self.field.bounds)
         deciding = [*self.fixed.values(), *whole.margins.values()]
+        variable = self.limit.variable
+        ends = self.problem.domains.get(variable, POSITIVE).ends
+        deciding += (variable - end for end in ends if end.is_finite)
         for root in roots_in(whole.closed):
             deciding += root.law.args
-            if (
-                root not in whole.roots
-                and self.size(root.penalty).power > 0 <= self.size(whole.alpha * root.law.moment(1)).power
-            ):
+            if root not in whole.roots and may_interpolate(self, root):
                 deciding.append(whole.alpha * root.law.kept - 1)
         return deciding
 
@@ -68,7 +68,7 @@ class RidgeLimit(MovingSeries):
 
     def expand(self, formula: sp.Expr) -> LazySeries:
         for symbol, domain in self.problem.domains.items():
-            self.require_inside(symbol.name, self.fixed.get(symbol.name, sp.S.One), domain)
+            self.require_inside(symbol.name, substitute(symbol, self.fixed), domain)
         closed = self._closed(formula)
         for root in _simplest_first(roots_in(closed)):
             if root not in self._balances:
@@ -82,6 +82,6 @@ class RidgeLimit(MovingSeries):
         assert isinstance(atom, Part)
         root, balance = atom.root, self._balances[atom.root]
         if atom.part == "v" or atom.power:
-            return balance.saturation(atom.power) if atom.power else balance.v
+            return balance.leverage(atom.power) if atom.power else balance.v
         part = 1 - root["T"] if atom.part == "slack" else root.parts(root["v"], root["T"])[atom.symbol]
         return self.run(substitute(part, self.fixed))
