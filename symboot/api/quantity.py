@@ -208,6 +208,7 @@ class Quantity(Question):
         self,
         *,
         series: int | None = None,
+        limit: str | None = None,
         simulate: int | Mapping[str, Values] | None = None,
         resamples: Count | None = None,
         ax: Axes | None = None,
@@ -221,4 +222,6 @@ class Quantity(Question):
         """
         from symboot.api.views.plotting import plot
 
-        return plot(self, series=series, simulate=simulate, resamples=resamples, ax=ax, **parameters)
+        return plot(
+            self, series=series, limit=limit, simulate=simulate, resamples=resamples, ax=ax, **parameters
+        )

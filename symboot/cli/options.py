@@ -40,6 +40,15 @@ def add_resamples(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resamples", type=int, metavar="B", help="a finite number of resamples")
 
 
+def add_over(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--over", action="append", default=[], metavar="NAME=FROM:TO", help=meaning)
+
+
+def add_limit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--limit", help='such as "lam -> 0" or "alpha -> 1+" (default: "alpha -> inf")')
+    add_over(parser, "of a parameter, a ratio or a product, to choose one side of a threshold")
+
+
 def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
     parser.add_argument("--format", choices=formats, default=formats[0], help=f"default: {formats[0]}")
     parser.add_argument("-o", "--output", metavar="FILE", help="write to FILE, whole or not at all")
@@ -47,7 +56,8 @@ def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
 
 def add_plot(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--plot", metavar="FILE", help="draw the sweep as a .pdf, .png or .svg")
-    parser.add_argument("--plot-series", type=int, metavar="N", help="add the series through alpha^-N")
+    parser.add_argument("--plot-series", type=int, metavar="N", help="add the series through order N")
+    parser.add_argument("--plot-limit", metavar="LIMIT", help='of that series (default: "alpha -> inf")')
 
 
 def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis | None:
@@ -61,7 +71,9 @@ def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis
     plotting.file_format(arguments.plot)
     if not Path(arguments.plot).parent.is_dir():
         raise InputError(f"cannot write {arguments.plot}: its folder does not exist")
-    return plotting.Axis.among(parameters, points=0)
+    if vars(arguments).get("plot_limit") and arguments.plot_series is None:
+        raise InputError("--plot-limit says where the series is taken; give --plot-series N too")
+    return plotting.Axis.among(parameters, points=0).towards(vars(arguments).get("plot_limit"))
 
 
 def model(arguments: argparse.Namespace) -> Model:
@@ -87,6 +99,11 @@ def assignments(words: list[str], option: str, example: str) -> dict[str, str]:
 
 def settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return assignments(arguments.set, "--set", "lam=3/4")
+
+
+def ranges(arguments: argparse.Namespace) -> dict[str, list[str]]:
+    given = assignments(arguments.over, "--over", "alpha=0.1:100")
+    return {name: text.split(":") for name, text in given.items()}
 
 
 def fixed_model(arguments: argparse.Namespace) -> Model:

@@ -3,20 +3,38 @@
 import argparse
 
 from symboot.cli import options, output
+from symboot.support import display
+from symboot.theory.series.results import Series
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("expression", metavar="EXPR", help='such as "var_pb - var_true"')
-    parser.add_argument("--order", type=int, default=4, metavar="N", help="through alpha^-N (default: 4)")
+    parser.add_argument(
+        "--order",
+        type=int,
+        default=4,
+        metavar="N",
+        help="through this power of the small variable (default: 4)",
+    )
+    options.add_limit(parser)
     options.add_model(parser)
     options.add_resamples(parser)
     options.add_output(parser, "text", "latex", "json")
 
 
+def _latex(series: Series) -> str:
+    where = r",\quad ".join(map(display.latex, series.equations))
+    return series.latex() + (rf"\qquad\text{{where }} {where}" if where else "")
+
+
 def run(arguments: argparse.Namespace) -> None:
     quantity = options.model(arguments)[arguments.expression]
     series = quantity.fixing(options.settings(arguments)).series(
-        arguments.order, resamples=arguments.resamples
+        arguments.order, limit=arguments.limit, over=options.ranges(arguments), resamples=arguments.resamples
     )
-    forms = {"text": series.__str__, "latex": series.latex, "json": lambda: output.as_json(series.records())}
+    forms = {
+        "text": series.__str__,
+        "latex": lambda: _latex(series),
+        "json": lambda: output.as_json(series.records()),
+    }
     output.emit(arguments, forms[arguments.format]())

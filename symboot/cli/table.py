@@ -8,6 +8,7 @@ from symboot.errors import InputError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
+    options.add_limit(parser)
     parser.add_argument("--coefficients", action="store_true", help="add the signed leading terms")
     parser.add_argument("--standalone", action="store_true", help="a whole LaTeX document, not a fragment")
     parser.add_argument("--caption", metavar="TEXT", help="make the LaTeX a float with this caption")
@@ -24,7 +25,13 @@ def run(arguments: argparse.Namespace) -> None:
     if latex_only and form != "latex":
         raise InputError(f"--standalone and --caption are for LaTeX, not for --format {form}")
     model = options.fixed_model(arguments)
-    rates = table(model, coefficients=arguments.coefficients, resamples=arguments.resamples)
+    rates = table(
+        model,
+        limit=arguments.limit,
+        over=options.ranges(arguments),
+        coefficients=arguments.coefficients,
+        resamples=arguments.resamples,
+    )
     forms = {
         "text": rates.__str__,
         "latex": lambda: rates.latex(arguments.standalone, arguments.caption),

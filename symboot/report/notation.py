@@ -3,9 +3,11 @@
 import sympy as sp
 
 from symboot.algebra.field import factored
+from symboot.problem.limits import Limit
 from symboot.problem.parameters import lam, rho
 from symboot.support import display
-from symboot.theory.series.results import Rate
+from symboot.support.escaping import escape_latex
+from symboot.theory.series.results import Power, Rate
 
 
 class Plain:
@@ -27,13 +29,29 @@ class Plain:
     def wrap(self, source: str) -> str:
         return source
 
-    def alpha_to(self, exponent: object) -> str:
-        return "alpha" if exponent == 1 else f"alpha^{exponent}"
+    def words(self, text: str) -> str:
+        return text
+
+    def limit(self, limit: Limit) -> str:
+        return self.wrap(str(limit))
+
+    def relation(self, relation: sp.Rel) -> str:
+        return self.math(relation)
+
+    def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        shown = f"({display.text(base)})" if base.is_Add else display.text(base)
+        return shown if exponent == 1 else f"{shown}^{exponent if exponent.is_Integer else f'({exponent})'}"
+
+    def _order(self, limit: Limit, power: Power) -> str:
+        base, exponent = limit.power(sp.Rational(power))
+        return ("1/" if exponent < 0 else "") + self.power(base, abs(exponent)) if exponent else "1"
 
     def rate(self, rate: Rate) -> str:
-        if rate.exponent is None:
-            return self.wrap("0" if rate.zero_through is None else f"o(1/{self.alpha_to(rate.zero_through)})")
-        return self.wrap(f"1/{self.alpha_to(rate.exponent)}" if rate.exponent else "1")
+        if rate.exponent is not None:
+            return self.wrap(self._order(rate.limit, rate.exponent))
+        return self.wrap(
+            "0" if rate.zero_through is None else f"o({self._order(rate.limit, rate.zero_through)})"
+        )
 
 
 class Markdown(Plain):
@@ -98,5 +116,14 @@ class Latex(Plain):
     def wrap(self, source: str) -> str:
         return f"${source}$"
 
-    def alpha_to(self, exponent: object) -> str:
-        return r"\alpha" if exponent == 1 else rf"\alpha^{{{exponent}}}"
+    def words(self, text: str) -> str:
+        return escape_latex(text)
+
+    def limit(self, limit: Limit) -> str:
+        return self.wrap(limit.latex())
+
+    def relation(self, relation: sp.Rel) -> str:
+        return self.wrap(_flat(relation))
+
+    def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        return self._grouped(base) + ("" if exponent == 1 else f"^{{{exponent}}}")

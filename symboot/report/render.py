@@ -13,6 +13,10 @@ from symboot.support.escaping import escape_latex
 PACKAGED = Path(__file__).with_name("templates")
 
 
+class Typeset(str):
+    """LaTeX already, which the filter `text` leaves as it is."""
+
+
 def render(template: str, overrides: str | Path | None = None, **context: Any) -> str:
     """A template in the folder `overrides` takes the place of the packaged one of the same name."""
     if overrides is not None:
@@ -31,7 +35,7 @@ def render(template: str, overrides: str | Path | None = None, **context: Any) -
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["text"] = escape_latex
+    environment.filters["text"] = lambda words: words if isinstance(words, Typeset) else escape_latex(words)
     try:
         return environment.get_template(template).render(context)
     except Exception as error:  # a user's template can fail in any way that Python can

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import io
-import itertools
 import logging
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -17,15 +16,19 @@ import sympy as sp
 from numpy.typing import ArrayLike
 
 from symboot.api.views.evaluation import evaluate, grid_for
-from symboot.engines.choice import engine_for
+from symboot.engines import cases
 from symboot.errors import InputError
+from symboot.language.moving import limit_from
 from symboot.language.question import Question
+from symboot.language.space import Space, shared_model
 from symboot.language.tokens import canonical_name
-from symboot.language.values import Count, Values, numeric
-from symboot.problem.grid import spaced
-from symboot.problem.parameters import Parameter, alpha
+from symboot.language.values import Count, Values, numeric, symbolic
+from symboot.problem.grid import Grid, spaced
+from symboot.problem.limits import LARGE_ALPHA, Limit
+from symboot.problem.parameters import Parameter, substitute
 from symboot.support import display
 from symboot.support.files import write_whole
+from symboot.theory.series.cases import SeriesCases
 
 if TYPE_CHECKING:  # Matplotlib and the simulation are slow to import
     from matplotlib.axes import Axes
@@ -52,6 +55,8 @@ _DRAWING = threading.RLock()
 class Axis:
     name: str
     values: np.ndarray
+    limit: str | None = None
+    """Where the series that are drawn along it are taken."""
 
     @staticmethod
     def ranged(parameters: Mapping[str, Any]) -> set[str]:
@@ -71,10 +76,13 @@ class Axis:
             values = spaced(values[0], values[1], points, log and values.min() > 0)
         return cls(name, values)
 
+    def towards(self, limit: str | None) -> Axis:
+        return replace(self, limit=limit)
+
     def refined(self) -> Axis:
         """The same span, in enough points for a smooth curve."""
-        return Axis(
-            self.name, spaced(self.values.min(), self.values.max(), CURVE_POINTS, self.is_logarithmic)
+        return replace(
+            self, values=spaced(self.values.min(), self.values.max(), CURVE_POINTS, self.is_logarithmic)
         )
 
     @property
@@ -137,6 +145,7 @@ def plot(
     quantities: Question | Sequence[Question],
     *,
     series: int | None = None,
+    limit: str | None = None,
     simulate: int | Mapping[str, Values] | None = None,
     resamples: Count | None = None,
     ax: Axes | None = None,
@@ -144,8 +153,10 @@ def plot(
 ) -> Axes:
     """Draw against the one parameter given as (from, to) or as an array, and return the matplotlib axes.
 
-    `series=N` adds the expansion through α⁻ᴺ. `simulate=d`, or a dict of the options of `symboot.simulate`,
-    adds points with error bars: seven of them, and against α only up to 20, unless the dict lists its own.
+    `series=N` adds the expansion at the `limit`, by default α → ∞, through that power of its small variable.
+    A parameter given as lam="2*alpha" moves in the series too. `simulate=d`, or a dict of the options of
+    `symboot.simulate`, adds points with error bars: seven of them, and against α only up to 20, unless the dict
+    lists its own.
 
     >>> import symboot as sb
     >>> ridge = sb.Ridge(lam=1)
@@ -156,12 +167,31 @@ def plot(
         q.with_resamples(resamples)
         for q in ([quantities] if isinstance(quantities, Question) else quantities)
     ]
-    axis = Axis.among(parameters, CURVE_POINTS)
+    if limit is not None and series is None:
+        raise InputError("`limit` says where the series is taken; give its order too, as in series=2")
+    listed, parameters = _tied(listed, parameters)
+    axis = Axis.among(parameters, CURVE_POINTS).towards(limit)
     keywords: dict[str, Any] = {**parameters, axis.name: axis.values}
     curves = evaluate(listed, **keywords)
     return draw(
         ax, listed, axis, curves, parameters, series, simulated_points(listed, axis, parameters, simulate)
     )
+
+
+def _tied(
+    quantities: Sequence[Question], parameters: Mapping[str, Any]
+) -> tuple[list[Question], dict[str, Any]]:
+    """The quantities with the parameters that follow others fixed in them, and the remaining parameters."""
+    tied = {
+        name: value
+        for name, value in parameters.items()
+        if isinstance(value, str | sp.Expr) and symbolic(name, value, ()).free_symbols
+    }
+    if not tied:
+        return list(quantities), dict(parameters)
+    model = Space(shared_model(quantities), *(q.formula for q in quantities)).fixing(tied).model
+    rest = {name: value for name, value in parameters.items() if name not in tied}
+    return [Question(model, q.formula) for q in quantities], rest
 
 
 def theory_curves(
@@ -202,9 +232,10 @@ def draw(
     simulated: Dots | None = None,
 ) -> Axes:
     """`plot`, for values that are already computed."""
+    quantities, parameters = _tied(quantities, parameters)
     grid = grid_for(quantities, {**parameters, axis.name: axis.values})
     held = {name: x for name, x in grid.floats.items() if isinstance(x, float)}
-    truncated = [] if series is None else [_truncated(q, series, held, grid.floats) for q in quantities]
+    truncated = [] if series is None else [_truncated(q, series, axis.limit, grid) for q in quantities]
     labels = list(map(_mathtext, quantities))
     with _DRAWING:
         ax = _axes(ax)
@@ -218,13 +249,13 @@ def draw(
                 ax, index, np.ravel(places), np.ravel(result.mean), np.ravel(result.stderr), label=label
             )
         ax.set_ylim(ax.get_ylim())  # a series runs off at small α, and must not take the axes with it
-        for index, values in enumerate(truncated):
-            label = rf"series through $\alpha^{{-{series}}}$" if index == 0 else None
+        for index, (words, values) in enumerate(truncated):
+            label = words if index == 0 else None
             axis.draw(ax, values, color=style(index)["color"], linestyle=":", label=label)
-        conditions = ", ".join(f"${display.latex(Parameter(name))} = {x:g}$" for name, x in held.items())
-        ax.set_title(
-            ", ".join(filter(None, [str(quantities[0].model.problem), conditions])), fontsize="medium"
-        )
+        model = quantities[0].model
+        conditions = [f"${display.latex(Parameter(name))} = {x:g}$" for name, x in held.items()]
+        conditions += [f"${display.latex(eq)}$" for eq in model.settings() if eq.lhs.name not in held]
+        ax.set_title(", ".join([str(model.problem), *conditions]), fontsize="medium")
         ax.legend(**LEGEND)
     return ax
 
@@ -242,24 +273,40 @@ def _mathtext(quantity: Question) -> str:
     return label
 
 
-def _truncated(
-    quantity: Question, order: int, held: Mapping[str, float], floats: Mapping[str, ArrayLike]
-) -> list[float]:
-    free = {symbol.name for symbol in quantity.parameters} - {alpha.name}
-    fixed = quantity.fixing({name: x for name, x in held.items() if name in free})
-    expr = engine_for(fixed.model.problem).expansion(fixed, None).series(order).removeO()
-    expr = expr.xreplace({f: f.evalf(30) for f in expr.atoms(sp.Function) if not f.free_symbols})
-    varying = {s: floats[s.name] for s in expr.free_symbols}
-    size = max(np.size(x) for x in floats.values())
-    points = (
-        zip(*(np.broadcast_to(x, size) for x in varying.values()), strict=True)
-        if varying
-        else itertools.repeat((), size)
+def _series_label(limit: Limit, order: int) -> str:
+    base, power = limit.power(sp.Integer(order))
+    shown = f"({display.latex(base)})" if base.is_Add else display.latex(base)
+    return f"series through ${shown}^{{{power}}}$" + (
+        "" if limit == LARGE_ALPHA else f" as ${limit.latex()}$"
     )
-    return [
-        float(expr.xreplace(dict(zip(varying, map(sp.Float, point), strict=True))).evalf())
-        for point in points
-    ]
+
+
+def _truncated(quantity: Question, order: int, typed: str | None, grid: Grid) -> tuple[str, list[float]]:
+    """The legend of the series, and its values: each in its own case, and NaN on the wrong side of the limit."""
+    limit = limit_from(typed, quantity)
+    if unset := sorted(s.name for s in limit.point.free_symbols if s.name not in grid.floats):
+        raise InputError(f"the limit {limit} needs a value for {unset[0]}")
+    points = [grid.exact_point(index) for index in range(grid.size)]
+    free = {symbol.name for symbol in quantity.parameters} - {limit.variable.name}
+    held = {name: x for name, x in points[0].items() if name in free and isinstance(grid.floats[name], float)}
+    series = cases.series(quantity.fixing(held), {}, limit, order)
+    sums = {
+        conditions: _with_decimals(case.removeO())
+        for conditions, case in (series.cases if isinstance(series, SeriesCases) else {(): series}).items()
+    }
+
+    def value(point: Mapping[str, sp.Expr]) -> float:
+        if limit.side and substitute(limit.small, point).is_negative:
+            return np.nan
+        expr = next((sums[case] for case in sums if all(substitute(each, point) for each in case)), sp.nan)
+        number = substitute(expr, point).evalf()
+        return float(number) if number.is_real else np.nan
+
+    return _series_label(limit, order), list(map(value, points))
+
+
+def _with_decimals(expr: sp.Expr) -> sp.Expr:
+    return expr.xreplace({f: f.evalf(30) for f in expr.atoms(sp.Function) if not f.free_symbols})
 
 
 def draw_active(ax: Axes | None, axis: Axis, results: Mapping[str, ArrayLike]) -> Axes:
