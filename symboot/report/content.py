@@ -9,6 +9,7 @@ from symboot.api.model import Logistic, Model, Ridge
 from symboot.problem.names import SCHEMES
 from symboot.problem.parameters import Parameter, alpha
 from symboot.report.inequalities import proved_inequalities
+from symboot.report.limits import other_limits
 from symboot.report.notation import Latex
 from symboot.report.rate_table import table
 from symboot.support import display
@@ -74,5 +75,6 @@ def content() -> dict[str, Any]:
             for name in ("ridge", "logistic", "poisson")
         },
         "inequalities": proved_inequalities(),
+        "limits": other_limits(),
         "differences": _differences(),
     }

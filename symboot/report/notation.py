@@ -69,7 +69,11 @@ def _collected(expr: sp.Expr) -> sp.Expr:
         groups = sp.collect(factor, [lam, rho], evaluate=False, exact=False)
         return sp.Add(*(power * sp.collect(part, rho, factored) for power, part in groups.items()))
 
-    return sp.Mul(*(collected(f) if f.is_Add and len(f.args) > 8 else f for f in sp.Mul.make_args(expr)))
+    # Named constants stand as symbols meanwhile: factoring would probe them where they may be infinite.
+    masks = {call: sp.Dummy() for call in expr.atoms(sp.Function) if hasattr(call, "definitions")}
+    factors = sp.Mul.make_args(expr.xreplace(masks))
+    product = sp.Mul(*(collected(f) if f.is_Add and len(f.args) > 8 else f for f in factors))
+    return product.xreplace({mask: call for call, mask in masks.items()})
 
 
 def _flat(expr: sp.Expr) -> str:

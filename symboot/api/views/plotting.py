@@ -182,14 +182,15 @@ def _tied(
     quantities: Sequence[Question], parameters: Mapping[str, Any]
 ) -> tuple[list[Question], dict[str, Any]]:
     """The quantities with the parameters that follow others fixed in them, and the remaining parameters."""
+    space = Space(shared_model(quantities), *(q.formula for q in quantities))
     tied = {
         name: value
         for name, value in parameters.items()
-        if isinstance(value, str | sp.Expr) and symbolic(name, value, ()).free_symbols
+        if isinstance(value, str | sp.Expr) and symbolic(name, value, space.domains).free_symbols
     }
     if not tied:
         return list(quantities), dict(parameters)
-    model = Space(shared_model(quantities), *(q.formula for q in quantities)).fixing(tied).model
+    model = space.fixing(tied).model
     rest = {name: value for name, value in parameters.items() if name not in tied}
     return [Question(model, q.formula) for q in quantities], rest
 
