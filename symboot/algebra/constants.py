@@ -14,11 +14,14 @@ from flint import fmpq, fmpq_mpoly
 
 from symboot.algebra.domain import Domain
 from symboot.algebra.field import Element, Field
-from symboot.algebra.signs import Bounds, is_zero, reduces_to_zero
+from symboot.algebra.signs import Bounds, is_zero, reduces_to_zero, sign
 from symboot.errors import NoAnswerError
 
 COARSE, FINE = 25, 40  # digits of the constants. What is not zero has nearly the same value with either.
 DRAWS = 2000
+
+
+_sign = functools.lru_cache(maxsize=1024)(sign)
 
 
 def _draw(domain: Domain, rng: random.Random, spread: float) -> sp.Expr:
@@ -73,6 +76,11 @@ class FieldOfConstants(Field):
             if odd and not self.is_zero(conjugate := even - odd * root if even else root):
                 factor = self.normal(factor * conjugate)
         return factor
+
+    def is_backwards(self, factor: fmpq_mpoly) -> bool:
+        """A short factor is to be positive if it can, as α − 1 is above the threshold."""
+        known = _sign(self.polynomial_expr(factor), self.bounds) if len(factor) == 2 else None
+        return known == -1 if known else super().is_backwards(factor)
 
     def tidy(self, polynomial: fmpq_mpoly) -> sp.Expr:
         return self.polynomial_expr(polynomial)

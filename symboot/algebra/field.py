@@ -89,6 +89,10 @@ class Field:
         """What to multiply a denominator by, to be rid of the square roots that the field knows."""
         return self.one.numerator
 
+    def is_backwards(self, factor: fmpq_mpoly) -> bool:
+        """Whether it reads better negated. The term of lowest degree is to be positive: 3 − 4λ, 1 − r."""
+        return bool(min(factor.terms(), key=lambda term: sum(term[0]))[1] < 0)
+
     def tidy(self, polynomial: fmpq_mpoly) -> sp.Expr:
         """As SymPy, for a polynomial with adjoined generators, whose relations SymPy may know."""
         return sp.factor_terms(sp.expand(self.polynomial_expr(polynomial)))
@@ -236,7 +240,7 @@ class Element:
         return sign(self.expr(), self.field.bounds)
 
     def expr(self) -> sp.Expr:
-        """As SymPy, factored, with each factor's term of lowest degree positive: 3 − 4λ, 1 − r."""
+        """As SymPy, factored."""
         if self.is_zero():
             return sp.S.Zero
         field, reduced = self.field, self.reduced()
@@ -244,7 +248,7 @@ class Element:
         factors += [(factor, -power) for factor, power in zip(field.factors, reduced.powers, strict=False)]
         parts, written = [], field.tidy if field.uses_adjoined(self.numerator) else field.polynomial_expr
         for factor, power in factors:
-            if power and min(factor.terms(), key=lambda term: sum(term[0]))[1] < 0:
+            if power and field.is_backwards(factor):
                 factor, constant = -factor, constant * (-1) ** abs(int(power))
             parts.append(written(factor) ** int(power) if power else sp.S.One)
         return sp.Mul(sp.Rational(int(constant.p), int(constant.q)), *parts)

@@ -117,9 +117,14 @@ def _zeros_inside(factor: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
         else:
             continue
         domain = domains.get(symbol, Domain(-math.inf))
-        possible = (x for x in roots if x.free_symbols or (x.is_real is not False and domain.holds(x)))
-        return [sp.Eq(symbol, root, evaluate=False) for root in possible]
+        return [sp.Eq(symbol, root, evaluate=False) for root in roots if _may_lie_in(root, domain, bounds)]
     return [sp.Eq(factor, 0, evaluate=False)]
+
+
+def _may_lie_in(root: sp.Expr, domain: Domain, bounds: Bounds) -> bool:
+    if not root.free_symbols:
+        return root.is_real is not False and bool(domain.holds(root))
+    return not (domain.low == 0 and sign(root, bounds) == -1 and not zeros(root, bounds))
 
 
 def _zeros_on_edges(factor: sp.Expr, bounds: Bounds) -> list[sp.Eq]:

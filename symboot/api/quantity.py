@@ -92,7 +92,7 @@ class Quantity(Question):
         >>> sb.Ridge().var_true.series(2, lam=0)
         Delta/alpha + Delta/alpha**2 + O(alpha**-3)
         >>> sb.Ridge().var_jk.series(0, limit="lam -> 0", over={"alpha": [1, "inf"]})
-        Delta*alpha/(1 - alpha)**2 + O(lam**1)
+        Delta*alpha/(alpha - 1)**2 + O(lam**1)
         """
         return cases.series(*self._at(limit, over, resamples, parameters), order)
 

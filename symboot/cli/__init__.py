@@ -17,8 +17,8 @@ from symboot.errors import InputError, SymbootError, suggestion
 from symboot.support.lines import complain, explained
 
 COMMANDS = {
-    "table": "Table 1: the large-alpha rates of each method and of its error",
-    "series": "expand an expression exactly at large alpha",
+    "table": "Table 1: the rates of each method and of its error",
+    "series": "expand an expression exactly, at large alpha or another limit",
     "eval": "numbers, at a point or along a sweep",
     "minimize": "find the lam, or another parameter, that minimises an expression",
     "check": "check claims, from files or from the command line",

@@ -20,13 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     options.add_model(parser, default=None)
     options.add_resamples(parser)
-    parser.add_argument(
-        "--over",
-        action="append",
-        default=[],
-        metavar="NAME=FROM:TO",
-        help="of a parameter or a ratio",
-    )
+    options.add_over(parser, "of a parameter or a ratio")
     parser.add_argument(
         "--simulate", type=int, metavar="D", help="also hold both sides to a simulation at dimension D"
     )
@@ -49,13 +43,12 @@ def _is_statement(source: str) -> bool:
 
 
 def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:
-    ranges = options.assignments(arguments.over, "--over", "alpha=0.1:100")
     entry = {
         key: getattr(arguments, key) for key in ("model", "labels", "loss", "penalty", "expect", "resamples")
     }
     entry |= {
         "set": options.settings(arguments),
-        "over": {name: text.split(":") for name, text in ranges.items()},
+        "over": options.ranges(arguments),
     }
     entry["simulate"] = None if arguments.simulate is None else {"d": arguments.simulate}
     entry = {key: value for key, value in entry.items() if value not in (None, {})}

@@ -113,14 +113,19 @@ def with_readable(fixed: Point, given: Mapping[str, Values], domains: Domains) -
     """With each text that can be read on its own, for the new parameters in it. The others may need those."""
     values = dict(fixed)
     for name, value in given.items() if isinstance(given, Mapping) else ():
-        with contextlib.suppress(InputError):
-            values |= {name: symbolic(name, value, domains)} if isinstance(value, str) else {}
+        if isinstance(value, str):
+            with contextlib.suppress(InputError):
+                values[name] = symbolic(name, value, domains)
     return values
 
 
-def fixed_with(fixed: Point, given: Mapping[str, Values], domains: Domains) -> dict[str, sp.Expr]:
+def with_declared(domains: Domains, fixed: Point, given: Mapping[str, Values]) -> dict[sp.Symbol, Domain]:
     brought = (symbol for x in with_readable(fixed, given, domains).values() for symbol in x.free_symbols)
-    domains = dict(domains) | {symbol: POSITIVE for symbol in brought if symbol not in domains}
+    return {**domains, **{symbol: POSITIVE for symbol in brought if symbol not in domains}}
+
+
+def fixed_with(fixed: Point, given: Mapping[str, Values], domains: Domains) -> dict[str, sp.Expr]:
+    domains = with_declared(domains, fixed, given)
     by_name = {symbol.name: domain for symbol, domain in domains.items()}
     new = {name: symbolic(name, value, domains) for name, value in named(given, by_name, fixed).items()}
     values = untangled({**fixed, **new})

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
+from sympy.core.alphabets import greeks
 
 from symboot.algebra.domain import Domain, rational
 from symboot.errors import InputError
@@ -22,7 +23,7 @@ class Parameter(sp.Symbol):
     __slots__ = ()
 
     def _latex(self, printer: Any) -> str:
-        if self.name in _LATEX or len(self.name) <= 2:
+        if self.name in _LATEX or len(self.name) <= 2 or self.name in greeks:
             return _LATEX.get(self.name) or str(printer._print_Symbol(self))
         return r"\mathrm{" + self.name.replace("_", r"\_") + "}"
 

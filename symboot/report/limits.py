@@ -6,14 +6,14 @@ import sympy as sp
 
 from symboot.api.model import Ridge
 from symboot.errors import NoAnswerError
-from symboot.problem.parameters import alpha
+from symboot.problem.parameters import Parameter, alpha
 from symboot.report.notation import Latex
 from symboot.report.rate_table import table
 from symboot.report.rates import Cell
 from symboot.report.render import Typeset
 from symboot.support import display
 
-_kappa = sp.Symbol("kappa", positive=True)
+_kappa = Parameter("kappa", positive=True)
 PENALTIES = (_kappa * sp.sqrt(alpha), _kappa * alpha)
 PEAKS = (("lam -> 0", {"alpha": 1}), ("alpha -> 1-", {"lam": 0}), ("alpha -> 1+", {"lam": 0}))
 AT_THE_PEAK = "var_true var_cond var_jk var_rb bias2_true bias2_ss bias2_jk bias2_pb bias2_rb"

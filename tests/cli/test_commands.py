@@ -30,7 +30,8 @@ def test_table_as_json(cli):
 
 def test_series_as_json(cli):
     run = cli("series", "var_pb - var_true", "--order", 3, "--format", "json")
-    assert run.json() == {"order": 3, "terms": [{"power": 3, "coefficient": "Delta*(3 - 4*lam)"}]}
+    terms = [{"power": 3, "coefficient": "Delta*(3 - 4*lam)"}]
+    assert run.json() == {"order": 3, "terms": terms, "limit": "alpha -> inf", "small": "1/alpha"}
     run = cli("series", "var_true", "--order", 1, "--model", "logistic", "--set", "rho=1", "--format", "json")
     assert run.json()["terms"] == [{"power": 1, "coefficient": "1/J1", "value": pytest.approx(4.83977995)}]
 

@@ -13,7 +13,7 @@ from symboot.engines.choice import engine_for
 from symboot.errors import InputError
 from symboot.language.question import Question
 from symboot.language.space import Space, shared_model
-from symboot.language.values import Count, Scalar, Values, named, numeric, untangled
+from symboot.language.values import Count, Scalar, Values, named, numeric, untangled, with_declared
 from symboot.problem.grid import Column, Floats, Grid
 from symboot.problem.parameters import REAL, Point, substitute
 
@@ -24,6 +24,7 @@ def grid_for(spaces: Sequence[Space], parameters: Mapping[str, Values]) -> Grid:
     """The points that `parameters` describe, with the model's fixed values and the defaults filled in."""
     fixed = shared_model(spaces).fixed
     symbols = {symbol: domain for space in spaces for symbol, domain in space.domains.items()}
+    symbols = with_declared(symbols, {}, parameters)
     domains = {symbol.name: domain for symbol, domain in symbols.items()}
     given = named(parameters, domains, fixed)
     values = {**fixed, **{name: numeric(name, value, symbols) for name, value in given.items()}}
