@@ -235,8 +235,8 @@ class LazySeries:
         lead, unit = self._normalised("the argument of a log")
         if self.low:
             raise LogarithmError(
-                "the expansion has a term such as log(alpha); scale the argument of log to tend to a constant,"
-                " as in log(alpha*var_true)"
+                "the expansion has a log of its small variable, such as log(alpha); scale the argument of log to"
+                " tend to a constant, as in log(alpha*var_true)"
             )
         derivative = unit.map(lambda k, c: c.scaled(k)) / unit
         # The log of each positive factor is a term of its own, so that equal logs are seen to cancel.

@@ -67,16 +67,16 @@ def _from_half_line(domain: Domain) -> sp.Expr:
 
 def is_zero(expr: sp.Expr) -> bool:
     """Whether an expression with roots, logs or abs in it vanishes identically."""
+    if expr.has(sp.Abs):  # an abs survives only where its sign is open, so it is no polynomial
+        return not _shows_at_a_probe(expr) and sp.expand(expr) == 0
     expr = sp.expand(expr)
-    if expr == 0:
-        return True
-    if expr.has(sp.Abs):
-        return False  # an abs survives only where its sign is open, so it is no polynomial
+    return expr == 0 or (not _shows_at_a_probe(expr) and reduces_to_zero(expr))
+
+
+def _shows_at_a_probe(expr: sp.Expr) -> bool:
     probe = {s: sp.Rational(37, 101 + 6 * i) for i, s in enumerate(sorted(expr.free_symbols, key=str))}
     terms = [term.evalf(PROBE_DIGITS, subs=probe) for term in sp.Add.make_args(expr)]
-    if abs(sum(terms)) > max(map(abs, terms)) * 10 ** (10 - PROBE_DIGITS):
-        return False
-    return reduces_to_zero(expr)
+    return (abs(sum(terms)) - max(map(abs, terms)) * 10 ** (10 - PROBE_DIGITS)).is_positive is True
 
 
 def reduces_to_zero(expr: sp.Expr) -> bool:

@@ -23,10 +23,11 @@ from symboot.problem.parameters import POSITIVE, Domain, lam, rho, substitute
 from symboot.support import display
 from symboot.theory.series.engine import InfiniteError
 from symboot.theory.series.expansion import Expansion
-from symboot.theory.series.results import term
+from symboot.theory.series.results import definitions, term
 
 JUST = Fraction(1, 1000)  # less than any gap between two powers
 NEARNESS = 10_000  # a counterexample has the small variable at one over this, or less
+FARTHEST, FINEST = 10**100, 10**14  # what a float can show of a distance from 0 or ∞, and from another point
 ON_MOMENTS = "; this turns on the numerical value of the moments Jk"
 
 
@@ -80,7 +81,7 @@ class Asymptotics:
     def expansion(self, formula: sp.Expr) -> Expansion:
         return Quantity(self.model, formula).expansion(dict(self.bounds), self.limit)
 
-    def _term(self, coefficient: sp.Expr, power: Fraction) -> sp.Expr:
+    def _term(self, coefficient: sp.Expr, power: int | Fraction) -> sp.Expr:
         return term(coefficient, power, self.limit)
 
     def _scale(self, power: Fraction) -> str:
@@ -234,23 +235,24 @@ class Asymptotics:
             )
         measured = "left - right" if self.unit == 1 else f"(left - right)/({display.text(self.unit)})"
         reason = f"the series differ at {self._scale(power)}" + _on_moments(coefficient)
-        return self._refuted(reason, false[0][1]).but(
+        return self._refuted(reason, false[0][1], self._term(coefficient, power)).but(
             first_difference=f"{measured} = {difference} + ...",
             region=None
             if everywhere
             else " or ".join(witnesses.describe(signs, self.bounds) for signs, _ in false),
         )
 
-    def _refuted(self, reason: str, point: Coordinates) -> Verdict:
+    def _refuted(self, reason: str, point: Coordinates, first: sp.Expr | None = None) -> Verdict:
+        """`first` is the first term of left − right, if that is what is wrong."""
         try:
-            correction = (
-                str(dataclasses.replace(self._correction(), limit=self.statement.limit))
-                if atoms_in(*self.statement.sides)
-                else None
-            )
+            correction = self._correction() if atoms_in(*self.statement.sides) else None
         except NoAnswerError:
             correction = None
-        return Verdict(REFUTED, reason, correction=correction, counterexample=self._counterexample(point))
+        if correction and definitions(correction.right):  # a claim cannot name those constants
+            size = self._term(sp.S.One, self.expansion(correction.left).rate().exponent or Fraction(0))
+            correction = Statement("Theta", correction.left, sp.S.Zero, size)
+        written = str(dataclasses.replace(correction, limit=self.statement.limit)) if correction else None
+        return Verdict(REFUTED, reason, correction=written, counterexample=self._counterexample(point, first))
 
     def _correction(self) -> Statement:
         relation, left = self.statement.relation, self.left
@@ -273,12 +275,29 @@ class Asymptotics:
             return Statement("->", left, first[1] if first[0] == 0 else sp.S.Zero)
         return Statement("~", left, self._term(first[1], first[0]))
 
-    def _counterexample(self, point: Coordinates) -> dict[str, Any] | None:
+    def _counterexample(self, point: Coordinates, first: sp.Expr | None) -> dict[str, Any] | None:
+        """Near the limit and, where parameters move, near enough for the first term to lead if floats allow."""
+        limit, example = self.limit, None
         extremes = [*point.values(), *(1 / x for x in point.values() if self.region.moving and x)]
         size = sp.Integer(NEARNESS * 10 ** len(str(int(max([1, *extremes])))))
-        if self.limit.point is sp.oo:
-            size = max(size, 10 * self.region.over.get(self.limit.variable, POSITIVE).ends[0])
-        model = self.region.model_at(point | {self.limit.variable: self.limit.at(1 / size).xreplace(point)})
+        for end in self.region.over.get(limit.variable, POSITIVE).ends:
+            if (
+                end.is_finite
+                and (distance := abs(limit.small.subs(limit.variable, end).xreplace(point))).is_positive
+            ):
+                size = max(size, 10 / distance)
+        while True:
+            at = point | {limit.variable: limit.at(1 / size).xreplace(point)}
+            example = self._example_at(at) or example
+            if first is None or example is None or not self.region.moving or self.unit != 1:
+                return example
+            size, wanted = size**2, float(first.xreplace(at).evalf())
+            is_last = size > (FARTHEST if limit.point in (0, sp.oo) else FINEST)
+            if is_last or abs(example["difference"] - wanted) < abs(wanted) / 2:
+                return example
+
+    def _example_at(self, point: Coordinates) -> dict[str, Any] | None:
+        model = self.region.model_at(point)
         left, right, gauge = self.statement.sides
         sides = {"left": left, "right": right, "difference": left - right}
         if self.statement.relation in ORDERS or self.unit != 1:

@@ -1,5 +1,6 @@
 """Checking one claim: read it, hand it to the right judge, and state what the verdict rests on."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -182,11 +183,14 @@ def _on_each_side(statement: Statement, region: Region, split: OpenSignError) ->
     """A claim must hold on both sides of a threshold."""
     findings = {}
     for condition, domain in split.sides().items():
-        side = region.within({split.key: domain})
-        unseen = Verdict(UNDECIDED, "no parameters were found there; exclude it with `over`")
-        findings[display.text(condition)] = (
-            _find(statement, side) if witnesses.has_interior(side) else _Finding(unseen)
-        )
+        with contextlib.suppress(EmptyError):
+            side = region.within({split.key: domain})
+            found = _find(statement, side)
+            if found.verdict.verdict == REFUTED and not witnesses.has_interior(side):
+                found = _Finding(Verdict(UNDECIDED, "no parameters were found; exclude that with `over`"))
+            findings[display.text(condition)] = found
+    if not findings:
+        raise EmptyError(f"the ranges leave no room on either side of {display.text(split.equality)}")
     where, (verdict, *_) = min(
         findings.items(), key=lambda item: WEAKEST_FIRST.index(item[1].verdict.verdict)
     )

@@ -36,7 +36,7 @@ class Limit:
         return (self.variable, -exponent) if self.point is sp.oo else (self.small, exponent)
 
     def missing_side(self) -> InputError:
-        return InputError(f"the two sides of {self} differ; write {self}+ or {self}-")
+        return InputError(f"{self} has two sides, whose series may differ; write {self}+ or {self}-")
 
     def _sign(self) -> str:
         return "" if self.is_evident else ("", "+", "-")[self.side]

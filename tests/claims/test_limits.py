@@ -72,3 +72,28 @@ def test_a_proof_gives_the_term_on_each_side():
     reason = sb.check("var_jk = Theta(1) as lam -> 0").reason
     assert "if alpha < 1" in reason and "if alpha > 1" in reason
     assert sb.check("var(m_of_n(c)) = O(1) as lam -> 0", Delta=1, rho=1).verdict == "proved"
+
+
+def test_a_point_outside_the_range_proves_nothing():
+    with pytest.raises(sb.InputError, match="r must be in"):
+        sb.check("var_ss -> -inf as r -> 1/alpha+", lam=0, Delta=1, over={"alpha": ["1/4", "1/2"]})
+    with pytest.raises(sb.InputError, match="alpha must be"):
+        sb.check("var_true = O(1) as alpha -> -lam")
+    assert sb.check("var_ss -> inf as r -> 1/alpha+", lam=0, Delta=1, over={"alpha": [2, 3]})
+    assert sb.check("var_true = O(1) as lam -> (alpha - 1)^2+").exceptions == ("alpha = 1",)
+
+
+def test_a_side_that_the_ranges_rule_out_is_not_asked():
+    claim = "var_ss/var_true ~ alpha/(alpha*r - 1) as lam -> 0"
+    assert sb.check(claim, over={"alpha*r": [1, 3]}).verdict == "proved"
+
+
+def test_a_correction_names_no_constant_that_a_claim_lacks():
+    assert sb.check(sb.check("var_pb -> 0 as lam -> 0", alpha=3).correction, alpha=3).verdict == "proved"
+
+
+def test_a_counterexample_is_near_enough_and_in_range():
+    example = sb.check("var_true ~ Delta/alpha", lam="alpha/10^9", Delta=1, rho=1).counterexample
+    assert example["difference"] / example["right"] == pytest.approx(-2e-9, rel=0.5)
+    example = sb.check("var_true -> 0 as lam -> 0", alpha=2, over={"lam": [0, "1e-9"]}).counterexample
+    assert 0 < example["at"]["lam"] <= 1e-9

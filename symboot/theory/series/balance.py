@@ -23,7 +23,7 @@ from symboot.algebra.field import Element
 from symboot.algebra.lazy import LazySeries
 from symboot.errors import UnsupportedError
 from symboot.problem.parameters import alpha, substitute
-from symboot.problem.weights import Discrete, PoissonCounts
+from symboot.problem.weights import Discrete, Moments, PoissonCounts
 from symboot.theory.ridge import constants
 from symboot.theory.ridge.root import Root
 from symboot.theory.series.moving import MovingSeries, Size
@@ -113,6 +113,8 @@ class Balance:
         stiffness = _stiffness(engine, self._root)
         if stiffness.power < 0:
             return Size(-stiffness.power, stiffness.coefficient.inverse())
+        if isinstance(law, Moments):
+            raise self._unsupported("moments settle it only where v vanishes")
         if self._moves and not (self._support or self._is_sparse):
             raise self._unsupported("its own parameter moves while v does not vanish")
         margin = self._alpha * law.kept - 1

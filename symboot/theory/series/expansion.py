@@ -12,7 +12,7 @@ from symboot.algebra.domain import EmptyError, both, narrow
 from symboot.algebra.field import Element, FieldFullError, is_rational
 from symboot.algebra.lazy import LazySeries, LogarithmError
 from symboot.algebra.moments import J
-from symboot.algebra.signs import Bounds
+from symboot.algebra.signs import Bounds, sign
 from symboot.errors import DIVIDES_BY_ZERO, InputError, NoAnswerError
 from symboot.language.ranges import key_with
 from symboot.problem.atoms import atoms_in
@@ -48,6 +48,13 @@ def _of_the_others(bounds: Bounds, fixed: Point, limit: Limit) -> Bounds:
             domains[value] = both(domains.get(value, domain), domain)
         if any(each.low == each.high for each in domains.values()):
             raise EmptyError(f"the range of {key} leaves another parameter one value only; set that instead")
+    alone = tuple(bound for bound in domains.items() if bound[0].is_Symbol)
+    for key, domain in (bound for bound in domains.items() if not bound[0].is_Symbol):
+        margins = (
+            side * (key - end) for side, end in zip((1, -1), domain.ends, strict=True) if end.is_finite
+        )
+        if any(sign(margin, alone) == -1 for margin in margins):
+            raise EmptyError(f"the other ranges leave no room for {key} to be {domain}")
     return tuple(bound for bound in domains.items() if bound[0] != limit.variable)
 
 
