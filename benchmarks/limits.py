@@ -15,7 +15,7 @@ import symboot as sb
 import symboot.report.rate_table
 import symboot.theory.series.ridge_limit
 
-CAP = 20
+CAP = 10
 NAMES = [f"{head}_{tag}" for head in ("var", "bias2") for tag in ("true", "cond", "ss", "jk", "pb", "rb")]
 # The limit, the values that are set, and the ranges that choose a case.
 LIMITS = [

@@ -13,8 +13,10 @@ from symboot.problem.losses import Loss
 from symboot.problem.parameters import FRACTION, Domain, alpha, r
 from symboot.problem.penalties import ELASTIC_NET, LASSO, RIDGE, Penalty, Teacher
 from symboot.problem.second_stage import SecondStage
+from symboot.support.hashing import remembers_hash
 
 
+@remembers_hash
 @dataclass(frozen=True)
 class Problem:
     """x ~ N(0, I/d), z = θ*·x, y ~ labels(z), and θ̂ minimises Σ pᵢ loss(yᵢ, θ·xᵢ) + penalty(θ)."""

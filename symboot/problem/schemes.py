@@ -13,6 +13,7 @@ import sympy as sp
 from symboot.errors import InputError, UnsupportedError
 from symboot.problem import parameters
 from symboot.problem.weights import UNIT, Bernoulli, Discrete, Exponential, Moments, PoissonCounts, WeightLaw
+from symboot.support.hashing import remembers_hash
 
 Argument: TypeAlias = float | Real | sp.Expr
 """Of a scheme: a number, or a SymPy expression such as `symboot.r`."""
@@ -34,6 +35,7 @@ class Shared(Enum):
     DATA = 2
 
 
+@remembers_hash
 @dataclass(frozen=True)
 class Fit:
     weights: WeightLaw = UNIT
@@ -51,6 +53,7 @@ class Fit:
 FULL = Fit()
 
 
+@remembers_hash
 @dataclass(frozen=True)
 class Pair:
     first: Fit

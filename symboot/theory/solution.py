@@ -22,6 +22,7 @@ from symboot.theory.one_fit import FixedPoint, first_guess, solve_fit
 from symboot.theory.residual_bootstrap import redrawing_solver, residual_bootstrap
 from symboot.theory.second_fit import SecondFitSolver
 
+WELL_CONDITIONED = 30  # an amplification below this is much the same on every level, so is found once
 ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two levels reveal
 # Atoms are not resolved below this. A fit thresholded penalty_step.DEEPEST = 30 standard deviations deep keeps
 # exp(−30²/2) ≈ 1e-196 of its size, and this leaves that room for the factors that it comes with.
@@ -49,6 +50,8 @@ class Starts:
     """Each with how far off it may now be, in logs."""
     posterior_variance: Real | None = None
     residual_bootstrap: SecondFitSolver | None = None
+    amplifications: dict[Fit, State] = field(default_factory=dict)
+    """At this point only."""
 
     def moved(self, distance: float) -> Starts:
         """For a point this far away."""
@@ -127,7 +130,7 @@ class Solution:
         if self._is_recovered_exactly(atom) or self._is_zero_by_symmetry(atom):
             return 0.0, 0.0
         value, eps = self.value(atom), ROUNDINGS * self.level.arithmetic.eps
-        solved = [self._fits[fit].amplification for fit in (FULL, *atom.fits) if fit in self._fits]
+        solved = [self._amplification(fit) for fit in (FULL, *atom.fits) if fit in self._fits]
         lost = State(*map(max, zip(State(1, 1, 1), *solved, strict=True)))
         size = abs(float(value)) * max(lost)
         if isinstance(atom, atoms.Shrinkage):
@@ -145,6 +148,12 @@ class Solution:
         if abs(float(value)) < UNDERFLOW:  # not zero, which would pass for exact in a product or a root
             return UNDERFLOW, 2 * UNDERFLOW + eps * size
         return value, UNDERFLOW + eps * size
+
+    def _amplification(self, fit: Fit) -> State:
+        known = self.starts.amplifications.get(fit)
+        if known is None or max(known) > WELL_CONDITIONED:
+            known = self.starts.amplifications[fit] = self._fits[fit].amplification
+        return known
 
     def _is_recovered_exactly(self, atom: Atom) -> bool:
         """Without noise or a penalty, every fit that has enough samples is the teacher itself."""
