@@ -48,6 +48,10 @@ class Domain:
     def closed_ends(self) -> list[sp.Expr]:
         return list(itertools.compress(self.ends, (self.includes_low, self.includes_high)))
 
+    def margins(self, expr: sp.Expr) -> list[sp.Expr]:
+        """How far `expr` is inside each finite end."""
+        return [side * (expr - end) for side, end in zip((1, -1), self.ends, strict=True) if end.is_finite]
+
     def holds(self, value: Any) -> Any:
         above = value >= self.low if self.includes_low else value > self.low
         return above & (value <= self.high if self.includes_high else value < self.high)

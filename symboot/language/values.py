@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import math
 from collections.abc import Collection, Mapping, Sequence, Set
 from fractions import Fraction
 from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
@@ -140,7 +139,6 @@ def check_fixed(values: Point, domains: Domains) -> None:
         if value is not None and not exact(value, symbol.name).free_symbols:
             domain.check(symbol.name, value)
         elif value is not None:
-            ends = ((1, domain.low), (-1, domain.high))
-            margins = (sp.factor(side * (value - exact(end))) for side, end in ends if math.isfinite(end))
+            margins = map(sp.factor, domain.margins(value))
             if any(sign(margin, tuple(domains.items())) == -1 for margin in margins):
                 raise InputError(f"{symbol} must be {domain}, which {value} is not")

@@ -50,10 +50,7 @@ def _of_the_others(bounds: Bounds, fixed: Point, limit: Limit) -> Bounds:
             raise EmptyError(f"the range of {key} leaves another parameter one value only; set that instead")
     alone = tuple(bound for bound in domains.items() if bound[0].is_Symbol)
     for key, domain in (bound for bound in domains.items() if not bound[0].is_Symbol):
-        margins = (
-            side * (key - end) for side, end in zip((1, -1), domain.ends, strict=True) if end.is_finite
-        )
-        if any(sign(margin, alone) == -1 for margin in margins):
+        if any(sign(margin, alone) == -1 for margin in domain.margins(key)):
             raise EmptyError(f"the other ranges leave no room for {key} to be {domain}")
     return tuple(bound for bound in domains.items() if bound[0] != limit.variable)
 

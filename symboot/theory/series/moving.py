@@ -96,11 +96,11 @@ class MovingSeries(SeriesEngine):
 
     def require_inside(self, what: str, expr: sp.Expr, domain: Domain) -> None:
         """Refuse a path that leaves a parameter's range on its way to the limit."""
-        for side, end in zip((1, -1), domain.ends, strict=True):
-            if end.is_finite and expr.has(self.limit.variable):
-                message = f"{what} must be {domain} as {self.limit}, which {display.text(expr)}"
-                try:
-                    if self.sign(side * (expr - end)) == -1:
-                        raise InputError(f"{message} is not")
-                except OpenSignError as error:
-                    raise InputError(f"{message} may not be; give {error.key} a range with `over`") from None
+        if not expr.has(self.limit.variable):
+            return
+        message = f"{what} must be {domain} as {self.limit}, which {display.text(expr)}"
+        try:
+            if any(self.sign(margin) == -1 for margin in domain.margins(expr)):
+                raise InputError(f"{message} is not")
+        except OpenSignError as error:
+            raise InputError(f"{message} may not be; give {error.key} a range with `over`") from None

@@ -45,8 +45,7 @@ class RidgeLimit(MovingSeries):
         whole = Unpenalised(formula, self.fixed, self.field.bounds)
         deciding = [*self.fixed.values(), *whole.margins.values()]
         variable = self.limit.variable
-        ends = self.problem.domains.get(variable, POSITIVE).ends
-        deciding += (variable - end for end in ends if end.is_finite)
+        deciding += self.problem.domains.get(variable, POSITIVE).margins(variable)
         for root in roots_in(whole.closed):
             deciding += root.law.args
             if root not in whole.roots and may_interpolate(self, root):

@@ -15,8 +15,7 @@ from symboot.algebra.lazy import LazySeries
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem.atoms import Atom, atoms_in
 from symboot.problem.limits import LARGE_ALPHA
-from symboot.problem.parameters import Point, alpha, lam, substitute
-from symboot.problem.problem import Problem
+from symboot.problem.parameters import alpha, lam, substitute
 from symboot.theory.series.moving import MovingSeries
 from symboot.theory.series.smooth import SmoothSeries
 
@@ -24,10 +23,6 @@ from symboot.theory.series.smooth import SmoothSeries
 class ScaledPenalty(MovingSeries):
     max_order, search_order, deepest_order = SmoothSeries.max_order, 4, SmoothSeries.deepest_order
     supports = staticmethod(SmoothSeries.supports)
-
-    @staticmethod
-    def constants(problem: Problem, fixed: Point) -> list[sp.Expr]:
-        return []
 
     def expand(self, formula: sp.Expr) -> LazySeries:
         others = [x for name, x in self.fixed.items() if name != "lam"]
