@@ -13,7 +13,7 @@ import sympy as sp
 
 import symboot as sb
 from symboot.algebra.moments import J
-from symboot.api.views import plotting
+from symboot.api.views import figures as plotting
 from symboot.report import figures
 from symboot.support.escaping import escape_latex
 

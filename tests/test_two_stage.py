@@ -9,8 +9,8 @@ import sympy as sp
 
 import symboot as sb
 from symboot.claims.box import Box
-from symboot.claims.region import Region
 from symboot.engines.ladder import ladders
+from symboot.language.region import Region
 from symboot.problem import atoms
 from symboot.problem.grid import Grid
 from symboot.problem.schemes import FULL

@@ -130,6 +130,10 @@ class LazySeries:
             self.q,
         )
 
+    def derivative(self) -> LazySeries:
+        """In β."""
+        return self.map(lambda k, c: c.scaled(k, self.q), -self.q)
+
     def __neg__(self) -> LazySeries:
         return self.map(lambda k, c: -c)
 

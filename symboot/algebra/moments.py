@@ -24,6 +24,11 @@ class J(sp.Function):
             return None
         return sp.Float(_moment(int(k), rho, 64 * (prec // 64 + 1)), precision=prec)
 
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        """In ρ: the heat equation gives half the mean of (σ′ᵏ)″, which is a polynomial in σ′."""
+        k, rho = self.args
+        return k**2 * self / 2 - k * (2 * k + 1) * J(k + 1, rho)
+
     @staticmethod
     def _imp_(k: int, rho: Any) -> Any:
         """What `lambdify` calls. The value is of ρ's kind: SymPy, mpmath at its precision, floats or an array."""

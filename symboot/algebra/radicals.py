@@ -3,6 +3,7 @@
 import sympy as sp
 
 from symboot.algebra.constants import FieldOfConstants, point_inside
+from symboot.algebra.field import factored
 from symboot.algebra.signs import Bounds, sign, zeros
 
 
@@ -51,3 +52,27 @@ def zeros_with_roots(expr: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
         )
         found += [sp.Eq(*edge, evaluate=False) for edge in edges if sp.expand(base.subs(*edge)) == 0]
     return list(dict.fromkeys(found))
+
+
+def positive_zeros(
+    factor: sp.Expr, x: sp.Symbol, bounds: Bounds
+) -> list[tuple[sp.Expr, list[sp.Expr]]] | None:
+    """Those that an irreducible factor may have, each with what must be positive for it. None if they are unknown."""
+    if not factor.is_polynomial(x):
+        return None
+    polynomial = sp.Poly(factor, x)
+    if polynomial.degree() > 2:
+        is_numeric = polynomial.domain.is_ZZ or polynomial.domain.is_QQ
+        return [(root, []) for root in polynomial.real_roots() if root > 0] if is_numeric else None
+    b, *c = (factored(each / polynomial.LC()) for each in polynomial.all_coeffs()[1:])
+    if not c:
+        zeros = [(-b, [-b])]
+    else:
+        square = factored(b**2 - 4 * c[0])
+        if sign(square, bounds) == -1:
+            return []
+        larger, smaller = ((side * sp.sqrt(square) - b) / 2 for side in (1, -1))
+        if (product := sign(c[0], bounds)) is None:
+            return None
+        zeros = [(larger, [])] if product == -1 else [(root, [square, -b]) for root in (smaller, larger)]
+    return [(root, needs) for root, needs in zeros if all(sign(need, bounds) != -1 for need in needs)]

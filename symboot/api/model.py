@@ -14,6 +14,7 @@ from symboot.language.values import Count, Scalar, Symbolic
 from symboot.problem import atoms
 from symboot.problem.labels import LABELS
 from symboot.problem.names import QUANTITIES
+from symboot.problem.parameters import resample_count
 from symboot.problem.penalties import PENALTIES
 from symboot.problem.problem import PROBLEMS, Problem
 from symboot.problem.schemes import FRESH_DATA, Scheme, pair_of
@@ -118,6 +119,16 @@ class Model(Setup):
         """
         return Quantity(self, atoms.Bias2(_scheme(scheme)).symbol).with_resamples(resamples)
 
+    def bagged_error(self, scheme: Scheme, *, resamples: Count | None = None) -> Quantity:
+        """The test error of the mean of all of `scheme`'s fits, or of `resamples` of them.
+
+        >>> import symboot as sb
+        >>> sb.Logistic().bagged_error(sb.PairBootstrap(), resamples=10)
+        test_error(pb, 10)  [logistic]
+        """
+        count = None if resamples is None else resample_count(resamples)
+        return Quantity(self, atoms.BaggedError(_scheme(scheme), count).symbol)
+
     def overlap(self, first: Scheme = FRESH_DATA, second: Scheme | None = None) -> Quantity:
         """q₁₂ between a draw of `first` and a draw of `second`, or another of `first`.
 
@@ -154,7 +165,9 @@ for _name in QUANTITIES:
 
 @functools.lru_cache(maxsize=4096)
 def _quantity(model: Model, expression: str) -> Quantity:
-    return Quantity(model, parse(expression, vocabulary_with(model.problem, model.fixed)))
+    return Quantity(
+        model, parse(expression, vocabulary_with(model.problem, model.fixed), problem=model.problem)
+    )
 
 
 def as_model(model: Model | str) -> Model:

@@ -16,6 +16,7 @@ from symboot.language.setup import Setup
 from symboot.language.values import Count, Scalar, Values
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.names import QUANTITIES
+from symboot.support.remarks import told
 from symboot.theory.series.expansion import Expansion
 from symboot.theory.series.results import Rate, Series
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:  # a view that needs NumPy is loaded when it is called, which 
     import mpmath
     from matplotlib.axes import Axes
 
+    from symboot.api.views.evaluation import Errors
     from symboot.api.views.trials import Simulated
     from symboot.problem.grid import Floats
     from symboot.support.record import Record
@@ -128,20 +130,37 @@ class Quantity(Question):
 
     @overload
     def evaluate(  # type: ignore[overload-overlap]
-        self, *, digits: None = None, resamples: Count | None = None, **parameters: Scalar
+        self,
+        *,
+        digits: None = None,
+        resamples: Count | None = None,
+        errors: Errors = "raise",
+        **parameters: Scalar,
     ) -> float: ...
     @overload
     def evaluate(
-        self, *, digits: None = None, resamples: Count | None = None, **parameters: Values
+        self,
+        *,
+        digits: None = None,
+        resamples: Count | None = None,
+        errors: Errors = "raise",
+        **parameters: Values,
     ) -> Floats: ...
     @overload
     def evaluate(
-        self, *, digits: int, resamples: Count | None = None, **parameters: Values
+        self, *, digits: int, resamples: Count | None = None, errors: Errors = "raise", **parameters: Values
     ) -> mpmath.mpf: ...
     def evaluate(
-        self, *, digits: int | None = None, resamples: Count | None = None, **parameters: Values
+        self,
+        *,
+        digits: int | None = None,
+        resamples: Count | None = None,
+        errors: Errors = "raise",
+        **parameters: Values,
     ) -> float | Floats | mpmath.mpf:
         """A float, or an array if `parameters` are arrays, which broadcast. With `digits`, mpmath numbers.
+
+        With `errors="nan"`, a point that has no answer is nan, and a warning counts them.
 
         >>> import symboot as sb
         >>> round(sb.Ridge().var_pb.evaluate(alpha=2, lam=1), 6)
@@ -151,7 +170,7 @@ class Quantity(Question):
         """
         from symboot.api.views.evaluation import evaluate
 
-        return evaluate([self], digits=digits, resamples=resamples, **parameters)[0]
+        return evaluate([self], digits=digits, resamples=resamples, errors=errors, **parameters)[0]
 
     def simulate(
         self,
@@ -202,7 +221,8 @@ class Quantity(Question):
         """
         from symboot.api.views.minimize import minimize
 
-        return minimize(self.with_resamples(resamples), over, between, parameters)[1]
+        with told():
+            return minimize(self.with_resamples(resamples), over, between, parameters)[1]
 
     def plot(
         self,
@@ -211,10 +231,11 @@ class Quantity(Question):
         limit: str | None = None,
         simulate: int | Mapping[str, Values] | None = None,
         resamples: Count | None = None,
+        level: Scalar | None = None,
         ax: Axes | None = None,
         **parameters: Values,
     ) -> Axes:
-        """The curve against the parameter that is given as (from, to); see `symboot.plot`.
+        """The curve against the parameter that is given as (from, to), or a phase diagram over two; see `symboot.plot`.
 
         >>> import symboot as sb
         >>> sb.Ridge().var_pb.plot(alpha=(0.1, 100), lam=1).get_xscale()
@@ -223,5 +244,12 @@ class Quantity(Question):
         from symboot.api.views.plotting import plot
 
         return plot(
-            self, series=series, limit=limit, simulate=simulate, resamples=resamples, ax=ax, **parameters
+            self,
+            series=series,
+            limit=limit,
+            simulate=simulate,
+            resamples=resamples,
+            level=level,
+            ax=ax,
+            **parameters,
         )

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from symboot.api.model import Model, as_model
 from symboot.api.quantity import Quantity
-from symboot.api.views.evaluation import evaluate, grid_for
+from symboot.api.views.evaluation import evaluate
 from symboot.errors import InputError, UnsupportedError, suggestion
 from symboot.language.parts import loss_from
+from symboot.language.points import grid_for
 from symboot.language.values import Values, fixed_with
 from symboot.problem.losses import check_convex
 from symboot.problem.names import named_atoms
@@ -271,8 +272,11 @@ class ActiveLearning(_TwoFits):
         >>> sb.ActiveLearning().plot(ax=Figure().subplots(), initial=[0.1, 0.3], **at).get_ylabel()
         'test error'
         """
-        from symboot.api.views.plotting import Axis, draw_active
+        from symboot.api.views.axis import Axis
+        from symboot.api.views.plotting import draw_active
 
-        axis = Axis.among(parameters, PLOTTED_POINTS, log=not {"budget", "initial"} & Axis.ranged(parameters))
-        results = self._evaluated(MarginSelection.results, {**parameters, axis.name: axis.values})
+        axis = Axis.among(
+            parameters, PLOTTED_POINTS, log=not {"budget", "initial"} & {*Axis.ranged(parameters)}
+        )
+        results = self._evaluated(MarginSelection.results, axis.placed(parameters))
         return draw_active(ax, axis, results)

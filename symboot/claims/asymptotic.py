@@ -13,11 +13,11 @@ from symboot.algebra.signs import sign
 from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import evaluate
 from symboot.claims import witnesses
-from symboot.claims.region import Coordinates, Region
 from symboot.claims.statement import ORDERS, Statement
 from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
 from symboot.engines.choice import engine_for
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, SymbootError
+from symboot.language.region import Coordinates, Region
 from symboot.problem.atoms import atoms_in
 from symboot.problem.parameters import POSITIVE, Domain, lam, rho, substitute
 from symboot.support import display
@@ -71,7 +71,7 @@ class Asymptotics:
         self.gauge = sp.S.One if statement.relation == "~" else self.gauge
 
     def _power_of_lam(self, formula: sp.Expr) -> sp.Expr:
-        if self.model.fixed.get("lam") != 0 or not engine_for(self.model.problem).is_exact:
+        if self.model.fixed.get("lam") != 0 or not engine_for(self.model.problem).has_closed_forms(formula):
             return sp.S.One
         return lam ** sp.Rational(self.expansion(sp.S.One).power_of_lam(formula))
 
@@ -79,7 +79,12 @@ class Asymptotics:
         return formula / self._power_of_lam(formula)
 
     def expansion(self, formula: sp.Expr) -> Expansion:
-        return Quantity(self.model, formula).expansion(dict(self.bounds), self.limit)
+        expansion = Quantity(self.model, formula).expansion(dict(self.bounds), self.limit)
+        if expansion.provisos:
+            raise NoAnswerError(
+                f"{expansion.provisos[0]}; narrow the parameters with `over`, or give the search ends"
+            )
+        return expansion
 
     def _term(self, coefficient: sp.Expr, power: int | Fraction) -> sp.Expr:
         return term(coefficient, power, self.limit)

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from symboot.claims.region import Coordinates, Region
+from symboot.language.region import Coordinates, Region
 from symboot.problem.parameters import Domain, alpha, exact, substitute
 
 Points = NDArray[np.float64]

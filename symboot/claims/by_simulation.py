@@ -10,10 +10,10 @@ from symboot.api.quantity import Quantity
 from symboot.api.views.trials import simulate
 from symboot.claims.box import Box
 from symboot.claims.hunt import FIXED_POINTS
-from symboot.claims.region import Region
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import UNDECIDED, Verdict
 from symboot.errors import InputError
+from symboot.language.region import Region
 from symboot.language.setup import Setup
 from symboot.problem.atoms import atoms_in
 from symboot.simulation.support import TRIALS

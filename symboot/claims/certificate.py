@@ -8,7 +8,7 @@ from flint import fmpq_mpoly
 
 from symboot.algebra.positivity import Case
 from symboot.algebra.products import Product
-from symboot.claims.proofs import Argument
+from symboot.engines.proofs import Argument
 from symboot.support import display
 from symboot.theory.ridge.inequalities import Proof
 

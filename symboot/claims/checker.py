@@ -12,7 +12,6 @@ from symboot.claims import witnesses
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.identity import Identity
 from symboot.claims.inequality import Inequality
-from symboot.claims.region import Over, Place, Region
 from symboot.claims.statement import Statement, chain_latex, parse_claim, space_of
 from symboot.claims.verdict import (
     PROVED,
@@ -25,13 +24,17 @@ from symboot.claims.verdict import (
     ranges_text,
 )
 from symboot.engines.choice import engine_for
+from symboot.engines.optima import without_searches
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
 from symboot.language.moving import require_reachable
 from symboot.language.ranges import ranges_from
+from symboot.language.region import Over, Place, Region, widest
 from symboot.language.setup import Setup
 from symboot.language.values import Count, Scalar, check_fixed
+from symboot.problem.calculus import searched
 from symboot.support import display
 from symboot.support.exclusive import exclusive
+from symboot.support.remarks import silence
 from symboot.theory.series.moving import OpenSignError
 
 WEAKEST_FIRST = (REFUTED, UNDECIDED, SUPPORTED, PROVED)
@@ -75,7 +78,8 @@ def check(
     setup = space_of(links, named).fixing(set or {}).fixing(parameters).model
     links = [link.with_resamples(resamples) for link in links]
     region = _region(links, setup, over or {})
-    finding = _weakest(links, region)
+    with silence():
+        finding = _weakest(links, region)
     verdict, limit = finding.verdict, str(links[0].limit) if links[0].is_asymptotic else None
     if simulate is not None:
         from symboot.claims.by_simulation import confronted
@@ -83,7 +87,8 @@ def check(
         verdict = confronted(
             verdict, links, region, simulate if isinstance(simulate, Mapping) else {"d": simulate}
         )
-    ranges, places = {**region.over, **(finding.window or {})}, _widest(finding.exceptions)
+    ranges = {**region.over, **(finding.window or {})}
+    places = [sorted(place, key=display.text) for place in widest(finding.exceptions)]
     in_words = [limit and f"as {limit}", *map(display.text, setup.settings()), ranges_text(ranges)]
     in_words += [] if resamples is None else [f"{resamples} resamples"]
     typeset = [links[0].limit.latex()] * bool(limit) + [*map(display.latex, setup.settings())]
@@ -97,11 +102,6 @@ def check(
         expect=expect,
         formula=chain_latex(links) + (rf"\quad ({', '.join(typeset)})" if typeset else ""),
     )
-
-
-def _widest(places: Sequence[Place]) -> list[list[sp.Eq]]:
-    widest = (place for place in dict.fromkeys(places) if not any(other < place for other in places))
-    return [sorted(place, key=display.text) for place in widest]
 
 
 def _excluded(place: Sequence[sp.Eq]) -> str:
@@ -155,6 +155,8 @@ def _weakest(links: Sequence[Statement], region: Region) -> _Finding:
 
 def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ()) -> _Finding:
     try:
+        if finding := _with_searches_solved(statement, region):
+            return finding
         if statement.is_asymptotic:
             return _at_the_limit(statement, region)
         judge = (
@@ -167,6 +169,23 @@ def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ())
         return _Finding(Verdict(UNDECIDED, str(error)))
     rests_on_window = verdict.verdict == SUPPORTED or (verdict.verdict != PROVED and not judge.is_exact)
     return _Finding(verdict, judge.exceptions, judge.hunt.box.window() if rests_on_window else None)
+
+
+def _with_searches_solved(statement: Statement, region: Region) -> _Finding | None:
+    formulas = sp.Tuple(*statement.formulas)
+    if not (searched(formulas) and engine_for(region.model.problem).is_exact):
+        return None
+    if (settled := without_searches(formulas, region)) is None:
+        return None
+    plain = statement.with_formulas(settled[0])
+    verdict, places, window = _find(
+        plain, Region.of(space_of([statement, plain], region.model), region.over, region.moving)
+    )
+    reason = (
+        f"each optimum is proved global, or each root the only one; that leaves {plain}, and {verdict.reason}"
+    )
+    doubtful = list(dict.fromkeys(min(place, key=str) for place in settled[1])) if verdict.holds else []
+    return _Finding(verdict.but(reason=reason), [*places, *_exceptions(statement, region, doubtful)], window)
 
 
 def _at_the_limit(statement: Statement, region: Region) -> _Finding:
@@ -231,7 +250,9 @@ def _exceptions(statement: Statement, region: Region, doubtful: Sequence[sp.Eq])
         there = None
         try:
             if engine_for(region.model.problem).is_exact and _is_simple(equation):
-                there = _find(statement, region.on(equation))
+                # A hunt among searches is dear, and proves nothing.
+                is_hunted = searched(sp.Tuple(*statement.formulas)) and not statement.is_asymptotic
+                there = (_with_searches_solved if is_hunted else _find)(statement, region.on(equation))
         except EmptyError:
             continue
         except SymbootError:

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import columns_at
 from symboot.claims.box import Box, Points
-from symboot.claims.region import Coordinates, Region
 from symboot.claims.statement import Statement
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError
+from symboot.language.region import Coordinates, Region
 from symboot.problem.atoms import atoms_in
+from symboot.problem.calculus import awaited
 from symboot.problem.weights import Bernoulli
 from symboot.theory.ridge.numbers import value_at
 from symboot.theory.ridge.overlaps import closed_form
@@ -58,15 +59,20 @@ class Hunt:
 
     def __init__(self, statement: Statement, region: Region) -> None:
         self.statement, self.region, model = statement, region, region.model
-        self.is_exact = engine_for(model.problem).is_exact
-        self.digits = engine_for(model.problem).digits([statement.left, statement.right])
+        engine = engine_for(model.problem)
+        self.is_exact = engine.has_closed_forms(*statement.formulas)
+        self.digits = engine.digits([statement.left, statement.right])
         self.resolution = 10.0 ** (1 - self.digits)
         """Sides that are nearer than this tie in floats."""
-        self.effort = FIXED_POINTS if self.digits > TWO_STAGE_DIGITS else TWO_STAGE
+        self.effort = (
+            TWO_STAGE
+            if self.digits <= TWO_STAGE_DIGITS or any(map(awaited, statement.formulas))
+            else FIXED_POINTS
+        )
         if self.is_exact:
             laws = (law.at(model.fixed) for law in region.space.laws if not isinstance(law, Bernoulli))
             self.effort = VARYING_LAW if any(law.symbols for law in laws) else CLOSED_FORMS
-        self.box = Box(region, self.effort.reach, typical=not self.is_exact)
+        self.box = Box(region, self.effort.reach, typical=not engine.is_exact)
         self._terms = _opposed_terms(statement.margin)
         self._conditions = [(x, relation) for x, relation in statement.conditions if relation != "!="]
         self._zeros_left, self._failures = self.effort.zeros, 0
@@ -183,6 +189,6 @@ class Hunt:
 def _opposed_terms(margin: sp.Expr) -> list[sp.Expr]:
     """What is added and what is subtracted. Their ratio tells a search more than their difference does."""
     sums = [factor for factor in sp.Mul.make_args(margin) if factor.is_Add and atoms_in(factor)]
-    terms = [term * margin / sums[0] for term in sums[0].args] if sums else sp.Add.make_args(margin)
+    terms = [term * (margin / sums[0]) for term in sums[0].args] if sums else sp.Add.make_args(margin)
     subtracted = [term for term in terms if term.could_extract_minus_sign()]
     return [sp.Add(*(term for term in terms if term not in subtracted)), -sp.Add(*subtracted)]

@@ -12,10 +12,10 @@ from symboot.api.views.evaluation import evaluate
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.descent import follow_ends
 from symboot.claims.pointwise import Pointwise
-from symboot.claims.proofs import Arguer, zero_set
-from symboot.claims.region import EmptyError, Place, Region
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
+from symboot.engines.proofs import Arguer, zero_set
 from symboot.errors import NoAnswerError, SymbootError
+from symboot.language.region import EmptyError, Place, Region
 from symboot.problem.atoms import resolve
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha, substitute
@@ -71,7 +71,7 @@ class Identity(Pointwise):
         if places is None:
             return None
         if self.is_exact and statement.conditions:
-            if (undefined := Arguer(thorough=True).undefined_places(statement, region)) is None:
+            if (undefined := Arguer(thorough=True).undefined_places(statement.conditions, region)) is None:
                 return None
             places += undefined
         self.require_divisors()
@@ -92,9 +92,7 @@ class Identity(Pointwise):
         if whole.is_zero:
             return []
         try:
-            if not whole.is_limit or not all(
-                whole.vanishes(whole.limit(x).coefficient) for x in whole.regimes()
-            ):
+            if not whole.is_limit or not all(vanishes(whole.limit(x).coefficient) for x in whole.regimes()):
                 return None
         except NoAnswerError:
             return None

@@ -12,14 +12,15 @@ from symboot.claims.descent import best_starts, descend, follow_ends
 from symboot.claims.identity import Identity, reduces_to_zero
 from symboot.claims.offers import offer, where_false
 from symboot.claims.pointwise import Pointwise
-from symboot.claims.proofs import Arguer
-from symboot.claims.region import Coordinates, Over, Region
 from symboot.claims.simplest import ties
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
+from symboot.engines.proofs import Arguer
 from symboot.errors import NoAnswerError, SymbootError
+from symboot.language.region import Coordinates, Over, Region
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha
+from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.unpenalised import Unpenalised
 
 OPPOSITE = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -88,7 +89,7 @@ class Inequality(Pointwise):
     def proof(self, arguer: Arguer) -> Verdict | None:
         statement, region = self.statement, self.region
         Unpenalised(statement.margin, region.model.fixed)  # raises if it has no value anywhere
-        if (argument := arguer.argument_for(statement, region)) is None:
+        if (argument := statement.argument(arguer, region)) is None:
             return None
         if any(not equation.lhs.is_Symbol for place in argument.exceptions for equation in place):
             self.require_divisors()
@@ -163,7 +164,7 @@ class Inequality(Pointwise):
             return reduces_to_zero(self.statement.margin, self.region) or self.hunt.difference(point) == 0
         with contextlib.suppress(NoAnswerError):
             whole = Unpenalised(self.statement.margin, self.region.values_at(point))
-            return all(whole.vanishes(whole.limit(regime).coefficient) for regime in whole.regimes())
+            return all(vanishes(whole.limit(regime).coefficient) for regime in whole.regimes())
         return False
 
     def _unproved(self) -> Verdict:

@@ -10,11 +10,11 @@ import sympy as sp
 
 from symboot.claims.box import Points
 from symboot.claims.hunt import Hunt
-from symboot.claims.proofs import Arguer
-from symboot.claims.region import EmptyError
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import number_text
+from symboot.engines.proofs import Arguer
 from symboot.errors import NoAnswerError
+from symboot.language.region import EmptyError
 from symboot.problem.parameters import NONNEGATIVE, Delta, Domain, exact, rho
 
 ROUND = np.array([float(f"{m}e{k}") for k in range(-4, 5) for m in (1, 2, 5)])
@@ -69,11 +69,7 @@ def offer(hunt: Hunt, chain: Sequence[Statement], spread: Points) -> dict[str, l
         with contextlib.suppress(EmptyError, NoAnswerError):
             within = region.within({cut.key: cut.domain} if cut else typical)
             margins = hunt.margins[hunt.box.admitted(hunt.points, within)]
-            if (
-                np.any(margins > 0)
-                and margins.min() >= 0
-                and all(arguer.argument_for(x, within) for x in chain)
-            ):
+            if np.any(margins > 0) and margins.min() >= 0 and all(x.argument(arguer, within) for x in chain):
                 return {str(key): list(map(number_text, domain.ends)) for key, domain in within.over.items()}
         if cut is None:
             break

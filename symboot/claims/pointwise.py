@@ -9,12 +9,12 @@ import sympy as sp
 from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import evaluate
 from symboot.claims.hunt import Hunt
-from symboot.claims.region import Coordinates, Place, Region
 from symboot.claims.simplest import counterexamples
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample, ranges_text
 from symboot.engines.choice import engine_for
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
+from symboot.language.region import Coordinates, Place, Region
 from symboot.support import display
 
 
@@ -25,7 +25,7 @@ class Pointwise:
                 f"{signed[0]} may be negative, which no proof or hunt covers; declare it positive"
             )
         self.statement, self.region = statement, region
-        self.is_exact = engine_for(region.model.problem).is_exact
+        self.is_exact = engine_for(region.model.problem).has_closed_forms(*statement.formulas)
         self.exceptions: list[Place] = []
 
     @functools.cached_property

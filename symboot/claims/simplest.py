@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from symboot.algebra.domain import SIMPLE_DENOMINATOR
 from symboot.claims.box import Points
 from symboot.claims.hunt import Hunt
-from symboot.claims.region import Coordinates
+from symboot.language.region import Coordinates
 
 FAVOURITES = (1, 2, 1 / 2, 3, 1 / 3, 4, 1 / 4, 5, 1 / 5, 10, 1 / 10, 20, 1 / 20, 100, 1 / 100)
 MOST_CONFIRMATIONS = 12

@@ -10,17 +10,20 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symboot.algebra.conditions import Condition, conditions_of
+from symboot.engines.proofs import Arguer, Argument
 from symboot.errors import InputError
 from symboot.language.moving import limit_in
 from symboot.language.parser import BRACKETS, LIMIT_WORD, Parser, vocabulary_with
 from symboot.language.question import with_resamples
+from symboot.language.region import Region
 from symboot.language.setup import Setup
 from symboot.language.space import Space
 from symboot.language.tokens import Token
 from symboot.language.values import Count, Scalar, with_readable
 from symboot.problem.atoms import atoms_in
+from symboot.problem.calculus import parameters_of
 from symboot.problem.limits import LARGE_ALPHA, Limit
-from symboot.problem.parameters import Point, alpha, substitute
+from symboot.problem.parameters import alpha, substitute
 from symboot.support import display, ordering
 
 ORDERS = ("Theta", "O", "o")
@@ -74,10 +77,23 @@ class Statement:
         return dataclasses.replace(self, relation=relation)
 
     def with_resamples(self, resamples: Count | None) -> "Statement":
-        finite = functools.partial(with_resamples, resamples=resamples)
-        conditions = tuple(Condition(finite(x), relation) for x, relation in self.typed_conditions)
-        left, right, gauge = map(finite, (self.left, self.right, self.gauge))
+        return self.with_formulas([with_resamples(formula, resamples) for formula in self.formulas])
+
+    @property
+    def formulas(self) -> list[sp.Expr]:
+        return [self.left, self.right, self.gauge, *(x for x, _ in self.typed_conditions)]
+
+    def with_formulas(self, formulas: Sequence[sp.Expr]) -> "Statement":
+        left, right, gauge, *arguments = formulas
+        conditions = tuple(map(Condition, arguments, (relation for _, relation in self.typed_conditions)))
         return Statement(self.relation, left, right, gauge, conditions, self.limit)
+
+    def argument(self, arguer: Arguer, region: Region) -> Argument | None:
+        """The proof of an inequality, and that it has a value."""
+        argument = arguer.positive(self.margin, self.is_strict, region)
+        if argument is None or (undefined := arguer.undefined_places(self.conditions, region)) is None:
+            return None
+        return Argument(argument.parts, argument.exceptions + undefined)
 
     def _written(self, show: Callable[[sp.Expr], str], word: Callable[[str], str], brackets: str) -> str:
         left, right = (_by_powers(side, show, self.limit) for side in (self.left, self.right))
@@ -125,7 +141,7 @@ def parse_claim(text: str, model: Setup, *given: Mapping[str, Scalar]) -> list[S
     known = model.fixed
     for values in given:
         known = with_readable(known, values, model.problem.domains)
-    parser = Parser(text, vocabulary_with(model.problem, known))
+    parser = Parser(text, vocabulary_with(model.problem, known), problem=model.problem)
     left, gauge = parser.sum(), sp.S.One
     relation = parser.accept("~", "->", "==", "=", *INEQUALITIES)
     if relation is None:
@@ -158,7 +174,7 @@ def parse_claim(text: str, model: Setup, *given: Mapping[str, Scalar]) -> list[S
     space = functools.reduce(Space.fixing, given, space_of(links, model))
     if suffix is not None:
         links = [dataclasses.replace(link, limit=limit_in(suffix, space)) for link in links]
-    _require_sense(links, suffix is not None, space.model.fixed)
+    _require_sense(links, suffix is not None, space.model)
     return links
 
 
@@ -173,11 +189,13 @@ def _read_limit(parser: Parser) -> list[Token] | None:
     return tokens[1:]
 
 
-def _require_sense(links: Sequence[Statement], has_limit: bool, fixed: Point) -> None:
-    first, variable = links[0], links[0].limit.variable
+def _require_sense(links: Sequence[Statement], has_limit: bool, model: Setup) -> None:
+    first, variable, problem, fixed = links[0], links[0].limit.variable, model.problem, model.fixed
     if len({link.relation[0] for link in links}) > 1:
         raise InputError("the inequalities of a chain must all point one way; split it into two claims")
-    if first.relation == "->" and (substitute(first.right, fixed).has(variable) or atoms_in(first.right)):
+    if first.relation == "->" and any(
+        substitute(x, fixed).has(variable) for x in parameters_of(problem, first.right)
+    ):
         raise InputError(
             f"a limit cannot depend on {variable}, as every quantity does; write A ~ B for a leading term"
         )

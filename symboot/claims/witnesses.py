@@ -9,8 +9,8 @@ import sympy as sp
 
 from symboot.algebra.field import is_rational
 from symboot.algebra.signs import Bounds, sign, zeros
-from symboot.claims.region import Coordinates, Region
 from symboot.errors import InputError
+from symboot.language.region import Coordinates, Region
 from symboot.problem.parameters import Domain, alpha
 from symboot.support import display
 

@@ -15,6 +15,7 @@ from typing import NoReturn
 import symboot
 from symboot.errors import InputError, SymbootError, suggestion
 from symboot.support.lines import complain, explained
+from symboot.support.remarks import told
 
 COMMANDS = {
     "table": "Table 1: the rates of each method and of its error",
@@ -84,7 +85,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # What is redirected has the bytes that -o would write, whatever the locale.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
-        status = _run(sys.argv[1:] if argv is None else argv)
+        with told(complain):
+            status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

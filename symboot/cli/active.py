@@ -5,10 +5,10 @@ import argparse
 import numpy as np
 
 from symboot.api.two_stage import ActiveLearning
-from symboot.api.views import plotting
-from symboot.api.views.evaluation import grid_for
+from symboot.api.views import figures, plotting
 from symboot.cli import options, output
 from symboot.engines.choice import engine_for
+from symboot.language.points import grid_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,4 +34,4 @@ def run(arguments: argparse.Namespace) -> None:
     digits = engine_for(learning.problem).digits([learning.test_error.formula])
     output.emit(arguments, output.tabulate(columns, arguments.format, digits=digits))
     if axis:
-        plotting.save(plotting.draw_active(plotting.new_figure().subplots(), axis, results), arguments.plot)
+        figures.save(plotting.draw_active(figures.new_figure().subplots(), axis, results), arguments.plot)

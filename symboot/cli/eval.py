@@ -1,6 +1,7 @@
 """symboot eval"""
 
 import argparse
+import math
 from typing import Any
 
 from symboot.cli import options, output
@@ -13,7 +14,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_sweep(parser)
     options.add_resamples(parser)
     parser.add_argument("--digits", type=int, metavar="N", help="N correct digits instead of a float")
+    parser.add_argument(
+        "--errors",
+        choices=("raise", "nan"),
+        help="nan leaves a point without an answer empty, as --plot does",
+    )
     options.add_plot(parser)
+    parser.add_argument("--plot-level", type=float, metavar="X", help="a phase diagram's contour")
     parser.add_argument(
         "--plot-simulation", type=int, metavar="D", help="add simulated points at dimension D"
     )
@@ -26,7 +33,12 @@ def run(arguments: argparse.Namespace) -> None:
 
     sweep = Sweep(arguments)
     quantities, axis = sweep.quantities, sweep.axis
-    curves = values_on(quantities, sweep.grid, arguments.digits)
+    if axis and arguments.errors is None:
+        from symboot.api.views.plotting import values_or_blanks
+
+        curves = values_or_blanks(quantities, sweep.grid, arguments.digits)
+    else:
+        curves = values_on(quantities, sweep.grid, arguments.digits, arguments.errors or "raise")
     columns = output.parameter_columns(sweep.grid)
     for text, values in zip(sweep.texts, curves, strict=True):
         columns[text] = _shown(values.tolist(), arguments.digits)
@@ -43,5 +55,7 @@ def _shown(values: list[Any], digits: int | None) -> list[Any]:
     import mpmath
 
     if digits is None:
-        return values
-    return [mpmath.nstr(value, digits, strip_zeros=False).lstrip("+") for value in values]
+        return [None if math.isnan(value) else value for value in values]
+    return [
+        None if mpmath.isnan(x) else mpmath.nstr(x, digits, strip_zeros=False).lstrip("+") for x in values
+    ]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from symboot.cli import options, output
 from symboot.engines import capabilities
+from symboot.language.parser import OPERATORS
 from symboot.problem.labels import LABELS
 from symboot.problem.losses import LOSSES
 from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES
@@ -40,6 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
         "Quantities": _aligned((name, str(entry)) for name, entry in QUANTITIES.items()),
         f"Schemes, for {', '.join(f'{head}(...)' for head in HEADS)}; q12 takes one or two": "  "
         + ", ".join([*SCHEMES, *(example for _, example in FAMILIES.values())]),
+        "Calculus, on any expression A": _aligned((example,) for example in OPERATORS.values()),
         f"Parameters of {problem}": _aligned(parameters),
         f"Models ({capabilities.LEGEND})": _aligned(capabilities.table()),
         "Parts of a model": _aligned((option, ", ".join(names)) for option, names in parts.items()),

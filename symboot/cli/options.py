@@ -10,7 +10,7 @@ from symboot.errors import InputError
 
 if TYPE_CHECKING:
     from symboot.api.model import Model
-    from symboot.api.views.plotting import Axis
+    from symboot.api.views.axis import Axis
 
 MAX_SWEEP = 1_000_000
 
@@ -55,7 +55,9 @@ def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
 
 
 def add_plot(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--plot", metavar="FILE", help="draw the sweep as a .pdf, .png or .svg")
+    parser.add_argument(
+        "--plot", metavar="FILE", help="draw the sweeps as a .pdf, .png or .svg: curves, or a phase diagram"
+    )
     parser.add_argument("--plot-series", type=int, metavar="N", help="add the series through order N")
     parser.add_argument("--plot-limit", metavar="LIMIT", help='of that series (default: "alpha -> inf")')
 
@@ -66,14 +68,17 @@ def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis
         if any(value is not None for name, value in vars(arguments).items() if name.startswith("plot_")):
             raise InputError("give --plot FILE too, to say where the plot goes")
         return None
-    from symboot.api.views import plotting
+    from symboot.api.views.axis import Axis
+    from symboot.api.views.figures import file_format
 
-    plotting.file_format(arguments.plot)
+    file_format(arguments.plot)
     if not Path(arguments.plot).parent.is_dir():
         raise InputError(f"cannot write {arguments.plot}: its folder does not exist")
     if vars(arguments).get("plot_limit") and arguments.plot_series is None:
         raise InputError("--plot-limit says where the series is taken; give --plot-series N too")
-    return plotting.Axis.among(parameters, points=0).towards(vars(arguments).get("plot_limit"))
+    return Axis.among(parameters, 0, level=vars(arguments).get("plot_level")).towards(
+        vars(arguments).get("plot_limit")
+    )
 
 
 def model(arguments: argparse.Namespace) -> Model:

@@ -4,6 +4,7 @@ import argparse
 
 from symboot.cli import options, output
 from symboot.support import display
+from symboot.support.remarks import remark
 from symboot.theory.series.results import Series
 
 
@@ -37,4 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
         "latex": lambda: _latex(series),
         "json": lambda: output.as_json(series.records()),
     }
+    for case in getattr(series, "cases", {(): series}).values() if arguments.format == "latex" else ():
+        for proviso in case.provisos:
+            remark(proviso)
     output.emit(arguments, forms[arguments.format]())

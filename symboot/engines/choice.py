@@ -11,7 +11,19 @@ import sympy as sp
 from symboot.engines.engine import Engine, View
 from symboot.errors import UnsupportedError
 from symboot.language.question import Question
+from symboot.language.region import Region
+from symboot.language.setup import Setup
 from symboot.problem.atoms import resolve
+from symboot.problem.calculus import (
+    ENGINES_ORDER,
+    Operator,
+    awaited,
+    operators_in,
+    order_of,
+    searched,
+    with_operands,
+)
+from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.problem import PROBLEMS, Problem
 from symboot.support.exclusive import exclusive
 from symboot.theory.ridge import overlaps
@@ -19,7 +31,12 @@ from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.ridge import RidgeSeries
 
 if TYPE_CHECKING:  # NumPy, which a table does without
-    from symboot.problem.grid import Column, Grid
+    from symboot.problem.grid import Column, Failures, Grid
+
+SEARCHED = (
+    5e-7,
+    5e-4,
+)  # the relative error of a formula with an optimum or a root, without and with a second fit
 
 
 class ClosedForms(Engine):
@@ -36,22 +53,40 @@ class ClosedForms(Engine):
         return TOLERANCE
 
     @exclusive
-    def values(self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None) -> list[Column]:
+    def values(
+        self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None, failures: Failures = None
+    ) -> list[Column]:
         from symboot.theory.ridge.numbers import closed_values
 
-        return [closed_values(overlaps.closed_form(formula), grid, digits) for formula in formulas]
+        return [closed_values(overlaps.closed_form(formula), grid, digits, failures) for formula in formulas]
 
     def closed_form(self, question: Question) -> sp.Expr:
         from symboot.theory.ridge.explicit import explicit
 
-        return explicit(question.formula, tuple(question.model.fixed.items()), question.bounds())
+        formula = question.formula
+        if searched(formula):
+            from symboot.engines.optima import without_searches
 
-    def _series(self, moving: bool = False) -> type[SeriesEngine]:
-        if not moving:
+            if (settled := without_searches(formula, Region.of(question, {}))) is None:
+                raise UnsupportedError(
+                    f"no closed form of {searched(formula)[0]} was found; try evaluate or series"
+                )
+            formula = settled[0]
+        return explicit(formula, tuple(question.model.fixed.items()), question.bounds())
+
+    def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
+        if operators_in(question.formula) and limit == LARGE_ALPHA and self._is_long(question.formula):
+            from symboot.theory.series.scaled import RidgeByTerms
+
+            return RidgeByTerms
+        if not question.moves_in(limit):
             return RidgeSeries
         from symboot.theory.series.ridge_limit import RidgeLimit
 
         return RidgeLimit
+
+    def _is_long(self, formula: sp.Expr) -> bool:
+        return order_of(formula) > ENGINES_ORDER or self.refusal(View.CLOSED_FORM, formula) is not None
 
 
 class FixedPoints(Engine):
@@ -63,20 +98,32 @@ class FixedPoints(Engine):
         if view is View.CLOSED_FORM:
             self._refuse_closed_form()
         elif view is View.SERIES:
-            resolve(formula, self._series().supports, f"the series of {self.problem}")
+            kind = self._series(Question(Setup(self.problem, {}), formula), LARGE_ALPHA)
+            resolve(formula, kind.supports, f"the series of {self.problem}")
         else:
             self.accuracy(formula)
 
     def accuracy(self, formula: sp.Expr) -> float:
         from symboot.engines.formula import compiled_formula
 
-        return compiled_formula(self.problem, formula).tolerance
+        if not awaited(formula):
+            return compiled_formula(self.problem, formula, False).tolerance
+        inner = sp.Add(*{atom.symbol for atom in with_operands(formula) if not isinstance(atom, Operator)})
+        return SEARCHED[compiled_formula(self.problem, inner, False).has_second_fit]
 
     @exclusive
-    def values(self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None) -> list[Column]:
+    def values(
+        self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None, failures: Failures = None
+    ) -> list[Column]:
         from symboot.engines.precision import solved_values
 
-        return solved_values(self.problem, formulas, grid, digits)
+        return solved_values(self.problem, formulas, grid, digits, failures)
+
+    @exclusive
+    def rough_values(self, formula: sp.Expr, grid: Grid, failures: Failures) -> Column:
+        from symboot.engines.precision import solved_values
+
+        return solved_values(self.problem, [formula], grid, None, failures, is_rough=True)[0]
 
     def closed_form(self, question: Question) -> sp.Expr:
         self._refuse_closed_form()
@@ -84,7 +131,7 @@ class FixedPoints(Engine):
     def _refuse_closed_form(self) -> NoReturn:
         raise UnsupportedError(f"only ridge has closed forms; for {self.problem}, try evaluate or simulate")
 
-    def _series(self, moving: bool = False) -> type[SeriesEngine]:
+    def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
         if not self.problem.has_series:
             raise UnsupportedError(
                 f"series exist for ridge, logistic and poisson; for {self.problem}, try evaluate or simulate"
@@ -92,7 +139,7 @@ class FixedPoints(Engine):
         from symboot.theory.series.scaled import ScaledPenalty
         from symboot.theory.series.smooth import SmoothSeries
 
-        return ScaledPenalty if moving else SmoothSeries
+        return ScaledPenalty if question.moves_in(limit) or operators_in(question.formula) else SmoothSeries
 
 
 @functools.lru_cache(maxsize=64)

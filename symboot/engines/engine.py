@@ -12,6 +12,7 @@ import sympy as sp
 
 from symboot.errors import UnsupportedError
 from symboot.language.question import Question
+from symboot.problem.calculus import searched
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Domain
 from symboot.problem.problem import Problem
@@ -19,7 +20,7 @@ from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.expansion import Expansion
 
 if TYPE_CHECKING:  # NumPy, which a table does without
-    from symboot.problem.grid import Column, Grid
+    from symboot.problem.grid import Column, Failures, Grid
 
 
 class View(Enum):
@@ -45,6 +46,9 @@ class Engine(ABC):
             return str(error)
         return None
 
+    def has_closed_forms(self, *formulas: sp.Expr) -> bool:
+        return self.is_exact and not any(self.refusal(View.CLOSED_FORM, formula) for formula in formulas)
+
     @abstractmethod
     def _require(self, view: View, formula: sp.Expr) -> None: ...
 
@@ -57,21 +61,34 @@ class Engine(ABC):
         return min(int(-math.log10(self.accuracy(formula))) for formula in formulas)
 
     @abstractmethod
-    def values(self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None) -> list[Column]:
-        """For each formula, its values at the points of the grid."""
+    def values(
+        self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None, failures: Failures = None
+    ) -> list[Column]:
+        """For each formula, its values at the points of the grid. No formula may await a search."""
+
+    def rough_values(self, formula: sp.Expr, grid: Grid, failures: Failures) -> Column:
+        """Values whose signs are sure, at no more cost than that takes."""
+        return self.values([formula], grid, None, failures)[0]
 
     @abstractmethod
     def closed_form(self, question: Question) -> sp.Expr: ...
 
     @abstractmethod
-    def _series(self, moving: bool = False) -> type[SeriesEngine]:
-        """For large α alone or, if `moving`, for another limit or for parameters that move with α."""
+    def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
+        """For a formula without a search."""
+
+    def _any_series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
+        if not searched(question.formula):
+            return self._series(question, limit)
+        from symboot.theory.series.searches import SearchSeries
+
+        return SearchSeries.over(self._any_series)
 
     def expansion(
         self, question: Question, over: Mapping[sp.Expr, Domain] | None = None, limit: Limit = LARGE_ALPHA
     ) -> Expansion:
         """The lazy expansion at the `limit`; `over` narrows parameters, to settle signs."""
-        kind = self._series(question.moves_in(limit))
+        kind = self._any_series(question, limit)
         return Expansion(
             kind, self.problem, question.formula, question.model.fixed, question.bounds(over), limit
         )

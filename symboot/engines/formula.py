@@ -12,14 +12,17 @@ from flint import arb, ctx
 from symboot.algebra.balls import to_ball
 from symboot.algebra.bounded import Bounded
 from symboot.algebra.tape import Tape
+from symboot.engines import neighbours
+from symboot.engines.ladder import Ladder
 from symboot.errors import NoAnswerError, UnsupportedError
-from symboot.problem.atoms import Bias2, OfTwoStages, Placeholder, atoms_in, resolve
+from symboot.problem.atoms import Atom, Bias2, OfTwoStages, Placeholder, atoms_in, resolve
+from symboot.problem.calculus import Operator, order_of, with_operands
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import Source
 from symboot.theory import solution
 from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.quadrature import Level
-from symboot.theory.solution import UNDERFLOW, Real, Solution
+from symboot.theory.solution import UNDERFLOW, Real
 from symboot.theory.two_stage import TwoStageSolution
 
 
@@ -39,6 +42,8 @@ SQUARED_BIAS = Promise(7, 0.5, FLOAT_LEVELS)  # a small difference between fits
 KINKED = Promise(7, 0.5, (Level(21), *FLOAT_LEVELS))  # each kink needs panels of its own
 RESIDUAL_BOOTSTRAP = Promise(6, 0.5, FLOAT_LEVELS)  # it coarsens them for its second fit
 TWO_STAGES = Promise(6, 0.5, tuple(map(Level, (15, 19, 25, 33, 46, 65, 95))))  # four nested sums
+SLOPE, SLOPE_OF_TWO_FITS = Promise(7, 0.5, FLOAT_LEVELS), Promise(5, 0.5, ())  # differences of close points
+ROUGH = 0.1
 
 # A result known to be below this may be returned as 0. Its square is still a float, and it is so far above
 # UNDERFLOW that an atom lost there stays below it under any ordinary factor.
@@ -50,9 +55,9 @@ VANISHING = arb((1, -(2**1000)))  # only a division by DIVERGENT leads below thi
 
 
 class Formula:
-    """`tolerance` is the relative error allowed, a little under what is promised."""
+    """`tolerance` is the relative error allowed, a little under what is promised; if `is_rough`, a tenth."""
 
-    def __init__(self, problem: Problem, formula: sp.Expr) -> None:
+    def __init__(self, problem: Problem, formula: sp.Expr, is_rough: bool = False) -> None:
         self.asked = formula
         relabelled = [a for a in atoms_in(formula) if any(fit.source is not Source.TEACHER for fit in a.fits)]
         if relabelled and not problem.is_likelihood:
@@ -60,10 +65,10 @@ class Formula:
                 f"{relabelled[0]} needs a loss that is a model of the labels and an l2 penalty, as in ridge,"
                 f" logistic and poisson; for {problem}, try the pair bootstrap, subsampling or the jackknife"
             )
-        supports = functools.partial(solution.supports, problem)
-        resolved = resolve(formula, supports, f"the numbers of {problem}")
-        self._tape, atoms = Tape([resolved]), atoms_in(resolved)
-        redraws = any(fit.source is Source.PARENT_FIT for atom in atoms for fit in atom.fits)
+        resolved = resolve(formula, functools.partial(_supports, problem), f"the numbers of {problem}")
+        self._tape, atoms = Tape([resolved]), with_operands(resolved)
+        self.order = order_of(resolved)
+        redraws = any(fit.is_redrawn for atom in atoms for fit in atom.fits)
         self.has_second_fit = redraws or problem.second is not None
         if self.has_second_fit:
             self.promise = RESIDUAL_BOOTSTRAP if redraws else TWO_STAGES
@@ -71,31 +76,37 @@ class Formula:
             self.promise = KINKED
         else:
             self.promise = SQUARED_BIAS if any(isinstance(atom, Bias2) for atom in atoms) else SMOOTH
-        self.tolerance: float = self.promise.margin * 10.0**-self.promise.digits
+        if self.order:
+            self.promise = (
+                SLOPE_OF_TWO_FITS._replace(levels=self.promise.levels) if self.has_second_fit else SLOPE
+            )
+        self.tolerance: float = ROUGH if is_rough else self.promise.margin * 10.0**-self.promise.digits
 
         self.magnifies = any(abs(number) * NEGLIGIBLE > 1 for number in formula.atoms(sp.Rational))
         """Whether it scales a tiny value up to be seen. Then only an exact zero is returned as 0."""
-        signed = [atom.symbol for atom in atoms if isinstance(atom, OfTwoStages) and atom.is_signed]
+        signed = [
+            atom.symbol for atom in atoms_in(resolved) if isinstance(atom, OfTwoStages) and atom.is_signed
+        ]
         is_linear = resolved.is_Symbol or not any(resolved.diff(x).has(*signed) for x in signed)
         self._has_slack = bool(signed) and is_linear and not self.magnifies
 
-    def slack(self, solved: Solution | TwoStageSolution) -> float:
+    def slack(self, ladder: Ladder, level: Level) -> float:
         """What to add to the value's size, when errors are measured against it, for overlaps near zero.
 
         A formula that is not linear in them, such as 1/chi, needs their digits and gets none.
         """
-        if not (self._has_slack and isinstance(solved, TwoStageSolution)):
+        if not (self._has_slack and isinstance(solved := ladder.solution(level), TwoStageSolution)):
             return 0.0
         slacks = [solved.slack(x.atom) if isinstance(x, Placeholder) else 0.0 for x in self._tape.leaves]
         if not any(slacks):
             return 0.0
-        values = (np.float64(_leaf(solved, expr)[0]) for expr in self._tape.leaves)
+        values = (np.float64(neighbours.estimate(ladder, level, expr)[0]) for expr in self._tape.leaves)
         return float(self._tape.run(list(map(Bounded, values, slacks)))[0].error)
 
-    def estimate(self, solved: Solution | TwoStageSolution) -> tuple[Real, Real]:
+    def estimate(self, ladder: Ladder, level: Level) -> tuple[Real, Real]:
         """The value, and a bound on its rounding error; as Arb numbers where floats would not hold them."""
-        leaves = [_leaf(solved, expr) for expr in self._tape.leaves]
-        in_floats = solved.level.arithmetic is FLOATS
+        leaves = [neighbours.estimate(ladder, level, expr) for expr in self._tape.leaves]
+        in_floats = level.arithmetic is FLOATS
         (rough,) = self._tape.run([Bounded(np.float64(value), error) for value, error in leaves])
         value: Real = float(rough.value)
         error: Real = float(rough.error)
@@ -136,11 +147,10 @@ def magnitude(value: Real) -> Real:
     return value.__abs__()
 
 
-def _leaf(solved: Solution | TwoStageSolution, expr: sp.Expr) -> tuple[Real, float]:
-    if isinstance(expr, Placeholder):
-        return solved.estimate(expr.atom)
-    value = solved.setting.number(expr)
-    return value, abs(float(value)) * solved.level.arithmetic.eps + (LEAST_FLOAT if expr.is_Rational else 0)
+def _supports(problem: Problem, atom: Atom) -> bool:
+    if isinstance(atom, Operator):
+        return all(_supports(problem, inner) and not inner.is_from_resamples for inner in atoms_in(atom.of))
+    return solution.supports(problem, atom)
 
 
 def _ball(expr: sp.Expr, leaf: tuple[Real, float]) -> arb:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
+import sympy as sp
 
 from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError
@@ -33,6 +34,7 @@ class Ladder:
         self.problem, self.floats, self.exact, self._starts = problem, floats, exact, starts
         self._solutions: dict[Level, Solution | TwoStageSolution] = {}
         self._two_stages: TwoStageFits | None = None
+        self._others: dict[frozenset[tuple[str, sp.Expr]], Ladder] = {}
 
     def solution(self, level: Level) -> Solution | TwoStageSolution:
         if level not in self._solutions:
@@ -52,6 +54,20 @@ class Ladder:
         return Solution(Setting(self.problem, level.arithmetic, values, self.exact), level, self._starts)
 
     @contextlib.contextmanager
+    def moved(self, values: Point) -> Iterator["Ladder"]:
+        """The ladder of the point with these values instead. If that is near, each gives the other its starts."""
+        floats = self.floats | {name: float(x) for name, x in values.items()}
+        distance, key = _distance(self.floats, floats), frozenset(values.items())
+        if key not in self._others:
+            exact = functools.cache(lambda: {**self.exact(), **values})
+            self._others[key] = Ladder(self.problem, floats, exact, _carried(self._starts, distance))
+        yield self._others[key]
+        found = _carried(self._others[key]._starts, distance)
+        own = {fit: start for fit, start in self._starts.fits.items() if start[1] == 0}
+        self._starts.fits |= found.fits | own
+        self._starts.residual_bootstrap = self._starts.residual_bootstrap or found.residual_bootstrap
+
+    @contextlib.contextmanager
     def solving(self) -> Iterator[None]:
         """Solve quietly, since overflow in a far tail is harmless, and say at which point anything fails."""
         try:
@@ -69,10 +85,17 @@ def ladders(problem: Problem, grid: Grid) -> Iterator[Ladder]:
     previous: dict[str, float] = {}
     for index in track(range(grid.size), grid.size, "solving"):
         floats = grid.float_point(index)
-        distance = max((_log_distance(x, floats[name]) for name, x in previous.items()), default=math.inf)
-        starts = starts.moved(distance + ELSEWHERE) if distance < NEIGHBOUR else Starts()
+        starts = _carried(starts, _distance(previous, floats))
         yield Ladder(problem, floats, functools.cache(functools.partial(grid.exact_point, index)), starts)
         previous = floats
+
+
+def _carried(starts: Starts, distance: float) -> Starts:
+    return starts.moved(distance + ELSEWHERE) if distance < NEIGHBOUR else Starts()
+
+
+def _distance(one: Mapping[str, float], other: Mapping[str, float]) -> float:
+    return max((_log_distance(one.get(name, math.nan), x) for name, x in other.items()), default=math.inf)
 
 
 def _log_distance(x: float, y: float) -> float:

@@ -16,10 +16,10 @@ from flint import arb, ctx
 from numpy.typing import NDArray
 
 from symboot.algebra.balls import BITS_PER_DIGIT, to_mpf
-from symboot.engines.formula import FLOAT_LEVELS, LEAST_FLOAT, Formula, compiled_formula, magnitude
+from symboot.engines.formula import FLOAT_LEVELS, LEAST_FLOAT, ROUGH, Formula, compiled_formula, magnitude
 from symboot.engines.ladder import Ladder, ladders
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
-from symboot.problem.grid import Grid
+from symboot.problem.grid import Failures, Grid, left_blank
 from symboot.problem.problem import Problem
 from symboot.problem.rules import Rules
 from symboot.support.progress import track
@@ -44,12 +44,12 @@ def _refinements(
     earlier: list[Real] = []
     for level in levels:
         solved = ladder.solution(level)
-        value, rounding = formula.estimate(solved)
+        value, rounding = formula.estimate(ladder, level)
         if math.isnan(value):
             raise NoAnswerError("the expression is undefined here: it has 0/0, inf - inf or the like")
         if len(earlier) >= solved.witnesses:
             change = max(0.0 if value == x else magnitude(value - x) for x in earlier[-solved.witnesses :])
-            slack = formula.slack(solved)
+            slack = formula.slack(ladder, level)
             size = magnitude(value) + slack
             relative = [float(x / size) if size != 0 else math.inf for x in (change, rounding)]
             if not sum(relative) <= tolerance and formula.is_negligible(magnitude(value) + change + rounding):
@@ -65,7 +65,8 @@ def _in_floats(ladder: Ladder, formula: Formula) -> Iterator[Real | None]:
     for value, change, rounding in _refinements(ladder, formula, formula.promise.levels, formula.tolerance):
         yield value if change + rounding <= formula.tolerance else None
         stalled = least < STALLED and change > least and not formula.has_second_fit
-        if rounding > formula.tolerance or stalled:
+        is_first_difference = formula.order == 1 and least == math.inf  # the next has a longer step
+        if (rounding > formula.tolerance and not is_first_difference) or stalled:
             return
         least = min(least, change)
 
@@ -106,7 +107,7 @@ def float_value(ladder: Ladder, formula: Formula, use_series: bool) -> float:
         value = _by_series(ladder, formula)
     if value is None:
         value = _first(refinements)
-    if value is None and not formula.has_second_fit:
+    if value is None and not formula.has_second_fit and formula.tolerance < ROUGH:
         value = _first(
             _in_arb(ladder, formula, digits, formula.tolerance, levels=2) for digits in RESCUE_DIGITS
         )
@@ -131,27 +132,36 @@ def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:
         what = ladder.problem if ladder.problem.second else "the residual bootstrap of this model"
         raise UnsupportedError(f"{what} is solved in floats only; drop `digits`")
     with contextlib.suppress(NotConvergedError):
-        formula.estimate(ladder.solution(FLOAT_LEVELS[1]))  # the floats' solution is the start
+        formula.estimate(ladder, FLOAT_LEVELS[1])  # the floats' solution is the start
     for spare in SPARE_DIGITS:
-        value = _in_arb(ladder, formula, digits + spare, 10.0**-digits / 2, levels=3)
+        depth = (
+            math.ceil(digits * (1 + formula.order / 2)) + spare
+        )  # a difference keeps that share of its digits
+        value = _in_arb(ladder, formula, depth, 10.0**-digits / 2, levels=3)
         if value is not None:
             return to_mpf(value, digits) if isinstance(value, arb) else mpmath.mpf(value)
     raise NoAnswerError(f"{formula.asked} could not be resolved to {digits} digits; ask for fewer")
 
 
 def solved_values(
-    problem: Problem, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None, use_series: bool = True
+    problem: Problem,
+    formulas: Sequence[sp.Expr],
+    grid: Grid,
+    digits: int | None,
+    failures: Failures = None,
+    is_rough: bool = False,
+    use_series: bool = True,
 ) -> list[NDArray[np.float64 | np.object_]]:
     """For each formula its values, of shape (grid.size,): floats, or with `digits` mpmath numbers."""
     if digits is not None and digits > MAX_DIGITS:
         raise InputError(
             f"digits is limited to {MAX_DIGITS} for {problem}, where each one costs quadrature nodes"
         )
-    compiled = [compiled_formula(problem, formula) for formula in formulas]
+    compiled = [compiled_formula(problem, formula, is_rough) for formula in formulas]
     columns = [np.empty(grid.size, dtype=float if digits is None else object) for _ in formulas]
     for index, ladder in enumerate(ladders(problem, grid)):
-        with ladder.solving():
-            for formula, column in zip(compiled, columns, strict=True):
+        for formula, column in zip(compiled, columns, strict=True):
+            with left_blank(column, index, failures), ladder.solving():
                 if digits is None:
                     column[index] = float_value(ladder, formula, use_series)
                 else:

@@ -4,7 +4,8 @@ sum     = product {("+" | "-") product}
 product = signed {("*" | "/") signed | power}     a juxtaposed factor may not follow a division
 signed  = ("+" | "-") signed | power
 power   = primary ["^" signed]
-primary = number | name | function "(" sum ")" | head "(" scheme … ")" | "(" sum ")" | "|" sum "|"
+primary = number | name | function "(" sum ")" | head "(" scheme … ")" | operator "(" sum "," … ")"
+        | "(" sum ")" | "|" sum "|"
 """
 
 import contextlib
@@ -13,11 +14,12 @@ from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
 
-from symboot.algebra.conditions import Condition, of_logarithm, of_power
+from symboot.algebra.conditions import Condition, conditions_of, of_logarithm, of_power
 from symboot.algebra.moments import MAX_MOMENT, J
 from symboot.errors import InputError, suggestion
 from symboot.language import limits
 from symboot.language.tokens import Token, tokenize
+from symboot.problem import calculus
 from symboot.problem.atoms import Placeholder
 from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES, named_atoms
 from symboot.problem.parameters import Parameter, Point, resample_count, rho
@@ -42,6 +44,11 @@ LOSS_FUNCTIONS = FUNCTIONS | {
     "atan": sp.atan,
     "erf": sp.erf,
 }
+OPERATORS = {
+    "diff": "diff(A, lam) or diff(A, lam, 2)",
+    "at": "at(A, lam=0) or at(A, lam=1, alpha=2*alpha)",
+    **{goal: f"{goal}(A, lam) or {goal}(A, lam, 0.1, 10)" for goal in calculus.GOALS},
+}
 RESERVED = ("inf", "infinity", "nan", "lam", "alpha", "Delta", "rho", "r", "n", "d")
 Functions = Mapping[str, Callable[[sp.Expr], sp.Expr]]
 
@@ -61,9 +68,14 @@ def vocabulary_with(problem: Problem, fixed: Point) -> dict[str, sp.Expr]:
 
 
 def parse(
-    text: str, names: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS, *, may_declare: bool = False
+    text: str,
+    names: Mapping[str, sp.Expr],
+    functions: Functions = FUNCTIONS,
+    *,
+    may_declare: bool = False,
+    problem: Problem | None = None,
 ) -> sp.Expr:
-    parser = Parser(text, names, functions)
+    parser = Parser(text, names, functions, problem)
     expr = parser.sum()
     if may_declare:
         parser.declare(expr)
@@ -72,9 +84,17 @@ def parse(
 
 
 class Parser:
-    def __init__(self, text: str, names: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS) -> None:
+    """It knows the OPERATORS if it is told the `problem`."""
+
+    def __init__(
+        self,
+        text: str,
+        names: Mapping[str, sp.Expr],
+        functions: Functions = FUNCTIONS,
+        problem: Problem | None = None,
+    ) -> None:
         self._tokens, self._position = tokenize(text), 0
-        self._names, self._functions = names, functions
+        self._names, self._functions, self._problem = names, functions, problem
         self._depth = self._open_bars = self._open_schemes = 0
         # A new name is a parameter if some scheme takes it as an argument, and otherwise a misspelling.
         self._new_names: dict[str, bool] = {}
@@ -114,7 +134,7 @@ class Parser:
             raise InputError("the expression takes the root or the log of a negative number")
 
     def _unknown(self, name: str) -> InputError:
-        hint = suggestion(name, [*self._names, *self._functions, *HEADS])
+        hint = suggestion(name, [*self._names, *self._functions, *HEADS, *OPERATORS])
         return InputError(f"unknown name '{name}'{hint or '; `symboot list` shows the names'}")
 
     @contextlib.contextmanager
@@ -209,8 +229,11 @@ class Parser:
         raise InputError(f"expected a number, a name or a bracket, but found {_quoted(token)}")
 
     def _named(self, name: str) -> sp.Expr:
-        if name in self._names:
+        if name in self._names and not (name == "test_error" and self._is_at_a_scheme()):
             return self._names[name]
+        if name in OPERATORS and self._problem:
+            with self.brackets():
+                return self._operator(name, self._problem)
         if name in self._functions:
             with self.brackets():
                 argument = self.sum()
@@ -225,9 +248,62 @@ class Parser:
         self._new_names[name] = self._new_names.get(name, False) or self._open_schemes > 0
         return Parameter(name, positive=True)
 
+    def _is_at_a_scheme(self) -> bool:
+        return (
+            self.peek().kind == "(" and self.peek(1).kind == "name" and self.peek(1).text not in self._names
+        )
+
+    def _operator(self, name: str, problem: Problem) -> sp.Expr:
+        usage, outer = InputError(f"write {name} as in {OPERATORS[name]}"), len(self.conditions)
+        formula = self.sum()
+        settings: dict[sp.Symbol, sp.Expr] = {}
+        inner, self.conditions[outer:] = self.conditions[outer:], []
+        while not settings or (name == "at" and self.peek().kind == ","):
+            if not self.accept(",") or self.peek().kind != "name":
+                raise usage
+            variable = self._variable(calculus.parameters_of(problem, formula))
+            if variable in settings:
+                raise InputError(f"{variable} is given twice")
+            if name == "at" and not self.accept("="):
+                raise usage
+            settings[variable] = self.sum() if name == "at" else variable
+            self.declare(settings[variable] if name == "at" else sp.S.Zero)
+        if name == "at":
+            self.conditions += (Condition(calculus.at(problem, x, settings), sign) for x, sign in inner)
+            return calculus.at(problem, formula, settings)
+        further = []
+        while self.accept(","):
+            further.append(self._end())
+        if len(further) not in (0, 1 if name == "diff" else 2):
+            raise usage
+        if name != "diff":  # a search minds for itself where its formula has a value
+            return calculus.search(problem, name, formula, variable, tuple(further))
+        order = next((int(x) if x.is_Integer else x for x in further), 1)
+        slope = calculus.diff(problem, formula, variable, order)
+        self.conditions += inner + conditions_of(slope)
+        return slope
+
+    def _variable(self, used: frozenset[sp.Symbol]) -> sp.Symbol:
+        """A parameter of the model, or one that the operand has brought."""
+        name = self.take().text
+        if found := [symbol for symbol in used if symbol.name == name]:
+            self._new_names.update({name: True} if name in self._new_names else {})
+            return found[0]
+        if name not in self._names:
+            raise self._unknown(name)
+        if not (self._problem and self._names[name] in self._problem.domains):
+            raise InputError(calculus.not_a_parameter(name))
+        return self._names[name]
+
+    def _end(self) -> sp.Expr:
+        if self.peek().text == "inf":
+            self.take()
+            return sp.oo
+        return self.sum()
+
     def _atom(self, head: str) -> sp.Expr:
         arguments: list[object] = [self._scheme()]
-        if head in ("q12", "var", "bias2") and self.accept(","):
+        if head in ("q12", "var", "bias2", "test_error") and self.accept(","):
             arguments.append(self._scheme() if head == "q12" else resample_count(self._argument()))
         return HEADS[head](*arguments).symbol
 

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 import sympy as sp
 
+from symboot.algebra.domain import both
 from symboot.errors import InputError
 from symboot.language.setup import Setup
 from symboot.language.values import Values, fixed_with
-from symboot.problem.atoms import OfScheme, Placeholder, atoms_in
+from symboot.problem.atoms import BaggedError, OfScheme, Placeholder, atoms_in
+from symboot.problem.calculus import At, lifts_penalty, operators_in, parameters_of, searched
 from symboot.problem.limits import LARGE_ALPHA, Limit
-from symboot.problem.parameters import POSITIVE, REAL, Domain, alpha, r, substitute
+from symboot.problem.parameters import POSITIVE, REAL, Domain, alpha, substitute
 from symboot.problem.weights import WeightLaw
 
 RESAMPLES = Domain(1, includes_low=True, typical=(2, 200))
@@ -32,28 +34,40 @@ class Space:
         self.laws: list[WeightLaw] = list(dict.fromkeys(fit.weights for a in self._atoms for fit in a.fits))
         self.counts: list[sp.Expr] = [sp.S(atom.resamples) for atom in self._finite]
         """The finite numbers of resamples."""
+        self._carried: list[Constraint] = []
+        for atom in operators_in(*formulas):
+            self._carry(Space(model.with_fixed({}), atom.of), atom.outside)
+            self._carry(Space(model.with_fixed({}), *atom.arguments), lambda x: x)
         for law in self.laws:
             law.at(model.fixed)  # checks the law's arguments
-        for meaning, expr, domain in self._of_resamples():
+        for meaning, expr, domain in self._of_resamples() + self._carried:
             if (value := substitute(expr, model.fixed)).is_number:
                 domain.check(meaning, value)
 
+    def _carry(self, inner: Space, outside: Callable[[sp.Expr], sp.Expr | None]) -> None:
+        """Take over what an operator's operand requires, as far as it can be said without solving anything."""
+        self.counts += [B for B in map(outside, inner.counts) if B is not None]
+        for what, expr, domain in [
+            *inner.constraints,
+            *((x.name, x, inner.domains[x]) for x in inner.parameters),
+        ]:
+            if (value := outside(expr)) is not None and not value.has(Placeholder):
+                is_evident = domain.ends == (0, sp.oo) and (
+                    value.is_nonnegative if domain.includes_low else value.is_positive
+                )
+                self._carried += [(what, value, domain)] * (not is_evident)
+
     def _of_resamples(self) -> list[Constraint]:
-        rescaled = (atom for atom in self._finite if atom.scheme.dropped is not None)
+        rescaled = (
+            a for a in self._finite if a.scheme.dropped is not None and not isinstance(a, BaggedError)
+        )
         return [(f"1 - r in {a} (the jackknife has no B)", a.scheme.dropped, POSITIVE) for a in rescaled]
 
     @functools.cached_property
     def parameters(self) -> list[sp.Symbol]:
         """Those that the formulas depend on and that are not fixed."""
         problem = self.model.problem
-        used = {
-            s for formula in self.formulas for s in formula.free_symbols if not isinstance(s, Placeholder)
-        }
-        if any(atom.fits for atom in self._atoms):
-            used |= set(problem.domains) - {r}
-        elif self._atoms:
-            used |= {alpha, *problem.labels.domains, *problem.teacher.domains}
-        used = used.union(*(law.symbols for law in self.laws), *(B.free_symbols for B in self.counts))
+        used = frozenset().union(*(parameters_of(problem, formula) for formula in self.formulas))
         free = {s for symbol in used for s in substitute(symbol, self.model.fixed).free_symbols}
         return [s for s in problem.domains if s in free] + sorted(free - set(problem.domains), key=str)
 
@@ -64,6 +78,8 @@ class Space:
         brought = {symbol: _assumed(symbol) for symbol in (*self.parameters, *in_values)}
         brought |= {B: RESAMPLES for B in self.counts if B.is_Symbol}
         brought |= {x: domain for law in self.laws for _, x, domain in law.requirements() if x.is_Symbol}
+        for _, x, domain in self._carried:
+            brought |= {x: both(domain, brought[x])} if x in brought else {}
         return self.model.problem.domains | brought | self.model.problem.domains
 
     @functools.cached_property
@@ -71,8 +87,9 @@ class Space:
         """What the schemes require beyond `domains`."""
         requirements = [requirement for law in self.laws for requirement in law.requirements()]
         requirements += [("the number of resamples", count, RESAMPLES) for count in self.counts]
-        if (second := self.model.problem.second) and self._atoms:
+        if (second := self.model.problem.second) and len(self._atoms) > len(operators_in(*self.formulas)):
             requirements += second.constraints
+        requirements += self._carried
         return self._of_resamples() + [
             (what if x.is_Symbol else f"{what} ({x})", x, domain)
             for what, x, domain in requirements
@@ -80,9 +97,11 @@ class Space:
         ]
 
     def moves_in(self, limit: Limit) -> bool:
-        """Whether the limit is any other than α → ∞ with all else held."""
-        values = (*self.model.fixed.values(), *(arg for law in self.laws for arg in law.args))
-        return limit != LARGE_ALPHA or any(alpha in value.free_symbols for value in values)
+        """Whether the limit is any other than α → ∞ with all else held, or another is taken first."""
+        values = [*self.model.fixed.values(), *(arg for law in self.laws for arg in law.args)]
+        values += [x for atom in self._atoms if isinstance(atom, At) for pair in atom.values for x in pair]
+        is_plain = limit == LARGE_ALPHA and not any(searched(x) or lifts_penalty(x) for x in self.formulas)
+        return not is_plain or any(alpha in value.free_symbols for value in values)
 
     def bounds(self, over: Mapping[sp.Expr, Domain] | None = None) -> tuple[tuple[sp.Expr, Domain], ...]:
         """The domain of each parameter that is not fixed, or its range in `over`."""

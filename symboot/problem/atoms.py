@@ -47,6 +47,11 @@ class Atom:
         """What the atom is of, as users write it."""
         return ""
 
+    @property
+    def is_from_resamples(self) -> bool:
+        """Whether it is a bias or a variance from finitely many, which the theory has from their limit."""
+        return isinstance(self, Variance | Bias2) and self.resamples is not None
+
     def definition(self) -> sp.Expr | None:
         """This atom in simpler ones; None for a primitive."""
         return None
@@ -248,6 +253,19 @@ class TestError(Atom):
     __test__ = False  # for pytest, which collects any class named Test…
 
 
+class BaggedError(OfScheme):
+    """The test error of the mean of a scheme's fits."""
+
+    head = "test_error"
+
+    def __str__(self) -> str:
+        return f"{self.head}({self.subject})"
+
+    def latex(self) -> str:
+        resamples = "" if self.resamples is None else f",B={sp.latex(self.resamples)}"
+        return f"{{{_LATEX[self.head]}^{{{upright(str(self.scheme))}{resamples}}}}}"
+
+
 class TrainError(Atom):
     """The same error on the training samples."""
 
@@ -290,12 +308,11 @@ def resolve(
 ) -> sp.Expr:
     """`formula` in atoms that an engine supports. `engine` names it in a refusal: "the series of ridge".
 
-    A finite number of resamples is always put in terms of the limit, unless `finite_too`.
+    A bias or a variance from B resamples is always put in terms of the limit, unless `finite_too`.
     """
 
     def resolved(atom: Atom, asked: Atom) -> sp.Expr:
-        finite = isinstance(atom, OfScheme) and atom.resamples is not None
-        if (finite_too or not finite) and supports(atom):
+        if (finite_too or not atom.is_from_resamples) and supports(atom):
             return atom.symbol
         definition = atom.definition()
         if definition is None:

@@ -1,19 +1,24 @@
 """The points at which numbers are wanted: checked once, held as floats, and exact on demand."""
 
+import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from symboot.errors import InputError
+from symboot.errors import InputError, NoAnswerError
 from symboot.problem.parameters import REAL, Domain, exact, substitute
 
 Floats = NDArray[np.float64]
 Column = np.ndarray
 """A value for each point of a grid, in a flat array: floats, or mpmath numbers."""
+
+Failures = list[NoAnswerError] | None
+"""Where to note why a point has no answer, which is then nan. With None, the first such point raises."""
 
 MAX_POINTS = 20_000_000
 
@@ -81,6 +86,17 @@ class Grid:
             domain.check(name, value[np.argmin(domain.holds(value))])
         elif value in (domain.low, domain.high) or not domain.holds(value):
             domain.check(name, self._given.get(name, value))  # rounding may have carried it onto the edge
+
+
+@contextlib.contextmanager
+def left_blank(column: Column, index: int, failures: Failures) -> Iterator[None]:
+    try:
+        yield
+    except NoAnswerError as error:
+        if failures is None:
+            raise
+        failures.append(error.with_traceback(None))
+        column[index] = math.nan if column.dtype == float else mpmath.nan
 
 
 def spaced(first: float, last: float, count: int, log: bool) -> np.ndarray:

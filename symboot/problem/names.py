@@ -38,6 +38,7 @@ HEADS: dict[str, Callable[..., Atom]] = {
     "m": lambda scheme: atoms.M(scheme.fit),
     "q": lambda scheme: atoms.Q(scheme.fit),
     "q12": lambda first, second=None: atoms.Q12(pair_of(first, second or first)),
+    "test_error": atoms.BaggedError,
 }
 
 

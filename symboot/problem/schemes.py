@@ -41,6 +41,11 @@ class Fit:
     weights: WeightLaw = UNIT
     source: Source = Source.TEACHER
 
+    @property
+    def is_redrawn(self) -> bool:
+        """Whether it is a second fit, on labels from the first."""
+        return self.source is Source.PARENT_FIT
+
     def __str__(self) -> str:
         if self.source is not Source.TEACHER:
             return "rb" if self.source is Source.PARENT_FIT else "rb_paper"

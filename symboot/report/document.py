@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from symboot.api.views import plotting
+from symboot.api.views.figures import figure_bytes
 from symboot.errors import InputError, NoAnswerError
 from symboot.report import figures
 from symboot.report.content import content
@@ -59,7 +59,7 @@ def write_report(
     for figure in figures.FIGURES:
         rows = figures.theory_rows(figure) + simulated.get(figure.name, [])
         files[f"{figure.name}.csv"] = figures.as_csv(rows).encode()
-        files[f"{figure.name}.pdf"] = plotting.figure_bytes(figures.drawn(figure, rows), "pdf")
+        files[f"{figure.name}.pdf"] = figure_bytes(figures.drawn(figure, rows), "pdf")
     for name, data in files.items():
         write_whole(folder / name, data)
     if pdf:

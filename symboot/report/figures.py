@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symboot.api.model import Model
-from symboot.api.views import plotting
+from symboot.api.views import figures as plotting
 from symboot.api.views.evaluation import evaluate
 from symboot.api.views.trials import simulate
 

@@ -14,6 +14,7 @@ from symboot.fitting.fits import ROWS_AT_ONCE, Refitter, fit
 from symboot.fitting.leave_one_out import jackknife_shifts
 from symboot.fitting.losses import Array, HingeLoss
 from symboot.problem import atoms
+from symboot.problem.calculus import At
 from symboot.problem.parameters import substitute, whole_number
 from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
 from symboot.problem.second_stage import SecondStage
@@ -35,16 +36,25 @@ class Draws(NamedTuple):
     """The X, y and weights of the first row, where they are kept."""
 
 
-def check_atoms(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> None:
+def _placed(experiment: Experiment, atom: atoms.Atom) -> tuple[Experiment, atoms.Atom]:
+    """`at` is the same procedure in another experiment."""
+    if not isinstance(atom, At):
+        return experiment, atom
+    point = {**experiment.point, **{name: substitute(x, experiment.point) for name, x in atom.point.items()}}
+    return dataclasses.replace(experiment, point=point), atom.of.atom
+
+
+def check_atoms(whole: Experiment, wanted: Sequence[atoms.Atom]) -> None:
     """Refuse whatever cannot be measured in this setting, before any trial runs."""
-    for atom in wanted:
-        if reason := obstacle(experiment.problem, atom):
-            raise UnsupportedError(f"{atom} cannot be simulated for {experiment.problem}: {reason}")
+    for asked in wanted:
+        if reason := obstacle(whole.problem, asked):
+            raise UnsupportedError(f"{asked} cannot be simulated for {whole.problem}: {reason}")
+        experiment, atom = _placed(whole, asked)
         for each in atom.fits:
             each.weights.at(experiment.point)
         if isinstance(atom, atoms.OfScheme):
             dropped = _dropped(experiment, atom.scheme)
-            if _resamples(experiment, atom) and dropped == 0:
+            if _resamples(experiment, atom) and dropped == 0 and atom.is_from_resamples:
                 raise InputError(
                     "subsampling at r = 1 is the jackknife, with n resamples; leave `resamples` out"
                 )
@@ -52,6 +62,11 @@ def check_atoms(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> None:
 
 def trial_bytes(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> float:
     """An upper estimate of the memory that `measure` takes."""
+    elsewhere = [_placed(experiment, atom) for atom in wanted if isinstance(atom, At)]
+    if elsewhere:
+        here = [atom for atom in wanted if not isinstance(atom, At)]
+        own = trial_bytes(experiment, here) if here else 0
+        return own + sum(trial_bytes(other, [atom]) for other, atom in elsewhere)
     n, d = float(experiment.n), float(experiment.d)
     schemes = [atom for atom in wanted if isinstance(atom, atoms.OfScheme)]
     fits = sum(_resamples(experiment, atom) or DRAWS for atom in schemes) + DRAWS * len(wanted)
@@ -67,7 +82,17 @@ def trial_bytes(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> float:
 def measure(experiments: Sequence[Experiment], wanted: Sequence[atoms.Atom], rng: Rng) -> Array:
     """One trial: its values, of shape (experiments, atoms). No value depends on what else is measured beside it."""
     key = int(rng.integers(2**63))
-    return np.array([list(map(Trial(experiment, key).value, wanted)) for experiment in experiments])
+    return np.array([_measured(experiment, wanted, key) for experiment in experiments])
+
+
+def _measured(whole: Experiment, wanted: Sequence[atoms.Atom], key: int) -> list[float]:
+    trials: dict[frozenset[tuple[str, sp.Expr]], Trial] = {}
+    values = []
+    for experiment, atom in (_placed(whole, asked) for asked in wanted):
+        if (point := frozenset(experiment.point.items())) not in trials:
+            trials[point] = Trial(experiment, key)
+        values.append(trials[point].value(atom))
+    return values
 
 
 def _resamples(experiment: Experiment, atom: atoms.OfScheme) -> int | None:
@@ -111,6 +136,8 @@ class Trial:
                 return self._of_fit(atom)
             case atoms.TestError():
                 return self._test_error(self.full.theta)
+            case atoms.BaggedError():
+                return self._bagged_error(atom.scheme, _resamples(experiment, atom))
             case atoms.TrainError():
                 return self._resolved(measures.prediction_error(experiment, y, X @ self.full.theta), y)
             case atoms.BayesVariance():
@@ -127,6 +154,14 @@ class Trial:
     def _test_error(self, theta: Array) -> float:
         error = measures.held_out_error(self.experiment, self.data.teacher, theta, self._stream("test"))
         return self._resolved(error, self.data.y)
+
+    def _bagged_error(self, scheme: Scheme, resamples: int | None) -> float:
+        fits = self.draws(scheme.fit, scheme.shared, resamples or DRAWS).fits
+        error = self._test_error(fits.mean(axis=0))
+        if resamples or len(fits) == 1:
+            return error
+        # Each half has twice the noise of the mean of all, which takes the term in 1/B away.
+        return 2 * error - float(np.mean([self._test_error(half.mean(axis=0)) for half in np.split(fits, 2)]))
 
     def _two_fits(self, held_out: bool) -> tuple[Array, Array]:
         """Of the problem's second stage; with `held_out`, on a first fit that is held out whatever it says."""

@@ -32,6 +32,9 @@ def _misclassified(setting: Setting, level: Level, a: Real, s: Real, boundaries:
 
 def test_error(setting: Setting, level: Level, a: Real, s: Real) -> Real:
     """Of the prediction ω = a·z + s·ξ on a new sample."""
+    s = (
+        s if s != 0 else a * level.arithmetic.eps
+    )  # the mean over fresh data has no noise, but the rules need a scale
     if setting.problem.labels.binary:
         return _misclassified(setting, level, a, s, level.arithmetic.array([0.0, 0.0]))
     if (closed := law_of(setting, level).closed_test_error(a, s)) is not None:

@@ -21,7 +21,10 @@ def redrawing_solver() -> SecondFitSolver:
 def residual_bootstrap(
     solver: SecondFitSolver, setting: Setting, level: Level, first: State
 ) -> dict[str, float]:
-    """Each atom of the residual bootstrap, by its head. `first` is the full fit, solved on `level`."""
+    """Each atom of the residual bootstrap, by its head, and a and c, which are against θ*.
+
+    `first` is the full fit, solved on `level`.
+    """
     level = Level(SCALE * level.depth**POWER)
     second = solver.solve(setting, level, first)
 
@@ -43,6 +46,8 @@ def residual_bootstrap(
             break
     c, known = tau * second.s**2, overlaps(setting, first, second)
     return {
+        "a": second.a,
+        "c": (second.b * first.s) ** 2 + c,
         "v": second.v,
         "m": known["q01"],
         "q": known["q"],

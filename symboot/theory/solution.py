@@ -6,6 +6,8 @@ import functools
 import math
 from dataclasses import dataclass, field
 
+import sympy as sp
+
 from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem import atoms
@@ -35,6 +37,8 @@ def supports(problem: Problem, atom: Atom) -> bool:
     if problem.second is not None:
         return isinstance(atom, atoms.OfTwoStages) and atom.name in problem.second.results
     sources = {fit.source for fit in atom.fits}
+    if isinstance(atom, atoms.BaggedError):
+        return Source.PLUG_IN not in sources
     if sources <= {Source.TEACHER}:
         return isinstance(atom, (*_OF_ANY_FIT, *_OF_DATA_FITS))
     return (
@@ -135,7 +139,7 @@ class Solution:
         size = abs(float(value)) * max(lost)
         if isinstance(atom, atoms.Shrinkage):
             size = (abs(float(value)) + 1) * lost.a
-        elif isinstance(atom, atoms.OfScheme) and math.isfinite(size):
+        elif isinstance(atom, atoms.Variance | atoms.Bias2) and math.isfinite(size):
             a, s, _ = map(
                 float, self.fit(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL).state
             )
@@ -172,7 +176,7 @@ class Solution:
     def _is_zero_by_symmetry(self, atom: Atom) -> bool:
         if isinstance(atom, atoms.C) and atom.pair.shared is Shared.NOTHING and self.setting.l1 == 0:
             return bool(self.value(atom) == 0)  # independent noise; the fits must exist
-        if not isinstance(atom, atoms.Shrinkage | atoms.OfScheme):
+        if not isinstance(atom, atoms.Shrinkage | atoms.Variance | atoms.Bias2):
             return False
         setting, loss, fit = self.setting, self.setting.loss, atom.fits[0]
         scheme = atom.scheme if isinstance(atom, atoms.OfScheme) else FRESH_DATA
@@ -193,7 +197,9 @@ class Solution:
         )
 
     def value(self, atom: Atom) -> Real:
-        if any(fit.source is Source.PARENT_FIT for fit in atom.fits):
+        if isinstance(atom, atoms.BaggedError):
+            return self._bagged_error(atom.scheme, atom.resamples)
+        if any(fit.is_redrawn for fit in atom.fits):
             if atom.head in self._residual_bootstrap:
                 return self._residual_bootstrap[atom.head]
             raise UnsupportedError(f"the residual bootstrap has no equations for {atom}")
@@ -229,6 +235,19 @@ class Solution:
             case atoms.TestError():
                 return prediction.test_error(self.setting, self.level, *self.fit().state[:2])
         raise UnsupportedError(f"the fixed points have no equations for {atom}")
+
+    def _bagged_error(self, scheme: Scheme, resamples: sp.Expr | None) -> Real:
+        """The mean of B fits keeps the noise c that they share, and 1/B of the rest."""
+        a: Real
+        c: Real
+        own: Real
+        if scheme.fit.is_redrawn:
+            a, c, own = (self._residual_bootstrap[name] for name in ("a", "c", "var"))
+        else:
+            (a, s, _), tau = self.fit(scheme.fit).state, max(self._correlation(scheme.pair), 0)
+            c, own = s * s * tau, s * s * (1 - tau)
+        noise = c if resamples is None else c + own / self.setting.number(resamples)
+        return prediction.test_error(self.setting, self.level, a, noise**0.5)
 
     def _squared_bias(self, scheme: Scheme) -> Real:
         if self._dropped(scheme) == 0:

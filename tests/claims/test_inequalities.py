@@ -10,11 +10,11 @@ from scipy import optimize
 
 import symboot as sb
 from symboot.algebra import field, signs
-from symboot.claims.proofs import Arguer
-from symboot.claims.region import Region
 from symboot.claims.statement import parse_claim, space_of
+from symboot.engines.proofs import Arguer
 from symboot.errors import InputError
 from symboot.language.ranges import ranges_from
+from symboot.language.region import Region
 from symboot.problem.names import SCHEMES
 from symboot.theory.ridge.brackets import brackets
 
@@ -25,7 +25,7 @@ def argument_for(claim, over=None, thorough=False, **fixed):
     """By the prover alone, with no hunt to catch its mistakes."""
     links = parse_claim(claim, ridge)
     whole = space_of(links, ridge).fixing(fixed)
-    return Arguer(thorough).argument_for(links[0], Region.of(whole, ranges_from(over or {}, whole)))
+    return links[0].argument(Arguer(thorough), Region.of(whole, ranges_from(over or {}, whole)))
 
 
 def assert_fails_at(verdict, claim, over=None, model=ridge, **options):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import symboot as sb
-from symboot.api.views.plotting import figure_bytes, new_figure
+from symboot.api.views.figures import figure_bytes, new_figure
 from symboot.report.limits import other_limits
 
 ABOVE = {"alpha": [2, "inf"], "alpha*r": [1, "inf"]}

@@ -27,6 +27,10 @@ def test_reference_terms(row):
     order = max(0, int(sp.ceiling(sp.Rational(row["terms"][-1][0]))))
     values = row.get("set", {}) | row.get("fixed", {})
     quantity, over = RIDGE[row["expression"]], over if "assume" in row else {}
+    if "solve_for" in row:  # where there are several roots, ends around the first term choose one
+        power, first = row["terms"][0]
+        ends = [f"{k}*({first})/alpha^({power})" for k in (0.9, 1.1)] if "fixed" in row else None
+        quantity = quantity.root(row["solve_for"], ends)
     if any("log" in coefficient for _, coefficient in row["terms"]):
         with pytest.raises(sb.UnsupportedError, match="logarithms"):
             quantity.series(order, limit=row["limit"], over=over, **values)

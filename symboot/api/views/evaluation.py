@@ -1,46 +1,26 @@
-"""From quantities and the parameter values that users give, to a checked grid of points and its numbers."""
+"""The numbers of quantities, at the parameter values that users give."""
 
 from __future__ import annotations
 
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import overload
+from typing import Literal, overload
 
 import mpmath
-import sympy as sp
+import numpy as np
 
 from symboot.engines.choice import engine_for
-from symboot.errors import InputError
+from symboot.errors import InputError, NoAnswerError
+from symboot.language.points import grid_for
 from symboot.language.question import Question
-from symboot.language.space import Space, shared_model
-from symboot.language.values import Count, Scalar, Values, named, numeric, untangled, with_declared
+from symboot.language.space import shared_model
+from symboot.language.values import Count, Scalar, Values
+from symboot.problem.calculus import awaited
 from symboot.problem.grid import Column, Floats, Grid
-from symboot.problem.parameters import REAL, Point, substitute
+from symboot.support.remarks import remark, told
 
+Errors = Literal["raise", "nan"]
 MAX_DIGITS = 1000
-
-
-def grid_for(spaces: Sequence[Space], parameters: Mapping[str, Values]) -> Grid:
-    """The points that `parameters` describe, with the model's fixed values and the defaults filled in."""
-    fixed = shared_model(spaces).fixed
-    symbols = {symbol: domain for space in spaces for symbol, domain in space.domains.items()}
-    symbols = with_declared(symbols, {}, parameters)
-    domains = {symbol.name: domain for symbol, domain in symbols.items()}
-    given = named(parameters, domains, fixed)
-    values = {**fixed, **{name: numeric(name, value, symbols) for name, value in given.items()}}
-    derived: Point = {name: x for name, x in values.items() if isinstance(x, sp.Expr) and x.free_symbols}
-    needed = [symbol for space in spaces for symbol in space.parameters]
-    if derived:
-        derived = untangled(derived)
-        values |= derived
-        needed += [symbol for value in derived.values() for symbol in value.free_symbols]
-    unset = {s.name: domains.get(s.name, REAL).default for s in needed if s.name not in values}
-    if missing := [name for name, default in unset.items() if default is None]:
-        raise InputError(f"a number needs a value for {' and '.join(missing)}, as in {missing[0]}=0.5")
-    grid = Grid(values | unset, domains)
-    for meaning, expr, domain in dict.fromkeys(each for space in spaces for each in space.constraints):
-        grid.require(meaning, substitute(expr, derived), domain)
-    return grid
 
 
 @overload
@@ -49,6 +29,7 @@ def evaluate(  # type: ignore[overload-overlap]
     *,
     digits: None = None,
     resamples: Count | None = None,
+    errors: Errors = "raise",
     **parameters: Scalar,
 ) -> list[float]: ...
 @overload
@@ -57,17 +38,24 @@ def evaluate(
     *,
     digits: None = None,
     resamples: Count | None = None,
+    errors: Errors = "raise",
     **parameters: Values,
 ) -> list[Floats]: ...
 @overload
 def evaluate(
-    quantities: Sequence[Question], *, digits: int, resamples: Count | None = None, **parameters: Values
+    quantities: Sequence[Question],
+    *,
+    digits: int,
+    resamples: Count | None = None,
+    errors: Errors = "raise",
+    **parameters: Values,
 ) -> list[mpmath.mpf]: ...
 def evaluate(
     quantities: Sequence[Question],
     *,
     digits: int | None = None,
     resamples: Count | None = None,
+    errors: Errors = "raise",
     **parameters: Values,
 ) -> Sequence[float | Floats | mpmath.mpf]:
     """The values of several `quantities` of one model, which share their solves; see `Quantity.evaluate`.
@@ -80,7 +68,9 @@ def evaluate(
     shared_model(quantities)
     questions = [quantity.with_resamples(resamples) for quantity in quantities]
     grid = grid_for(questions, parameters)
-    return [x.reshape(grid.shape) if grid.shape else x.item() for x in values_on(questions, grid, digits)]
+    with told():
+        columns = values_on(questions, grid, digits, errors)
+    return [x.reshape(grid.shape) if grid.shape else x.item() for x in columns]
 
 
 def columns_at(
@@ -90,8 +80,23 @@ def columns_at(
     return values_on(questions, grid_for(questions, parameters), digits)
 
 
-def values_on(questions: Sequence[Question], grid: Grid, digits: int | None = None) -> list[Column]:
+def values_on(
+    questions: Sequence[Question], grid: Grid, digits: int | None = None, errors: str = "raise"
+) -> list[Column]:
+    if errors not in ("raise", "nan"):
+        raise InputError(f'errors must be "raise" or "nan", not {errors!r}')
     whole = isinstance(digits, numbers.Integral) and not isinstance(digits, bool)
     if digits is not None and not (whole and 1 <= digits <= MAX_DIGITS):
         raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits}")
-    return engine_for(questions[0].model.problem).values([q.formula for q in questions], grid, digits)
+    failures: list[NoAnswerError] | None = [] if errors == "nan" else None
+    formulas = [question.formula for question in questions]
+    if any(map(awaited, formulas)):
+        from symboot.engines.search.values import values_with_searches  # SciPy is slow to import
+
+        columns = values_with_searches(questions, grid, digits, failures)
+    else:
+        columns = engine_for(questions[0].model.problem).values(formulas, grid, digits, failures)
+    if failures:
+        blank = np.isnan(np.array(columns, dtype=float)).any(axis=0).sum()
+        remark(f"no answer at {blank:,} of {grid.size:,} points; at the first, {failures[0]}")
+    return columns

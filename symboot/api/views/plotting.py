@@ -1,122 +1,47 @@
-"""Plots of quantities against one parameter: the exact curve, and on request the series and simulations."""
+"""Plots of quantities: the exact curves, and on request the series and simulations, or a phase diagram."""
 
 from __future__ import annotations
 
-import contextlib
-import io
-import logging
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
 
-from symboot.api.views.evaluation import evaluate, grid_for
+from symboot.api.views import figures
+from symboot.api.views.axis import CURVE_POINTS, Axis
+from symboot.api.views.diagram import draw_diagram
+from symboot.api.views.evaluation import values_on
+from symboot.api.views.figures import DRAWING, LEGEND, style
 from symboot.engines import cases
-from symboot.errors import InputError
+from symboot.engines.choice import engine_for
+from symboot.errors import InputError, NoAnswerError
 from symboot.language.moving import limit_from
+from symboot.language.points import grid_for
 from symboot.language.question import Question
 from symboot.language.space import Space, shared_model
 from symboot.language.tokens import canonical_name
-from symboot.language.values import Count, Values, numeric, symbolic
-from symboot.problem.grid import Grid, spaced
+from symboot.language.values import Count, Scalar, Values, symbolic
+from symboot.problem.calculus import awaited
+from symboot.problem.grid import Column, Grid
 from symboot.problem.limits import LARGE_ALPHA, Limit
-from symboot.problem.parameters import Parameter, substitute
+from symboot.problem.parameters import substitute
 from symboot.support import display
-from symboot.support.files import write_whole
+from symboot.support.remarks import told
 from symboot.theory.series.cases import SeriesCases
 
 if TYPE_CHECKING:  # Matplotlib and the simulation are slow to import
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
     from symboot.api.views.trials import Simulated
 
 Dots: TypeAlias = "tuple[ArrayLike, Sequence[Simulated]]"
 """Where on the axis the simulations were run, and a result for each quantity."""
 
-# Okabe and Ito's colours. Each comes with a line style and a marker, so that colour is never the only cue.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-LINES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
-MARKERS = "os^Dv<>"
-CURVE_POINTS, SIMULATED_POINTS = 120, 7
-LARGEST_SIMULATED_ALPHA = 20
-LEGEND = {"edgecolor": "none", "framealpha": 0.9}
-FORMATS = ("pdf", "png", "svg")
-# Matplotlib's settings and its parser of formulas are shared by all threads. Nothing is computed under this lock.
-_DRAWING = threading.RLock()
-
-
-@dataclass(frozen=True)
-class Axis:
-    name: str
-    values: np.ndarray
-    limit: str | None = None
-    """Where the series that are drawn along it are taken."""
-
-    @staticmethod
-    def ranged(parameters: Mapping[str, Any]) -> set[str]:
-        return {name for name, value in parameters.items() if not isinstance(value, str) and np.ndim(value)}
-
-    @classmethod
-    def among(cls, parameters: Mapping[str, Any], points: int, log: bool = True) -> Axis:
-        """The one parameter that is given as a tuple (from, to), or as an array."""
-        names = cls.ranged(parameters)
-        if len(names) != 1:
-            raise InputError(
-                "a plot needs exactly one parameter to vary, as in alpha=(0.1, 100), or one --sweep"
-            )
-        (name,) = names
-        values = np.ravel(numeric(name, parameters[name], ())).astype(float)
-        if isinstance(parameters[name], tuple) and len(values) == 2:
-            values = spaced(values[0], values[1], points, log and values.min() > 0)
-        return cls(name, values)
-
-    def towards(self, limit: str | None) -> Axis:
-        return replace(self, limit=limit)
-
-    def refined(self) -> Axis:
-        """The same span, in enough points for a smooth curve."""
-        return replace(
-            self, values=spaced(self.values.min(), self.values.max(), CURVE_POINTS, self.is_logarithmic)
-        )
-
-    @property
-    def is_logarithmic(self) -> bool:
-        steps = np.diff(np.sort(self.values))
-        return bool(self.values.min() > 0 and steps.size and np.ptp(steps) > 0.01 * abs(steps).max())
-
-    def draw(self, ax: Axes, curve: ArrayLike, **look: Any) -> None:
-        order = np.argsort(self.values)
-        ax.plot(self.values[order], np.ravel(curve)[order], **look)
-
-    def label(self) -> str:
-        name = canonical_name(self.name)
-        return r"$\alpha = n/d$" if name == "alpha" else f"${display.latex(Parameter(name))}$"
-
-
-def style(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % len(COLOURS)], "linestyle": LINES[index % len(LINES)]}
-
-
-def draw_points(
-    ax: Axes, index: int, x: np.ndarray, mean: np.ndarray, stderr: np.ndarray, **extra: Any
-) -> None:
-    """On a logarithmic axis, a mean within two standard errors of zero has no place, and is left out."""
-    shown = (mean > 2 * stderr) | (ax.get_yscale() != "log")
-    marker: dict[str, Any] = {
-        "marker": MARKERS[index % len(MARKERS)],
-        "markersize": 3.5,
-        "capsize": 2,
-        "elinewidth": 0.9,
-    }
-    ax.errorbar(
-        x[shown], mean[shown], stderr[shown], color=style(index)["color"], linestyle="none", **marker | extra
-    )
+SIMULATED_POINTS, LARGEST_SIMULATED_ALPHA = 7, 20
+SEARCHED_POINTS = 40  # of a curve each of whose points is a search
+SOLVED_SIDE, SEARCHED_SIDE = 36, 16  # of a phase diagram without a closed form
 
 
 def _scale(ax: Axes, axis: Axis, curves: Sequence[np.ndarray]) -> None:
@@ -128,17 +53,9 @@ def _scale(ax: Axes, axis: Axis, curves: Sequence[np.ndarray]) -> None:
         ax.set_yscale("log")
     elif sizes.size and values.min() < 0 and sizes.max() > 1000 * np.quantile(sizes, 0.05):
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(np.quantile(sizes, 0.02))))
-    ax.set_xscale("log" if axis.is_logarithmic else "linear")
+    ax.set_xscale(axis.scale)
     ax.set_xlabel(axis.label())
     ax.grid(alpha=0.25)
-
-
-def _axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
 
 
 def plot(
@@ -148,10 +65,14 @@ def plot(
     limit: str | None = None,
     simulate: int | Mapping[str, Values] | None = None,
     resamples: Count | None = None,
+    level: Scalar | None = None,
     ax: Axes | None = None,
     **parameters: Values,
 ) -> Axes:
-    """Draw against the one parameter given as (from, to) or as an array, and return the matplotlib axes.
+    """Draw against the parameter given as (from, to) or as an array, and return the matplotlib axes.
+
+    A list of up to 12 values of a second parameter gives a curve for each. With two ranges it is a phase diagram,
+    with a contour where the quantity crosses the `level`. A point that has no answer is left blank.
 
     `series=N` adds the expansion at the `limit`, by default α → ∞, through that power of its small variable.
     A parameter given as lam="2*alpha" moves in the series too. `simulate=d`, or a dict of the options of
@@ -162,6 +83,8 @@ def plot(
     >>> ridge = sb.Ridge(lam=1)
     >>> len(sb.plot([ridge.var_true, ridge.var_pb], alpha=(0.1, 100), series=2).lines)
     4
+    >>> sb.Ridge()["var_pb/var_true"].plot(alpha=(0.1, 100), lam=(0.01, 10), level=1).get_yscale()
+    'log'
     """
     listed = [
         q.with_resamples(resamples)
@@ -170,12 +93,40 @@ def plot(
     if limit is not None and series is None:
         raise InputError("`limit` says where the series is taken; give its order too, as in series=2")
     listed, parameters = _tied(listed, parameters)
-    axis = Axis.among(parameters, CURVE_POINTS).towards(limit)
-    keywords: dict[str, Any] = {**parameters, axis.name: axis.values}
-    curves = evaluate(listed, **keywords)
-    return draw(
-        ax, listed, axis, curves, parameters, series, simulated_points(listed, axis, parameters, simulate)
-    )
+    height = None if level is None else float(symbolic("level", level, ()))
+    axis = Axis.among(parameters, _points(listed, parameters), level=height).towards(limit)
+    check_extras(listed, axis, series, simulate)
+    with told():
+        curves = values_or_blanks(listed, grid_for(listed, axis.placed(parameters)))
+        return draw(
+            ax, listed, axis, curves, parameters, series, simulated_points(listed, axis, parameters, simulate)
+        )
+
+
+def _points(quantities: Sequence[Question], parameters: Mapping[str, Any]) -> int:
+    """How many values a range (from, to) gets."""
+    is_searched = any(awaited(q.formula) for q in quantities)
+    if sum(isinstance(x, tuple) and len(x) == 2 for x in parameters.values()) < 2:
+        return SEARCHED_POINTS if is_searched else CURVE_POINTS
+    is_exact = engine_for(quantities[0].model.problem).is_exact
+    return SEARCHED_SIDE if is_searched else CURVE_POINTS if is_exact else SOLVED_SIDE
+
+
+def check_extras(quantities: Sequence[Question], axis: Axis, *extras: object) -> None:
+    if axis.is_diagram and (len(quantities) > 1 or any(extra is not None for extra in extras)):
+        raise InputError(
+            "a phase diagram shows one quantity, without series or simulations; for curves, list a few values of"
+            " one parameter"
+        )
+
+
+def values_or_blanks(quantities: Sequence[Question], grid: Grid, digits: int | None = None) -> list[Column]:
+    """With nan where there is no answer, unless that would leave nothing to see."""
+    columns = values_on(quantities, grid, digits, errors="nan")
+    if np.isnan(np.array(columns, dtype=float)).all():
+        values_on(quantities, grid, digits)
+        raise NoAnswerError("no point of the plot has a value")
+    return columns
 
 
 def _tied(
@@ -201,8 +152,7 @@ def theory_curves(
     """To go beside a simulation, which is worth showing even where there is no theory."""
     from symboot.api.views.trials import theory_or_nan
 
-    grid = grid_for(quantities, {**parameters, axis.name: axis.values})
-    return list(theory_or_nan(quantities, grid))
+    return list(theory_or_nan(quantities, grid_for(quantities, axis.placed(parameters))))
 
 
 def simulated_points(
@@ -219,8 +169,10 @@ def simulated_points(
     if canonical_name(axis.name) == "alpha":
         x = x[x <= max(LARGEST_SIMULATED_ALPHA, x[0])]
     x = np.unique(x[np.linspace(0, len(x) - 1, SIMULATED_POINTS).round().astype(int)])
-    options = {**parameters, axis.name: x, **(request if isinstance(request, Mapping) else {"d": request})}
-    return options[axis.name], simulate(quantities, **options)
+    options = {axis.name: x, **(request if isinstance(request, Mapping) else {"d": request})}
+    return options[axis.name], simulate(
+        quantities, **axis.placed({**parameters, **options}, options[axis.name])
+    )
 
 
 def draw(
@@ -234,44 +186,44 @@ def draw(
 ) -> Axes:
     """`plot`, for values that are already computed."""
     quantities, parameters = _tied(quantities, parameters)
-    grid = grid_for(quantities, {**parameters, axis.name: axis.values})
-    held = {name: x for name, x in grid.floats.items() if isinstance(x, float)}
-    truncated = [] if series is None else [_truncated(q, series, axis.limit, grid) for q in quantities]
-    labels = list(map(_mathtext, quantities))
-    with _DRAWING:
-        ax = _axes(ax)
-        _scale(ax, axis, list(map(np.ravel, curves)))
-        for index, (name, curve) in enumerate(zip(labels, curves, strict=True)):
-            axis.draw(ax, curve, label=name, **style(index))
-        places, results = simulated or ((), ())
-        for index, result in enumerate(results):
-            label = f"simulated, $d = {result.d}$" if index == 0 else None
-            draw_points(
-                ax, index, np.ravel(places), np.ravel(result.mean), np.ravel(result.stderr), label=label
-            )
+    title = figures.title(quantities[0], grid_for(quantities, axis.placed(parameters)))
+    names = list(map(figures.mathtext, quantities))
+    if axis.is_diagram:
+        return draw_diagram(ax, axis, curves[0], names[0], title)
+    second = axis.second
+    members = [{}] if second is None else [{second.name: x} for x in second.values.tolist()]
+    labels = [
+        ", ".join(
+            [name] * (len(names) > 1 or not member)
+            + [figures.setting(canonical_name(n), x) for n, x in member.items()]
+        )
+        for name in names
+        for member in members
+    ]
+    grids = [grid_for(quantities, {**parameters, axis.name: axis.values, **member}) for member in members]
+    truncated = (
+        [] if series is None else [_truncated(q, series, axis.limit, x) for q in quantities for x in grids]
+    )
+    rows = [row for curve in curves for row in axis.rows(curve)]
+    places, results = simulated or ((), ())
+    dots = [pair for x in results for pair in zip(axis.rows(x.mean), axis.rows(x.stderr), strict=True)]
+    with DRAWING:
+        ax = figures.axes(ax)
+        _scale(ax, axis, rows)
+        for index, (name, row) in enumerate(zip(labels, rows, strict=True)):
+            axis.draw(ax, row, label=name, **style(index))
+        for index, (mean, stderr) in enumerate(dots):
+            label = f"simulated, $d = {results[0].d}$" if index == 0 else None
+            figures.draw_points(ax, index, np.ravel(places), mean, stderr, label=label)
         ax.set_ylim(ax.get_ylim())  # a series runs off at small α, and must not take the axes with it
         for index, (words, values) in enumerate(truncated):
             label = words if index == 0 else None
             axis.draw(ax, values, color=style(index)["color"], linestyle=":", label=label)
-        model = quantities[0].model
-        conditions = [f"${display.latex(Parameter(name))} = {x:g}$" for name, x in held.items()]
-        conditions += [f"${display.latex(eq)}$" for eq in model.settings() if eq.lhs.name not in held]
-        ax.set_title(", ".join([str(model.problem), *conditions]), fontsize="medium")
+        if second is not None and len(names) == 1:
+            ax.set_ylabel(names[0])
+        ax.set_title(title, fontsize="medium")
         ax.legend(**LEGEND)
     return ax
-
-
-def _mathtext(quantity: Question) -> str:
-    """Matplotlib reads only a part of LaTeX; a formula outside it is shown as typed."""
-    from matplotlib.mathtext import MathTextParser
-
-    label = f"${quantity.latex()}$"
-    try:
-        with _DRAWING:
-            MathTextParser("path").parse(label)
-    except ValueError:
-        return str(quantity)
-    return label
 
 
 def _series_label(limit: Limit, order: int) -> str:
@@ -316,56 +268,16 @@ def draw_active(ax: Axes | None, axis: Axis, results: Mapping[str, ArrayLike]) -
         "test_error_random": "random labelling",
         "test_error_held_out": "first fit on held-out data",
     }
+    if axis.second is not None:
+        raise InputError(
+            "this plot takes one parameter to vary; for more, plot one quantity, such as test_error"
+        )
     curves = {label: np.ravel(results[key]) for key, label in names.items() if key in results}
-    with _DRAWING:
-        ax = _axes(ax)
+    with DRAWING:
+        ax = figures.axes(ax)
         _scale(ax, axis, list(curves.values()))
         for index, (label, curve) in enumerate(curves.items()):
             axis.draw(ax, curve, label=label, **style(index))
         ax.set_ylabel("test error")
         ax.legend(**LEGEND)
     return ax
-
-
-def new_figure(width: float = 6.0, height: float = 4.0) -> Figure:
-    """A figure that needs no screen."""
-    from matplotlib.figure import Figure
-
-    with _DRAWING:
-        return Figure((width, height), layout="constrained")
-
-
-def file_format(path: str | Path) -> str:
-    form = Path(path).suffix.lstrip(".").lower()
-    if form not in FORMATS:
-        raise InputError(
-            f"a plot's file must end in {' or '.join(f'.{each}' for each in FORMATS)}; {path} does not"
-        )
-    return form
-
-
-@contextlib.contextmanager
-def styled(look: Mapping[Any, object]) -> Iterator[None]:
-    """Matplotlib with these settings, for one thread at a time. Afterwards all is as it was."""
-    import matplotlib
-
-    fonts = logging.getLogger("fontTools")  # it remarks on the dates in Matplotlib's own fonts
-    with _DRAWING, matplotlib.rc_context(dict(look)):
-        level = fonts.level
-        fonts.setLevel(logging.ERROR)
-        try:
-            yield
-        finally:
-            fonts.setLevel(level)
-
-
-def figure_bytes(figure: Figure, form: str) -> bytes:
-    """The same figure gives the same bytes. Fonts are TrueType, since journals refuse Type 3."""
-    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(form)
-    with io.BytesIO() as stream, styled({"svg.hashsalt": "symboot", "pdf.fonttype": 42}):
-        figure.savefig(stream, format=form, dpi=160, metadata=undated)
-        return stream.getvalue()
-
-
-def save(ax: Any, path: str | Path) -> None:
-    write_whole(path, figure_bytes(ax.figure, file_format(path)))

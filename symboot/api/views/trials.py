@@ -9,8 +9,9 @@ from typing import Any, overload
 
 import numpy as np
 
-from symboot.api.views.evaluation import grid_for, values_on
+from symboot.api.views.evaluation import values_on
 from symboot.errors import InputError, SymbootError
+from symboot.language.points import grid_for
 from symboot.language.question import Question
 from symboot.language.values import Count, Values
 from symboot.problem.atoms import atoms_in
@@ -204,11 +205,8 @@ def simulate_on(
 def theory_or_nan(quantities: Sequence[Question], grid: Grid) -> np.ndarray:
     """A row for each quantity, with nan where it has no value, which does not cost the others theirs."""
     try:
-        return np.array(values_on(quantities, grid), dtype=float)
+        return np.array(values_on(quantities, grid, errors="nan"), dtype=float)
     except SymbootError:
-        pass
-    if len(quantities) > 1:
-        return np.vstack([theory_or_nan([quantity], grid) for quantity in quantities])
-    if grid.size > 1:
-        return np.hstack([theory_or_nan(quantities, Grid(grid.exact_point(i), {})) for i in range(grid.size)])
-    return np.full((1, 1), math.nan)
+        if len(quantities) > 1:
+            return np.vstack([theory_or_nan([quantity], grid) for quantity in quantities])
+    return np.full((1, grid.size), math.nan)

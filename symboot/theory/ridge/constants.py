@@ -18,6 +18,9 @@ class _Mean(RootFunction):
     def integrand(p: sp.Expr | mpmath.mpf, *args: sp.Expr | mpmath.mpf) -> sp.Expr | mpmath.mpf:
         raise NotImplementedError
 
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.Function.fdiff(self, argindex)
+
     @classmethod
     @exclusive
     def _value(cls, args: list[sp.Expr], digits: int | None) -> float | mpmath.mpf:
@@ -35,6 +38,10 @@ class _Saturation(_Mean):
     def integrand(p: sp.Expr | mpmath.mpf, *args: sp.Expr | mpmath.mpf) -> sp.Expr | mpmath.mpf:
         k, v = args
         return (p * v / (1 + p * v)) ** k
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        k, v, *own = self.args
+        return k * (self - self.func(k + 1, v, *own)) / v if argindex == 2 else super().fdiff(argindex)
 
     def definitions(self) -> list[sp.Eq]:
         mean = self.law.mean(lambda p: self.integrand(p, _k, _v))

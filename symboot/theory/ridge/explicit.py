@@ -16,12 +16,13 @@ from symboot.algebra.field import factored
 from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.errors import NoAnswerError
 from symboot.problem.notation import fit_latex
-from symboot.problem.parameters import alpha, exact, substitute
+from symboot.problem.parameters import alpha, exact, lam, substitute
 from symboot.problem.schemes import Fit
 from symboot.problem.weights import WeightLaw
 from symboot.support.exclusive import exclusive
 from symboot.theory.ridge.numbers import value_at
-from symboot.theory.ridge.root import Root, parts_in, roots_in
+from symboot.theory.ridge.root import Root, parts_in, power_of, roots_in
+from symboot.theory.ridge.slopes import derivative
 from symboot.theory.ridge.unpenalised import Regime, Unpenalised
 
 BITS_A_STEP = 64  # SymPy asks for one value at many precisions near each other
@@ -58,6 +59,11 @@ class RootFunction(sp.Function):
         ):
             return None
         return sp.Float(_to_bits(self, BITS_A_STEP * (prec // BITS_A_STEP + 1)), precision=prec)
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        own = [alpha, lam, *sorted(self.law.symbols, key=str)]
+        slope = _in_functions(derivative(Root(self.law)[self.part], own[argindex - 1]))
+        return slope.xreplace(dict(zip(own, self.args, strict=True)))
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         name = f"{self.part}^{{{fit_latex(Fit(self.law))}}}"
@@ -100,18 +106,15 @@ def _call(law: WeightLaw, part: str, kind: type[RootFunction], *args: sp.Expr) -
 
 
 def _named(root: Root, part: str) -> sp.Expr:
-    return law_function(root.law, part)(alpha, root.penalty, *sorted(root.law.symbols, key=str))
+    return law_function(root.law, part)(root.size, root.penalty, *sorted(root.law.symbols, key=str))
 
 
-def _in_functions(closed: sp.Expr, size: sp.Expr) -> sp.Expr:
-    """With each part of a root as a radical or a named function, at α = size."""
-    values: dict[sp.Expr, sp.Expr] = {}
+def _in_functions(closed: sp.Expr) -> sp.Expr:
+    """With each part of a root as a radical or a named function."""
+    values = {part.symbol: _named(part.root, part.part) for part in parts_in(closed) if part.power}
     for root in roots_in(closed):
-        v = root.radical() or _named(root, "v")
-        values |= root.parts(v, _named(root, "T"))
-        higher = (part for part in parts_in(closed) if part.root == root and part.symbol not in values)
-        values |= {part.symbol: root.leverage(v, part.power or 2) for part in higher}
-    return closed.xreplace({part: value.xreplace({alpha: size}) for part, value in values.items()})
+        values |= root.parts(root.radical() or _named(root, "v"), _named(root, "T"))
+    return closed.xreplace(values)
 
 
 @exclusive
@@ -132,16 +135,12 @@ def explicit(formula: sp.Expr, values: tuple[tuple[str, sp.Expr], ...], bounds: 
     pieces = list(map(on, whole.thresholds()))
     for regime in whole.regimes():
         power, c = whole.limit(regime)
-        piece = _in_functions(c, whole.alpha).xreplace(whole.inverse_moments)
+        piece = _in_functions(c).xreplace(whole.inverse_moments)
         if power < 0:
             edges = [place for place in zeros(c, bounds) if place.rhs.is_number and place.lhs != alpha]
             infinite = sp.oo * (_sign_in(c, whole, regime) or sp.sign(piece))
             piece = sp.Piecewise(*(on(edge) for edge in edges if edge.lhs.is_Symbol), (infinite, True))
-        sides = (
-            (sp.Ge if side == 1 else sp.Lt)(whole.alpha * root.law.kept, 1)
-            for root, side in regime.items()
-            if side
-        )
+        sides = ((sp.Ge if side == 1 else sp.Lt)(root.margin + 1, 1) for root, side in regime.items() if side)
         pieces.append((piece, sp.And(*sides)))
     return sp.Piecewise(*pieces)
 
@@ -168,6 +167,6 @@ def defining_equations(expr: sp.Expr) -> list[sp.Eq]:
         root = Root(call.law, call.args[1])
         v = _named(root, "v")
         equations.append(root.equation(v))
-        if call.part == "T":
-            equations.append(sp.Eq(_named(root, "T"), root.leverage(v), evaluate=False))
+        if k := power_of(call.part):
+            equations.append(sp.Eq(_named(root, call.part), root.leverage(v, k), evaluate=False))
     return list(dict.fromkeys(equations))

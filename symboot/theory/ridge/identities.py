@@ -14,13 +14,12 @@ from flint import fmpq_mpoly
 from symboot.algebra.field import Element, Field, field_of, is_rational
 from symboot.algebra.products import Product
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
-from symboot.problem.parameters import alpha
+from symboot.problem.atoms import Placeholder
 from symboot.theory.ridge.root import roots_in
 
 
-@functools.lru_cache(maxsize=4096)
-def vanishes(closed: sp.Expr, size: sp.Expr = alpha) -> bool:
-    """Whether `closed` is zero wherever its roots are finite. `size` is the value that α has in it."""
+def _in_unknowns(closed: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
+    """With dummies for the roots, and the equations of those that have one."""
     equations: dict[sp.Symbol, sp.Expr] = {}
     unknowns: dict[object, sp.Symbol] = {}  # two spellings of one law share their root
     for root in roots_in(closed):
@@ -28,11 +27,26 @@ def vanishes(closed: sp.Expr, size: sp.Expr = alpha) -> bool:
         for value, probability in root.law.support or ():
             shares[value] += probability
         law = frozenset(shares.items()) or root.law
-        v = unknowns.setdefault((root.penalty, law), sp.Dummy("v", positive=True))
-        parts = root.parts(v, sp.Dummy("T", positive=True))
-        closed = closed.xreplace({part: value.xreplace({alpha: size}) for part, value in parts.items()})
+        v = unknowns.setdefault((root.penalty, root.size, law), sp.Dummy("v", positive=True))
+        closed = closed.xreplace(root.parts(v, sp.Dummy("T", positive=True)))
         if root.law.support is not None:
-            equations[v] = root.equation(v).lhs.xreplace({alpha: size}) - 1
+            equations[v] = root.equation(v).lhs - 1
+    return closed, equations
+
+
+def explicit_factors(closed: sp.Expr) -> list[sp.Expr]:
+    """The irreducible factors of its numerator that hold only parameters, once the equations are used."""
+    closed, equations = _in_unknowns(closed)
+    field = field_of(closed, *equations.values())
+    factors = _reduced(field, field(closed).numerator, equations).factor()[1]
+    found = (field.polynomial_expr(factor) for factor, _ in factors)
+    return [factor for factor in found if not factor.has(sp.Dummy, Placeholder)]
+
+
+@functools.lru_cache(maxsize=4096)
+def vanishes(closed: sp.Expr) -> bool:
+    """Whether `closed` is zero wherever its roots are finite."""
+    closed, equations = _in_unknowns(closed)
     if closed.has(sp.oo, -sp.oo, sp.zoo, sp.nan):
         return False
     # Nearly every expression is not zero, which shows at once with numbers for all but the roots.
@@ -50,16 +64,18 @@ def _reduces_to_zero(closed: sp.Expr, equations: dict[sp.Symbol, sp.Expr]) -> bo
     field = field_of(closed, *equations.values())
 
     def is_zero(polynomial: fmpq_mpoly) -> bool:
-        for v, equation in equations.items():
-            polynomial = _remainder(
-                polynomial, _with_positive_root(field, equation), field.generators.index(v)
-            )
-        return Element(field, polynomial).is_zero()
+        return Element(field, _reduced(field, polynomial, equations)).is_zero()
 
     try:
         return is_zero(field(closed).numerator) and not any(map(is_zero, field.factors))
     except NoAnswerError:
         return False
+
+
+def _reduced(field: Field, polynomial: fmpq_mpoly, equations: dict[sp.Symbol, sp.Expr]) -> fmpq_mpoly:
+    for v, equation in equations.items():
+        polynomial = _remainder(polynomial, _with_positive_root(field, equation), field.generators.index(v))
+    return polynomial
 
 
 def _with_positive_root(field: Field, equation: sp.Expr) -> fmpq_mpoly:

@@ -27,8 +27,8 @@ from symboot.problem.parameters import Delta, alpha, lam, rho
 from symboot.problem.schemes import Fit
 from symboot.problem.weights import Bernoulli
 from symboot.theory.ridge.brackets import brackets
-from symboot.theory.ridge.overlaps import FULL_ROOT
-from symboot.theory.ridge.root import Root, roots_in
+from symboot.theory.ridge.overlaps import BAYES_ROOT, FULL_ROOT
+from symboot.theory.ridge.root import Root, parts_in, roots_in
 
 MOST_RADICALS = 2  # each doubles the degrees
 CONSTANT_DIGITS = 12  # to which an irrational number is known in a proof
@@ -73,7 +73,10 @@ class Question:
         return any(root.law.support is None for root in self.roots)
 
     def styles(self) -> list[Style]:
-        between = [Style.BETWEEN] * (self.rigid is not None and FULL_ROOT in self.roots)
+        beside_full = (
+            self.rigid is not None and self.rigid == Root(self.rigid.law) and FULL_ROOT in self.roots
+        )
+        between = [Style.BETWEEN] * beside_full
         solved = [] if between and self.has_bounds else [Style.BY_PENALTY, Style.BY_ROOT]
         quadratic = any(root != self.rigid and _is_quadratic(root) for root in self.roots)
         return [*between, *solved, *[Style.RADICALS] * quadratic] if self.roots else solved[:1]
@@ -155,11 +158,12 @@ class System:
                 f"{mean.name} = E[p*v/(1 + p*v)] and its derivative {slope.name} lie between their"
                 f" {self.nodes}-point Gauss and Radau rules"
             )
+            self._add_higher(root, [mean / v, slope], (low.diff(v), high.diff(v)))
         else:
             mean, slope = law.mean(lambda p: p * v / (1 + p * v)), sp.S.Zero
-        self._parts |= root.parts(v, alpha * (mean - v * slope))
+        self._parts |= root.parts(v, root.size * (mean - v * slope))
         if self.style is Style.RADICALS and root != self.question.rigid and _is_quadratic(root):
-            self._radicals.append((v, (1 - alpha * law.kept) / root.penalty - 1, 1 / root.penalty))
+            self._radicals.append((v, -root.margin / root.penalty - 1, 1 / root.penalty))
         elif self.style is Style.BETWEEN and root == self.question.rigid:
             # Subtracting the two equations gives λ(v₂ − v) = α(x − Φ), so x lies between Φ and x₂.
             s, x2 = self._unknowns[FULL_ROOT], v / (1 + v)
@@ -171,7 +175,19 @@ class System:
                 (lam, share * (1 - x) * (1 - x2) / scale),
             ]
         elif self.style is not Style.BETWEEN or root != FULL_ROOT:
-            self._equations.append(root.penalty * v + alpha * mean - 1)
+            self._equations.append(root.penalty * v + root.size * mean - 1)
+
+    def _add_higher(self, root: Root, G: list[sp.Expr], rules: tuple[sp.Expr, ...]) -> None:
+        """T₃, T₄, … in Gₖ = E[p/(1 + pv)ᵏ], which the same `rules` bound. G₁ and G₂ are given."""
+        v = self._unknowns[root]
+        highest = max(part.power or 0 for part in parts_in(self.question.closed) if part.root == root)
+        for k in range(2, highest):
+            low, high = rules = tuple(sp.cancel(rule + v * rule.diff(v) / k) for rule in rules)
+            G.append(_variable(f"G{k + 1}", root))
+            self._brackets += [G[k] - low, high - G[k]]
+            self._legend.append(f"{G[k].name} = E[p/(1 + p*v)^{k + 1}] lies between the same rules")
+            terms = (sp.binomial(k, j) * (-1) ** j * each for j, each in enumerate(G))
+            self._parts[root.saturation(k + 1)] = root.size * v * sp.Add(*terms)
 
     def _rational(self, expr: sp.Expr) -> sp.Expr:
         """With a variable for each root, abs, exponential and irrational number."""
@@ -251,13 +267,17 @@ class System:
 
 def _subject(root: Root) -> str:
     fit = "the full fit" if root.law == FULL_ROOT.law else f"the weights p of {Fit(root.law)}"
-    return fit + ("" if root.penalty == lam else f", at lam = {root.penalty}")
+    return ", at ".join([fit, *_settings(root)])
+
+
+def _settings(root: Root) -> list[str]:
+    return [f"{x} = {value}" for x, value in ((lam, root.penalty), (alpha, root.size)) if value != x]
 
 
 @functools.lru_cache(maxsize=256)
 def _variable(name: str, root: Root) -> sp.Symbol:
     fit = str(Fit(root.law))
-    tag = "bo" if root.penalty.has(Delta) else fit
+    tag = "bo" if root == BAYES_ROOT else ", ".join([fit, *_settings(root)])
     return sp.Dummy(f"{name}_{tag}" if tag.isidentifier() else f"{name}({tag})", positive=True)
 
 

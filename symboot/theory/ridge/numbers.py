@@ -15,18 +15,18 @@ import sympy as sp
 from flint import arb, ctx
 
 from symboot.algebra.balls import BITS_PER_DIGIT, to_ball, to_mpf
-from symboot.algebra.bounded import Bounded
+from symboot.algebra.bounded import EPS, UNDERFLOW, Bounded
 from symboot.algebra.field import factored
 from symboot.algebra.tape import Tape
 from symboot.errors import NoAnswerError
 from symboot.problem.atoms import atoms_in
-from symboot.problem.grid import Grid
+from symboot.problem.grid import Failures, Grid, left_blank
 from symboot.problem.parameters import Point, exact, substitute
 from symboot.problem.weights import Bernoulli
 from symboot.support.progress import track
 from symboot.theory.ridge import solve
 from symboot.theory.ridge.identities import vanishes
-from symboot.theory.ridge.root import Root, roots_in
+from symboot.theory.ridge.root import SMALL, Root, roots_in
 
 TOLERANCE = 1e-12
 FLOAT_BITS = 56
@@ -49,19 +49,25 @@ class _Program:
         self.degree = max([4, *(abs(int(node.exp)) for node in closed.atoms(sp.Pow) if node.exp.is_Rational)])
         self._scale = FLOAT_SCALES ** (1 / self.degree)
         self._law_numbers = [
-            x for root in self.roots for arg in root.law.args for x in arg.atoms(sp.Rational)
+            x
+            for root in self.roots
+            for x in sp.Tuple(*root.law.args, root.penalty, root.size).atoms(sp.Rational)
         ]
         self._exponents = [node.args[0] for node in closed.atoms(sp.exp)]
         self._modest = not self._exponents and all(
             self._is_modest(float(c)) for c in (*self.constants, *self._law_numbers)
+        )
+        penalties = [root.penalty for root in self.roots if not root.penalty.is_positive]
+        self._in_penalties = {"lam", *(symbol.name for x in penalties for symbol in x.free_symbols)}
+        self._is_always_a_limit = any(x == 0 or x.has(sp.Add, sp.Function) for x in penalties) or any(
+            SMALL in symbols for symbols in (closed.free_symbols, *(root.symbols for root in self.roots))
         )
         self.law_parameters = {
             s.name for root in self.roots if not isinstance(root.law, Bernoulli) for s in root.law.symbols
         }
 
     def needs_limit(self, point: dict[str, Any]) -> bool:
-        names = ("lam", "Delta") if any(root.penalty.is_Mul for root in self.roots) else ("lam",)
-        return any(name in point and _any(point[name] == 0) for name in names)
+        return self._is_always_a_limit or any(_any(point.get(name) == 0) for name in self._in_penalties)
 
     def floats(self, point: dict[str, Any]) -> tuple[Any, Any]:
         """The values, and whether each can be trusted."""
@@ -81,7 +87,7 @@ class _Program:
         numbers = [*point.values(), *self.constants, *self._law_numbers]
         if self.needs_limit(dict(point)):
             # The distance from a threshold is a scale too: e⁻⁷⁰ for 70·n draws at α = 1.
-            numbers += [factored(point["alpha"] * root.law.at(point).kept - 1) for root in self.roots]
+            numbers += [factored(root.at(point).margin) for root in self.roots]
             exponents = (substitute(x, {**point, "lam": sp.S.Zero}) for x in self._exponents)
             numbers += [sp.exp(x) for x in exponents if x.is_number and x.is_finite and abs(x) < MAX_EXPONENT]
         return max(map(_size_in_bits, numbers))
@@ -90,20 +96,22 @@ class _Program:
         return (x == 0) | ((abs(x) < self._scale) & (abs(x) > 1 / self._scale))
 
     def _bounded(self, point: dict[str, Any], floor: float) -> Bounded:
-        if floor and "lam" in point:
-            point = point | {"lam": point["lam"] + floor * (point["lam"] == 0)}
+        if floor:
+            penalty = point.get("lam", 0)
+            point = point | {"lam": penalty + floor * (penalty == 0), SMALL.name: floor}
         known = self._float_constants.copy()
         for program in self.roots.values():
             known.update(program.floats(point, floor))
         return self.tape(lambda leaf: known.get(leaf) or Bounded.rounded(point[leaf.name], 2))[0]
 
     def ball(self, point: Point, floor: sp.Expr) -> arb:
-        if point.get("lam") == 0:
-            point = {**point, "lam": floor}
+        point = {**point, "lam": point.get("lam") or floor, SMALL.name: floor}
         known = {}
         for root, program in self.roots.items():
             moved = root.at(point)
-            parts = solve.ball_parts(moved.law, to_ball(point["alpha"]), to_ball(moved.penalty or floor))
+            parts = solve.ball_parts(
+                moved.law, to_ball(moved.size), to_ball(moved.penalty or floor), list(program.wanted)
+            )
             known.update({symbol: parts[part] for part, symbol in program.wanted.items()})
         (ball,) = self.tape(
             lambda e: known[e] if e in known else to_ball(point[e.name] if e.is_Symbol else e)
@@ -116,22 +124,30 @@ class _RootProgram:
         self.law = root.law
         parts: list[Any] = atoms_in(closed)
         self.wanted = {atom.part: atom.symbol for atom in parts if atom.root == root}
-        self._inputs = Tape([root.penalty, *(root.law.args if isinstance(root.law, Bernoulli) else ())])
+        inputs = [root.penalty, root.size, *(root.law.args if isinstance(root.law, Bernoulli) else ())]
+        self._inputs, self._may_cancel = Tape(inputs), any(x.has(sp.Add, sp.Function) for x in inputs)
         self._constants = {leaf: float(leaf) for leaf in self._inputs.leaves if leaf.is_number}
         self._varies = [symbol.name for symbol in root.law.symbols]
 
     def floats(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
-        inputs = self._inputs(lambda e: Bounded(point[e.name] if e.is_Symbol else self._constants[e], 0.0))
-        penalty = inputs[0].value
+        def leaf(expr: sp.Expr) -> Bounded:
+            value = point[expr.name] if expr.is_Symbol else self._constants[expr]
+            return Bounded.rounded(value) if self._may_cancel else Bounded(value, 0.0)
+
+        inputs = self._inputs(leaf)
+        penalty, size = inputs[0].value, inputs[1].value
         if isinstance(self.law, Bernoulli):
-            weights = solve.subsample_weights(inputs[1].value)
+            weights = solve.subsample_weights(inputs[2].value)
         else:
             law = (
                 self.law.at({name: exact(point[name]) for name in self._varies}) if self._varies else self.law
             )
             weights = solve.float_weights(law)
         penalty = penalty + floor * (penalty == 0) if floor else penalty
-        parts = solve.float_parts(weights, point["alpha"], penalty, list(self.wanted))
+        parts = solve.float_parts(weights, size, penalty, list(self.wanted))
+        if self._may_cancel:  # the parts' errors allow each input a rounding or two
+            lost = sum(x.error / (2 * EPS * abs(x.value) + UNDERFLOW) for x in inputs)
+            parts = {name: Bounded(part.value, part.error * lost) for name, part in parts.items()}
         return {symbol: parts[part] for part, symbol in self.wanted.items()}
 
 
@@ -142,7 +158,7 @@ def _any(condition: Any) -> bool:
     return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
 
 
-def closed_values(closed: sp.Expr, grid: Grid, digits: int | None) -> Any:
+def closed_values(closed: sp.Expr, grid: Grid, digits: int | None, failures: Failures = None) -> Any:
     """One value for each point of the grid: floats, or with `digits` mpmath numbers."""
     values = np.zeros(grid.size, dtype=float if digits is None else object)
     trusted = np.zeros(grid.size, dtype=bool)
@@ -152,7 +168,8 @@ def closed_values(closed: sp.Expr, grid: Grid, digits: int | None) -> Any:
     if digits is None and len(doubtful) > 100 and vanishes(closed):
         return np.zeros(grid.size)
     for index in track(doubtful, len(doubtful), "raising the precision"):
-        values[index] = value_at(closed, grid.exact_point(index), digits)
+        with left_blank(values, index, failures):
+            values[index] = value_at(closed, grid.exact_point(index), digits)
     return values
 
 

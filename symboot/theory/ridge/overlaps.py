@@ -14,10 +14,12 @@ from symboot.algebra.field import factored
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom, resolve
-from symboot.problem.parameters import Delta, alpha, rho
+from symboot.problem.calculus import At, Derivative, Operator, lifts_penalty, searched
+from symboot.problem.parameters import Delta, alpha, lam, rho
 from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
 from symboot.problem.weights import UNIT, Bernoulli
-from symboot.theory.ridge.root import Part, Root
+from symboot.theory.ridge.root import SMALL, Part, Root, fix
+from symboot.theory.ridge.slopes import derivative
 
 FULL_ROOT = Root(UNIT)
 BAYES_ROOT = Root(UNIT, Delta / rho)
@@ -133,8 +135,40 @@ def _of_refit(atom: Atom, refit: Fit) -> sp.Expr | None:
     return None
 
 
+def _of_operator(atom: Operator) -> sp.Expr | None:
+    if searched(atom.symbol):
+        return None
+    if isinstance(atom, Derivative):
+        return functools.reduce(derivative, atom.variables, closed_form(atom.of))
+    assert isinstance(atom, At)
+    point = atom.point | ({"lam": SMALL} if lifts_penalty(atom.symbol) else {})
+    if (
+        atom.of == lam and point["lam"] != SMALL
+    ):  # as u/v of any fit, λ goes to the limit wherever its value is 0
+        root = Root(UNIT, point["lam"], sp.Integer(2))
+        return root["u"] / root["v"]
+    return fix(closed_form(atom.of), point)
+
+
+def _bagged_error(scheme: Scheme, resamples: sp.Expr | None) -> sp.Expr | None:
+    """Δ and the squared distance from θ* to the mean of the fits."""
+    if scheme.fit.source is Source.PLUG_IN:
+        return None
+    a = Root(scheme.fit.weights)["a"]
+    if scheme.fit.source is Source.PARENT_FIT:
+        distance = rho * (1 - 2 * (a + _residual_step())) + _residual_overlap(scheme.pair)
+    else:
+        distance = closed_form(rho * atoms.Shrinkage(scheme.fit).symbol ** 2 + atoms.C(scheme.pair).symbol)
+    spread = closed_form(atoms.Variance(scheme).symbol) * (1 if scheme.dropped is None else scheme.dropped)
+    return Delta + distance + (spread / resamples if resamples else 0)
+
+
 @functools.lru_cache(maxsize=1024)
 def _formula(atom: Atom) -> sp.Expr | None:
+    if isinstance(atom, Operator):
+        return _of_operator(atom)
+    if isinstance(atom, atoms.BaggedError):
+        return _bagged_error(atom.scheme, atom.resamples)
     for fit in atom.fits:
         if fit.source is not Source.TEACHER:
             return _of_refit(atom, fit)

@@ -15,44 +15,56 @@ from symboot.problem.parameters import Point, alpha, lam, substitute
 from symboot.problem.weights import Bernoulli, WeightLaw
 
 PARTS = ("v", "u", "a", "x", "y", "T", "slack", "excess")
+SMALL = sp.Dummy("vanishing lam", positive=True)
+"""A penalty that tends to zero."""
 
 
 @dataclass(frozen=True)
 class Root:
     law: WeightLaw
     penalty: sp.Expr = lam
+    size: sp.Expr = alpha
 
     def __getitem__(self, part: str) -> Placeholder:
         return Part(self, part).symbol
 
     def at(self, point: Point) -> Root:
-        return Root(self.law.at(point), substitute(self.penalty, point))
+        return Root(self.law.at(point), substitute(self.penalty, point), substitute(self.size, point))
+
+    @property
+    def symbols(self) -> set[sp.Symbol]:
+        return self.law.symbols.union(self.penalty.free_symbols, self.size.free_symbols)
+
+    @property
+    def margin(self) -> sp.Expr:
+        """Without a penalty, the fit interpolates unless this is positive."""
+        return self.size * self.law.kept - 1
 
     def parts(self, v: sp.Expr, T: sp.Expr) -> dict[Placeholder, sp.Expr]:
         """Every part, from v and T = α E[(pv/(1 + pv))²]. A law with finite support does not use `T`."""
         a = 1 - self.penalty * v
         if self.law.support is not None:
             T = self.leverage(v)
-        values = (v, self.penalty * v, a, v / (1 + v), 1 / (1 + v), T, 1 - T, alpha * v / (1 + v) - a)
+        values = (v, self.penalty * v, a, v / (1 + v), 1 / (1 + v), T, 1 - T, self.size * v / (1 + v) - a)
         return dict(zip(map(self.__getitem__, PARTS), values, strict=True))
 
     def saturation(self, k: int) -> Placeholder:
-        """α E[(pv/(1 + pv))ᵏ], which is T for k = 2. Only limits at λ = 0 bring a higher k."""
+        """α E[(pv/(1 + pv))ᵏ], which is T for k = 2. Derivatives and limits at λ = 0 bring a higher k."""
         return self["T" if k == 2 else f"T{k}"]
 
     def equation(self, v: sp.Expr) -> sp.Eq:
         return sp.Eq(
-            self.penalty * v + alpha * self.law.mean(lambda p: p * v / (1 + p * v)), 1, evaluate=False
+            self.penalty * v + self.size * self.law.mean(lambda p: p * v / (1 + p * v)), 1, evaluate=False
         )
 
     def leverage(self, v: sp.Expr, k: int = 2) -> sp.Expr:
-        return alpha * self.law.mean(lambda p: (p * v / (1 + p * v)) ** k)
+        return self.size * self.law.mean(lambda p: (p * v / (1 + p * v)) ** k)
 
     def radical(self) -> sp.Expr | None:
         """v itself, where the equation is a quadratic (Eqs. 132, 134)."""
         if not isinstance(self.law, Bernoulli):
             return None
-        b = alpha * self.law.kept + self.penalty - 1
+        b = self.margin + self.penalty
         return 2 / (b + sp.sqrt(b**2 + 4 * self.penalty))
 
 
@@ -63,11 +75,15 @@ class Part(Atom):
 
     @property
     def power(self) -> int | None:
-        """The k of `Root.saturation`, if this part is one."""
-        return int(self.part[1:] or 2) if self.part.startswith("T") else None
+        return power_of(self.part)
 
     def __str__(self) -> str:
-        return f"{self.part}[{self.root.law}, {self.root.penalty}]"
+        return f"{self.part}[{self.root.law}, {self.root.penalty}, {self.root.size}]"
+
+
+def power_of(part: str) -> int | None:
+    """The k of `Root.saturation`, if this part is one."""
+    return int(part[1:] or 2) if part.startswith("T") else None
 
 
 def parts_in(*formulas: sp.Expr) -> list[Part]:

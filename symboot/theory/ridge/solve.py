@@ -15,7 +15,7 @@ from flint import arb, ctx
 from symboot.algebra.balls import BITS_PER_DIGIT, to_ball
 from symboot.algebra.bounded import EPS, Bounded
 from symboot.problem.weights import Bernoulli, WeightLaw
-from symboot.theory.ridge.root import PARTS
+from symboot.theory.ridge.root import PARTS, power_of
 
 MAX_STEPS = 100
 
@@ -40,6 +40,10 @@ class KeptWeights:
             first, second = first + term, second + term * y
         return first, second
 
+    def saturation(self, v: Any, k: int) -> Any:
+        """E[xᵏ]."""
+        return sum(w * (p * v / (1 + p * v)) ** k for p, w in self.rule)
+
 
 def _weights(law: WeightLaw, digits: int, convert: Callable[[Any], Any]) -> KeptWeights:
     rule = [(convert(p), convert(w)) for p, w in zip(*law.rule(digits), strict=True) if p != 0]
@@ -56,10 +60,10 @@ def subsample_weights(r: Any) -> KeptWeights:
 
 
 @functools.lru_cache(maxsize=256)
-def _ball_weights(law: WeightLaw, bits: int) -> KeptWeights:
+def _ball_weights(law: WeightLaw, bits: int, is_summed: bool = False) -> KeptWeights:
     if isinstance(law, Bernoulli):
         return subsample_weights(to_ball(law.kept))
-    has_formula = law.saturation(arb(1)) is not None
+    has_formula = not is_summed and law.saturation(arb(1)) is not None
     return _weights(law, 3 if has_formula else int(bits / BITS_PER_DIGIT) + 5, to_ball)
 
 
@@ -94,13 +98,14 @@ def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str
         "a": lambda: alpha * first,
         "x": lambda: v * y,
         "y": lambda: y,
-        "T": lambda: alpha * sum(w * (p * v / (1 + p * v)) ** 2 for p, w in weights.rule),
         "slack": lambda: slack,
     }
-    values = {part: formulas[part]() for part in wanted if part != "excess"}
-    parts = {
-        part: Bounded(value, (2 if part == "T" else 1) * error * value) for part, value in values.items()
-    }
+    parts = {}
+    for part in wanted:
+        if part != "excess":
+            k = power_of(part)
+            value = alpha * weights.saturation(v, k) if k else formulas[part]()
+            parts[part] = Bounded(value, (k or 1) * error * value)
     if "excess" in wanted:
         # αx − a = αxy·(1 − E[p] + v·E[(1 − p)²/(1 + pv)]), in which nothing cancels when E[p] = 1.
         spread = v * (1 - weights.kept + sum(w * (1 - p) ** 2 / (1 + p * v) for p, w in weights.rule))
@@ -110,7 +115,7 @@ def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str
     return parts
 
 
-def ball_parts(law: WeightLaw, alpha: arb, lam: arb) -> dict[str, arb]:
+def ball_parts(law: WeightLaw, alpha: arb, lam: arb, wanted: Sequence[str]) -> dict[str, arb]:
     weights = _ball_weights(law, ctx.prec)
 
     def sums(v: arb) -> tuple[arb, arb]:
@@ -130,4 +135,8 @@ def ball_parts(law: WeightLaw, alpha: arb, lam: arb) -> dict[str, arb]:
     first, second = sums(v)
     a, y = alpha * first, 1 / (1 + v)
     values = (v, lam * v, a, v * y, y, a - alpha * second, lam * v + alpha * second, alpha * v * y - a)
-    return dict(zip(PARTS, values, strict=True))
+    higher = {part: k for part in wanted if (k := power_of(part)) and k > 2}
+    return dict(zip(PARTS, values, strict=True)) | {
+        part: alpha * _ball_weights(law, ctx.prec, is_summed=True).saturation(v, k)
+        for part, k in higher.items()
+    }

@@ -12,6 +12,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -24,13 +25,12 @@ from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.algebra.tape import Tape
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.atoms import Placeholder
-from symboot.problem.parameters import POSITIVE, Domain, Point, alpha, substitute
+from symboot.problem.parameters import POSITIVE, Domain, Point
 from symboot.problem.weights import WeightLaw
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.overlaps import closed_form
-from symboot.theory.ridge.root import PARTS, Root, fix, roots_in
+from symboot.theory.ridge.root import SMALL, Root, fix, parts_in, roots_in
 
-SMALL = sp.Dummy("vanishing lam", positive=True)
 DEEPEST_ORDER = 12  # in λ: how far a first term is sought
 MOST_MOMENTS = 5  # each is one more variable of every coefficient
 
@@ -54,14 +54,15 @@ class Unpenalised:
     """
 
     def __init__(self, formula: sp.Expr, fixed: Point, bounds: Bounds = ()) -> None:
-        self.fixed, self.bounds, self.alpha = fixed, bounds, substitute(alpha, fixed)
+        self.fixed, self.bounds = fixed, bounds
         self.closed = self._approached(formula)
         if self.closed.has(sp.zoo, sp.nan) or any(
-            self.vanishes(self._approached(d)) for d in divisors_of(formula)
+            vanishes(self._approached(d)) for d in divisors_of(formula)
         ):
             raise NoAnswerError(DIVIDES_BY_ZERO)
         self.roots = [root for root in roots_in(self.closed) if root.penalty == SMALL]
-        self.is_limit = bool(self.roots) or self.closed.has(SMALL)
+        self._in_step = [r for r in roots_in(self.closed) if r not in self.roots and SMALL in r.symbols]
+        self.is_limit = bool(self.roots or self._in_step) or self.closed.has(SMALL)
         self.inverse_moments: dict[sp.Symbol, sp.Expr] = {}
         """What each symbol for an nₖ in the results stands for."""
 
@@ -69,20 +70,17 @@ class Unpenalised:
         closed = fix(
             closed_form(formula), {**self.fixed, "lam": SMALL} if self.fixed.get("lam") == 0 else self.fixed
         )
-        noiseless = (root for root in roots_in(closed) if root.penalty == 0)  # var_bayes at Δ = 0
-        return closed.xreplace({root[p]: Root(root.law, SMALL)[p] for root in noiseless for p in PARTS})
-
-    def vanishes(self, closed: sp.Expr) -> bool:
-        return vanishes(closed, self.alpha)
+        noiseless = (part for part in parts_in(closed) if part.root.penalty == 0)  # var_bayes at Δ = 0
+        return closed.xreplace({p.symbol: replace(p.root, penalty=SMALL)[p.part] for p in noiseless})
 
     @property
     def is_zero(self) -> bool:
         """Whether the formula is proved to be zero, before any limit is taken."""
-        return self.vanishes(self.closed)
+        return vanishes(self.closed)
 
     @functools.cached_property
     def margins(self) -> dict[Root, sp.Expr]:
-        return {root: factored(self.alpha * root.law.kept - 1) for root in self.roots}
+        return {root: factored(root.margin) for root in self.roots}
 
     def regimes(self) -> Iterator[Regime]:
         """Those that may fill an open set within the bounds. Between them lie the `thresholds`."""
@@ -116,13 +114,15 @@ class Unpenalised:
         if not self.is_limit:
             return Term(Fraction(0), self.closed)
         try:
+            if self._in_step:
+                raise NoAnswerError("`at` gives a fit a value that moves with lam")
             expansion = _Expansion(self, regime)
             field, terms = expansion.field, (Term(k, c.expr()) for k, c in expansion.series.terms(through))
             if not expansion.has_unknown_root:
                 return next(terms, None)
             # The field does not know the equation of a root that has no formula.
-            first = next((term for term in terms if not self.vanishes(term.coefficient)), None)
-            if any(self.vanishes(field.polynomial_expr(factor)) for factor in field.factors):
+            first = next((term for term in terms if not vanishes(term.coefficient)), None)
+            if any(vanishes(field.polynomial_expr(factor)) for factor in field.factors):
                 raise NoAnswerError("a leading term vanishes, though not evidently")
         except NoAnswerError as error:
             raise NoAnswerError(
@@ -132,7 +132,8 @@ class Unpenalised:
 
 
 def _sees_no_more(one: Root, other: Root) -> bool:
-    return other.law.kept == 1 or bool((other.law.kept - one.law.kept).is_nonnegative)
+    is_whole = other.law.kept == 1 and one.size == other.size
+    return is_whole or bool(sp.factor_terms(other.margin - one.margin).is_nonnegative)
 
 
 class _Expansion:
@@ -140,21 +141,19 @@ class _Expansion:
 
     def __init__(self, whole: Unpenalised, regime: Regime) -> None:
         self._whole, self._regime, self.has_unknown_root = whole, regime, False
-        symbols = whole.alpha.free_symbols.union(
-            whole.closed.free_symbols, *(root.law.symbols for root in whole.roots)
-        )
-        symbols -= {SMALL, *(root[part] for root in whole.roots for part in PARTS)}
+        symbols = whole.closed.free_symbols.union(*(root.symbols for root in whole.roots))
+        symbols -= {SMALL, *(part.symbol for part in parts_in(whole.closed) if part.root in whole.roots)}
         self._constants = {root: self._constants_of(root) for root in whole.roots}
-        constants = tuple(bound for of_root in self._constants.values() for bound in of_root)
+        constants = tuple(dict.fromkeys(bound for of_root in self._constants.values() for bound in of_root))
         generators = [*sorted(symbols, key=str), *(symbol for symbol, _ in constants)]
         self.field = Field(generators, extensible=True, bounds=whole.bounds + constants)
-        self._alpha, self._lam = self.field(whole.alpha), LazySeries.monomial(self.field.one, 1)
+        self._lam = LazySeries.monomial(self.field.one, 1)
         self._parts = functools.cache(self._parts_of)
         (self.series,) = Tape([whole.closed])(self._leaf)
 
     def _constants_of(self, root: Root) -> Bounds:
         """The numbers that a root's expansion brings, with their ranges: v₀, T₂, T₃, … or n₁, n₂, …"""
-        at_zero, support = Root(root.law, sp.S.Zero), root.law.support
+        at_zero, support = replace(root, penalty=sp.S.Zero), root.law.support
         if self._regime.get(root, 1) < 1:
             orders = range(1, MOST_MOMENTS + 1) if support is None else ()
             return tuple((inverse_moment_symbol(root.law, k), POSITIVE) for k in orders)
@@ -171,13 +170,14 @@ class _Expansion:
 
     def _leaf(self, leaf: sp.Expr) -> LazySeries:
         if isinstance(leaf, Placeholder) and (root := roots_in(leaf)[0]) in self._constants:
-            return self._parts(root)[leaf]()
+            (part,) = parts_in(leaf)
+            return self._saturation(root, part.power) if part.power else self._parts(root)[leaf]()
         return self._lam if leaf == SMALL else LazySeries.monomial(self.field(leaf))
 
     def _parts_of(self, root: Root) -> dict[sp.Expr, Callable[[], LazySeries]]:
         side, one = self._regime.get(root, 1), LazySeries.monomial(self.field.one)
         w = self._determined(root) if side == 1 else self._interpolating(root, side)
-        slope = w.map(lambda k, c: c.scaled(k, w.q), -w.q)  # dw/dλ = 1/(1 − T)
+        slope = w.derivative()  # dw/dλ = 1/(1 − T)
         u, x = self._lam / w, one / (one + w)
         return {
             root["v"]: lambda: one / w,
@@ -185,10 +185,17 @@ class _Expansion:
             root["a"]: lambda: one - u,
             root["x"]: lambda: x,
             root["y"]: lambda: w * x,
-            root["T"]: lambda: one - one / slope,
             root["slack"]: lambda: one / slope,
-            root["excess"]: lambda: LazySeries.monomial(self._alpha) * x + u - one,
+            root["excess"]: lambda: LazySeries.monomial(self.field(root.size)) * x + u - one,
         }
+
+    def _saturation(self, root: Root, k: int) -> LazySeries:
+        """Tₖ, from v·dTₖ/dv = k(Tₖ − Tₖ₊₁)."""
+        v, slack = (self._parts(root)[root[part]]() for part in ("v", "slack"))
+        T = LazySeries.monomial(self.field.one) - slack
+        for j in range(2, k):
+            T += T.derivative() * slack / v * LazySeries.monomial(self.field.number(1, j))
+        return T
 
     def _interpolating(self, root: Root, side: int) -> LazySeries:
         def coefficient(k: int) -> Element:
@@ -198,7 +205,7 @@ class _Expansion:
             if root.law.support is None:
                 self._whole.inverse_moments[self._constant(root, k - 2)] = moment
                 moment = self._constant(root, k - 2)
-            return (self._alpha * self.field(moment)).scaled((-1) ** k)
+            return self.field(root.size * moment).scaled((-1) ** k)
 
         return self._lam.reverted(coefficient, first=1 if side else 2)
 
@@ -210,10 +217,7 @@ class _Expansion:
             v0 = law.kept / (law.moment(1) * self._whole.margins[root])  # one non-zero weight
 
         def coefficient(k: int) -> Element:
-            if law.support is None:
-                T = field(self._constant(root, k))
-            else:
-                T = self._alpha * field(law.mean(lambda p: (p * v0 / (1 + p * v0)) ** (k + 1)))
+            T = field(self._constant(root, k) if law.support is None else root.leverage(v0, k + 1))
             return ((field.one - T) / field(v0)).scaled((-1) ** k)
 
         one = LazySeries.monomial(field.one)

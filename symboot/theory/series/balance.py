@@ -22,7 +22,7 @@ import sympy as sp
 from symboot.algebra.field import Element
 from symboot.algebra.lazy import LazySeries
 from symboot.errors import UnsupportedError
-from symboot.problem.parameters import alpha, substitute
+from symboot.problem.parameters import NONNEGATIVE, POSITIVE
 from symboot.problem.weights import Discrete, Moments, PoissonCounts
 from symboot.theory.ridge import constants
 from symboot.theory.ridge.root import Root
@@ -52,7 +52,7 @@ def _binomial(k: int, n: int) -> int:
 
 
 def _stiffness(engine: MovingSeries, root: Root) -> Size:
-    return engine.size(root.penalty + substitute(alpha, engine.fixed) * root.law.moment(1))
+    return engine.size(root.penalty + root.size * root.law.moment(1))
 
 
 def may_interpolate(engine: MovingSeries, root: Root) -> bool:
@@ -65,9 +65,10 @@ class Balance:
 
     def __init__(self, engine: MovingSeries, root: Root) -> None:
         self._engine, self._root, self._law, self._field = engine, root, root.law, engine.field
-        self._alpha, self._one = substitute(alpha, engine.fixed), LazySeries.monomial(engine.field.one)
+        self._alpha, self._one = root.size, LazySeries.monomial(engine.field.one)
         self._run, self._moves = functools.cache(engine.run), engine.limit.variable in root.law.symbols
-        for what, argument, domain in root.law.requirements():
+        own = [("alpha", root.size, POSITIVE), ("lam", root.penalty, NONNEGATIVE)]
+        for what, argument, domain in own + root.law.requirements():
             engine.require_inside(what, argument, domain)
         self._support = [(p, share) for p, share in root.law.support or () if p != 0]
         if any(engine.size(p).power != 0 for p, _ in self._support):
@@ -117,7 +118,7 @@ class Balance:
             raise self._unsupported("moments settle it only where v vanishes")
         if self._moves and not (self._support or self._is_sparse):
             raise self._unsupported("its own parameter moves while v does not vanish")
-        margin = self._alpha * law.kept - 1
+        margin = self._root.margin
         if not may_interpolate(engine, self._root) or (
             engine.sign(margin) == 1 and engine.size(margin).power == 0
         ):

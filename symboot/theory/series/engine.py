@@ -79,6 +79,10 @@ class SeriesEngine(ABC):
         """Values of the other parameters at which the expansion takes another form."""
         return []
 
+    def provisos(self, formula: sp.Expr) -> list[str]:
+        """What an expanded formula's optima and roots are taken on trust for, in words."""
+        return []
+
     def expand(self, formula: sp.Expr) -> LazySeries:
         """The series of what `with_values` gave."""
         return self.run(formula)

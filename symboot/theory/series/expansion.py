@@ -105,6 +105,7 @@ class Expansion:
         head_start = max(0, self.lazy.start // self.lazy.q - 2)
         self.search_order, self.reach = kind.search_order + head_start, kind.deepest_order + head_start
         self.max_order = kind.max_order
+        self.provisos = tuple(self._engine.provisos(self._set))
 
     def _require_one_series(self, *exprs: sp.Expr) -> None:
         """An abs, a root or a log of what vanishes at the limit is not the same on its two sides."""
@@ -154,13 +155,20 @@ class Expansion:
             raise InputError(f"the order must be a whole number from 0 to {self.max_order}, not {order}")
         terms = dict(self.lazy.terms(order)) if self.leading(order) else {}
         remainder = order + Fraction(1, self.lazy.q)
-        return Series(int(order), terms, remainder, not terms and self.is_exactly_zero, self.limit)
+        return Series(
+            int(order), terms, remainder, not terms and self.is_exactly_zero, self.limit, self.provisos
+        )
 
     @exclusive
     def rate(self) -> Rate:
         first = self.leading()
         if first is not None:
-            return Rate(first[0], first[1].expr(), self.bounds, limit=self.limit)
+            return Rate(first[0], first[1].expr(), self.bounds, limit=self.limit, provisos=self.provisos)
         return Rate(
-            None, sp.S.Zero, self.bounds, None if self.is_exactly_zero else self.search_order, self.limit
+            None,
+            sp.S.Zero,
+            self.bounds,
+            None if self.is_exactly_zero else self.search_order,
+            self.limit,
+            self.provisos,
         )

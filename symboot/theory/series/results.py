@@ -37,8 +37,9 @@ def definitions(*exprs: sp.Expr) -> list[sp.Eq]:
     )
 
 
-def _where(equations: list[sp.Eq]) -> str:
-    return "".join(f"\n  where {display.text(equation)}" for equation in equations)
+def _where(equations: list[sp.Eq], provisos: tuple[str, ...]) -> str:
+    lines = [*(f"where {display.text(equation)}" for equation in equations), *(f"but {x}" for x in provisos)]
+    return "".join(f"\n  {line}" for line in lines)
 
 
 def is_irrational_number(expr: sp.Expr) -> bool:
@@ -67,13 +68,20 @@ def written(
 class Series(display.Displayable):
     """The terms through the power `order` of the `limit`'s small variable, which is 1/α by default.
 
-    The rest is of the order of the power `remainder`, unless `is_zero` says the sum is exactly 0.
+    The rest is of the order of the power `remainder`, unless `is_zero` says the sum is exactly 0. `provisos` say
+    where an optimum or a root in it may not be the only one.
     """
 
     def __init__(
-        self, order: int, terms: Mapping[Fraction, Element], remainder: Fraction, is_zero: bool, limit: Limit
+        self,
+        order: int,
+        terms: Mapping[Fraction, Element],
+        remainder: Fraction,
+        is_zero: bool,
+        limit: Limit,
+        provisos: tuple[str, ...] = (),
     ) -> None:
-        self.limit = limit
+        self.limit, self.provisos = limit, provisos
         self.order, self.remainder, self.is_zero = order, _plain(remainder), is_zero
         self._terms = terms
 
@@ -92,6 +100,7 @@ class Series(display.Displayable):
         """In SymPy's terms, since FLINT's polynomials do not pickle."""
         return {
             "limit": self.limit,
+            "provisos": self.provisos,
             "order": self.order,
             "remainder": self.remainder,
             "is_zero": self.is_zero,
@@ -138,6 +147,7 @@ class Series(display.Displayable):
                 row["value"] = float(coefficient.evalf(20))
         known = {"order": self.order, "terms": rows} | ({} if rows else {"exactly_zero": self.is_zero})
         known |= {"limit": str(self.limit), "small": display.text(self.limit.small)}
+        known |= {"provisos": list(self.provisos)} if self.provisos else {}
         return known | ({"where": list(map(display.text, self.equations))} if self.equations else {})
 
     def __str__(self) -> str:
@@ -149,7 +159,7 @@ class Series(display.Displayable):
         if any(map(is_irrational_number, values)) and not any(c.free_symbols for c in values):
             rounded = {power: coefficient.evalf(10) for power, coefficient in self.terms.items()}
             exact += f"\n  = {written(rounded, self.remainder, display.text, self.limit)}"
-        return exact + _where(self.equations)
+        return exact + _where(self.equations, self.provisos)
 
     def latex(self) -> str:
         return "0" if self.is_zero else written(self.terms, self.remainder, display.latex, self.limit)
@@ -169,8 +179,9 @@ class Rate(display.Displayable):
         bounds: Bounds,
         zero_through: int | None = None,
         limit: Limit = LARGE_ALPHA,
+        provisos: tuple[str, ...] = (),
     ) -> None:
-        self.limit = limit
+        self.limit, self.provisos = limit, provisos
         self.exponent = None if exponent is None else _plain(exponent)
         self.coefficient, self.zero_through = coefficient, zero_through
         self._bounds = bounds
@@ -212,7 +223,7 @@ class Rate(display.Displayable):
             display.text(self.expr)
             + rounded
             + (f"  (vanishes at {where})" if where else "")
-            + _where(self.equations)
+            + _where(self.equations, self.provisos)
         )
 
     def latex(self) -> str:

@@ -7,7 +7,7 @@ import sympy as sp
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.signs import Bounds
 from symboot.problem.atoms import Atom
-from symboot.problem.parameters import POSITIVE, Point, alpha, substitute
+from symboot.problem.parameters import POSITIVE, Point, substitute
 from symboot.theory.ridge import constants
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.root import Part, Root, roots_in
@@ -47,9 +47,9 @@ class RidgeLimit(MovingSeries):
         variable = self.limit.variable
         deciding += self.problem.domains.get(variable, POSITIVE).margins(variable)
         for root in roots_in(whole.closed):
-            deciding += root.law.args
+            deciding += [*root.law.args, root.penalty, root.size]
             if root not in whole.roots and may_interpolate(self, root):
-                deciding.append(whole.alpha * root.law.kept - 1)
+                deciding.append(root.margin)
         return deciding
 
     def _closed(self, formula: sp.Expr) -> sp.Expr:
@@ -75,7 +75,7 @@ class RidgeLimit(MovingSeries):
         return self.run(closed)
 
     def vanishes(self, formula: sp.Expr) -> bool:
-        return vanishes(self._closed(formula), substitute(alpha, self.fixed))
+        return vanishes(self._closed(formula))
 
     def _atom(self, atom: Atom) -> LazySeries:
         assert isinstance(atom, Part)
@@ -83,4 +83,4 @@ class RidgeLimit(MovingSeries):
         if atom.part == "v" or atom.power:
             return balance.leverage(atom.power) if atom.power else balance.v
         part = 1 - root["T"] if atom.part == "slack" else root.parts(root["v"], root["T"])[atom.symbol]
-        return self.run(substitute(part, self.fixed))
+        return self.run(part)

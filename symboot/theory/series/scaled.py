@@ -1,4 +1,4 @@
-"""Smooth losses at large α with a penalty that moves, but grows more slowly than α.
+"""Large-α series taken term by term: with a penalty that moves, at other values, or differentiated.
 
 λ enters the rescaled equations only as λ/α, so the coefficient of α⁻ᵏ at a fixed λ is a polynomial of degree at most k
 in it. With λ of order αᵍ that term is O(α^(−k(1 − g))), and for g < 1 the series can be summed again.
@@ -7,33 +7,31 @@ in it. With λ of order αᵍ that term is O(α^(−k(1 − g))), and for g < 1 
 import functools
 import math
 from fractions import Fraction
+from typing import ClassVar
 
 import sympy as sp
 
 from symboot.algebra.field import Field
 from symboot.algebra.lazy import LazySeries
 from symboot.errors import NoAnswerError, UnsupportedError
-from symboot.problem.atoms import Atom, atoms_in
+from symboot.problem.atoms import Atom, atoms_in, resolve
+from symboot.problem.calculus import At, Derivative, parameters_of
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha, lam, substitute
+from symboot.theory.ridge.identities import vanishes
+from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.moving import MovingSeries
+from symboot.theory.series.ridge import RidgeSeries
 from symboot.theory.series.smooth import SmoothSeries
 
 
 class ScaledPenalty(MovingSeries):
     max_order, search_order, deepest_order = SmoothSeries.max_order, 4, SmoothSeries.deepest_order
-    supports = staticmethod(SmoothSeries.supports)
+    plain: ClassVar[type[SeriesEngine]] = SmoothSeries
 
     def expand(self, formula: sp.Expr) -> LazySeries:
-        others = [x for name, x in self.fixed.items() if name != "lam"]
-        others += [arg for atom in atoms_in(formula) for fit in atom.fits for arg in fit.weights.args]
         if self.limit != LARGE_ALPHA:
             raise self._refusal(f"as {self.limit}")
-        if moving := [x for x in others if x.has(alpha)]:
-            raise self._refusal(f"with {moving[0]} moving")
-        self.require_inside("lam", substitute(lam, self.fixed), self.problem.domains[lam])
-        if self._growth >= 1:
-            raise self._refusal(f"with lam = {self.fixed['lam']}")
         return self.run(formula)
 
     def _refusal(self, where: str) -> UnsupportedError:
@@ -43,28 +41,59 @@ class ScaledPenalty(MovingSeries):
         )
 
     @functools.cached_property
-    def _growth(self) -> Fraction:
-        return Fraction(max(0, -self.size(substitute(lam, self.fixed)).power))
+    def _plain_engines(self) -> dict[object, SeriesEngine]:
+        return {}
 
-    @functools.cached_property
-    def _at_fixed_penalty(self) -> SmoothSeries:
-        fixed = {name: x for name, x in self.fixed.items() if name != "lam"}
-        symbols = [key for key, _ in self.field.bounds if key.is_Symbol]
-        field = Field([lam, *symbols, *SmoothSeries.constants(self.problem, fixed)], True, self.field.bounds)
-        return SmoothSeries(self.problem, fixed, field)
+    def _plain_engine(self, held: dict[str, sp.Expr], symbols: frozenset[sp.Symbol]) -> SeriesEngine:
+        if (key := (frozenset(held.items()), symbols)) not in self._plain_engines:
+            generators = [*sorted(symbols, key=str), *self.plain.constants(self.problem, held)]
+            self._plain_engines[key] = self.plain(self.problem, held, Field(generators, True))
+        return self._plain_engines[key]
 
     def vanishes(self, formula: sp.Expr) -> bool:
-        return self._at_fixed_penalty.vanishes(formula)
+        primitive = resolve(formula, lambda atom: atom.definition() is None, "the definitions")
+        return vanishes(substitute(primitive, self.fixed))
 
     def _atom(self, atom: Atom) -> LazySeries:
-        series, penalty = self._at_fixed_penalty.atom(atom), self.fixed["lam"]
+        point, leaf = dict(self.fixed), atom.symbol
+        if isinstance(atom, At):
+            point, leaf = point | {name: substitute(x, point) for name, x in atom.point.items()}, atom.of
+        if leaf == lam:
+            return self.run(point["lam"])
+        leaf, variables = (
+            (leaf.atom.of, leaf.atom.variables) if isinstance(leaf.atom, Derivative) else (leaf, ())
+        )
+        size, penalty = (substitute(x, point) for x in (alpha, lam))
+        others = [x for name, x in point.items() if name not in ("alpha", "lam")]
+        others += [arg for fit in leaf.atom.fits for arg in fit.weights.args]
+        if moving := [x for x in others if x.has(alpha)]:
+            raise self._refusal(f"with {moving[0]} moving")
+        self.require_inside("lam", penalty, self.problem.domains[lam])
+        step = Fraction(-self.size(size).power - max(0, -self.size(penalty).power))
+        if step <= 0:
+            raise self._refusal(f"with lam = {penalty}" + f" and alpha = {size}" * (size != alpha))
+        symbols = parameters_of(self.problem, leaf).union(self.problem.domains) - {alpha}
+        held = {x.name: point[x.name] for x in symbols - {*variables} if substitute(x, point).is_number}
+        series = self._plain_engine(held, frozenset(x for x in symbols if x.name not in held)).atom(
+            *atoms_in(leaf)
+        )
 
         def term(k: int) -> LazySeries:
-            if k > self.deepest_order:
-                reach = math.ceil(k * (1 - self._growth)) - 1
+            if k > self.plain.deepest_order:
+                reach = math.ceil(k * step) - 1
                 raise NoAnswerError(
                     f"with lam = {penalty}, the series of {self.problem} ends at order {reach}"
                 )
-            return self.run(series[k].expr().xreplace({lam: penalty}) / alpha**k)
+            each = series[k].expr() / alpha**k
+            return self.run(substitute(each.diff(*variables) if variables else each, point))
 
-        return LazySeries.summed(self.field, term, Fraction(0), 1 - self._growth, self.run(penalty).q)
+        return LazySeries.summed(
+            self.field, term, Fraction(0), step, math.lcm(*(self.run(x).q for x in (size, penalty)))
+        )
+
+
+class RidgeByTerms(ScaledPenalty):
+    """For derivatives whose closed forms would be too long."""
+
+    max_order = deepest_order = 30
+    search_order, plain = 20, RidgeSeries

@@ -16,6 +16,7 @@ from symboot.algebra.field import Element, Field
 from symboot.algebra.lazy import LazySeries
 from symboot.problem import atoms, parameters
 from symboot.problem.atoms import Atom, resolve
+from symboot.problem.calculus import Operator
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
@@ -48,9 +49,11 @@ class SmoothSeries(SeriesEngine):
 
     @staticmethod
     def supports(atom: Atom) -> bool:
+        if isinstance(atom, Operator | atoms.BaggedError):
+            return False
         sources = {fit.source for fit in atom.fits}
         if sources == {Source.PARENT_FIT}:
-            return isinstance(atom, atoms.V | atoms.M | atoms.Q | atoms.Q12 | atoms.OfScheme)
+            return isinstance(atom, atoms.V | atoms.M | atoms.Q | atoms.Q12 | atoms.Variance | atoms.Bias2)
         return sources == {Source.TEACHER} and bool(atom.subject) and atom.definition() is None
 
     def _primitive(self, formula: sp.Expr) -> sp.Expr:

@@ -27,6 +27,11 @@ def margins(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
             yield side * (expr - end)
 
 
+def widest(places: Sequence[Place]) -> list[Place]:
+    """Without those that lie inside another."""
+    return [place for place in dict.fromkeys(places) if not any(other < place for other in places)]
+
+
 class Region:
     """`space` has all of a claim's parameters and schemes, and its model has their fixed values.
 

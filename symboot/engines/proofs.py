@@ -1,16 +1,17 @@
 """Exact proofs of a ridge statement on a whole region: its interior, its edges and its thresholds."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import sympy as sp
 
+from symboot.algebra.conditions import Condition
 from symboot.algebra.field import factored
 from symboot.algebra.signs import zeros
-from symboot.claims.region import EmptyError, Place, Region, margins
-from symboot.claims.statement import Statement
 from symboot.errors import NoAnswerError
-from symboot.problem.atoms import Placeholder, atoms_in
+from symboot.language.region import EmptyError, Place, Region, margins
+from symboot.problem.atoms import atoms_in
 from symboot.problem.parameters import Delta, alpha, lam, rho, substitute
 from symboot.theory.ridge.inequalities import Proof, Proofs, Question
 from symboot.theory.ridge.overlaps import closed_form
@@ -29,15 +30,6 @@ class Arguer:
         self.proofs = Proofs(thorough)
         self._spare = Proofs(thorough=False)
         self._known: dict[object, Argument | None] = {}
-
-    def argument_for(self, inequality: Statement, region: Region) -> Argument | None:
-        argument = self.positive(inequality.margin, inequality.is_strict, region)
-        undefined = None if argument is None else self.undefined_places(inequality, region)
-        return (
-            None
-            if argument is None or undefined is None
-            else Argument(argument.parts, argument.exceptions + undefined)
-        )
 
     def positive(
         self, formula: sp.Expr, strict: bool, region: Region, leading: bool = False
@@ -99,10 +91,10 @@ class Arguer:
             return True
         return may_tie and (not is_limit or self.positive(formula, False, there) is not None)
 
-    def undefined_places(self, statement: Statement, region: Region) -> list[Place] | None:
-        """The thin sets on which the statement has no value; None if that may be more than a thin set."""
+    def undefined_places(self, conditions: Sequence[Condition], region: Region) -> list[Place] | None:
+        """The thin sets on which a formula with these conditions has no value; None if there may be more."""
         places: list[Place] = []
-        for argument, relation in statement.conditions:
+        for argument, relation in conditions:
             if relation != ">=":
                 Unpenalised(1 / argument, region.model.fixed)  # raises if it is zero throughout
             signs = (1, -1) if relation == "!=" else (1,)
@@ -120,7 +112,7 @@ class Arguer:
 
 def _is_analytic(divisor: sp.Expr, region: Region) -> bool:
     """Then it is zero on a thin set at most. At λ = 0 a quotient may have a limit of its own on that set."""
-    is_limit = region.model.fixed.get("lam") == 0 and divisor.has(lam, Placeholder)
+    is_limit = Unpenalised(divisor, region.model.fixed).is_limit
     return not (is_limit or divisor.has(sp.Abs)) and all(x.exp.is_Integer for x in divisor.atoms(sp.Pow))
 
 

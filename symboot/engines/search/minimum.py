@@ -5,26 +5,33 @@ import math
 import numpy as np
 import sympy as sp
 
-from symboot.api.views.minimize.curves import Array, Curve
-from symboot.api.views.minimize.scan import around, landmarks, scales, within
+from symboot.engines.search.curves import Array, Curve
+from symboot.engines.search.scan import around, landmarks, scales, within
 from symboot.errors import NoAnswerError
+from symboot.problem.calculus import Search
 from symboot.problem.parameters import Domain
+from symboot.support import display
 
 WIDEST_TIE = 2  # a minimum that is uncertain by more than this factor is none
-RESOLUTION = 1e-6  # of a dip's depth: how far above a sharp bottom Brent's method may stop
+SHARPNESS = 1e-7  # relative: how far from a sharp bottom Brent's method may stop
 BESIDE_A_POLE = 1e-6  # no true minimum loses half its depth within this relative distance
+WORDS = {"argmin": ("falls", "falling", "lowest"), "argmax": ("rises", "rising", "highest")}
 
 
 class MinimumSearch:
-    def __init__(self, curve: Curve, domain: Domain, zeros: set[sp.Expr]) -> None:
+    def __init__(self, curve: Curve, domain: Domain, zeros: set[sp.Expr], search: Search) -> None:
+        self._subject, self._goal = display.text(search.of), search.goal
+        self._falls, self._falling, self._lowest_word = WORDS[search.goal]
         self.curve, self.domain, effort = curve, domain, curve.effort
         self._marks = landmarks(zeros, scales(domain, effort, effort.farthest))
         self._marks += [domain.high] * math.isfinite(domain.high)
         self.scan = within(domain, scales(domain, effort, effort.first), around(self._marks, effort))
         self.values = curve(self.scan)
-        self._bottoms: dict[float, float] = {}
+        self._bottoms: dict[float, tuple[float, float]] = {}
+        """The value at the bottom of each dip, and by how much the true one may be lower."""
 
-    def minimum(self) -> dict[str, float]:
+    def minimum(self, must_be_unique: bool) -> tuple[float, float, float]:
+        """Where the curve is least, between its neighbours in the scan. A least value needs no unique place."""
         if not (self.values < math.inf).any():
             raise self.curve.failure
         self._check_bounded()
@@ -33,15 +40,25 @@ class MinimumSearch:
             self.values = self.curve.magnified(self.scan, self.values)
         self._refine()
         self._check_bounded()
-        best = self._best()
-        x = float(self.scan[best])
+        left, x, right = np.take(
+            self.scan, self._best(must_be_unique) + np.arange(-1, 2), mode="clip"
+        ).tolist()
+        if must_be_unique:
+            self._check_unique(x)
         value = self.curve.value(x)
-        if math.isnan(value):  # a zero, which has no digits to be resolved
-            value = float(self.curve.base) + self._bottoms.get(x, float(self.values[best]))
         beside = (self.curve.value(x * (1 + side * BESIDE_A_POLE)) for side in (-1, 1))
         if value < -1 / BESIDE_A_POLE and any(other > value / 2 for other in beside):
             raise self._unbounded(x)
-        return {self.curve.over: x, "value": value}
+        return left, x, right
+
+    def _check_unique(self, x: float) -> None:
+        value, doubt = self._bottoms.get(x, (math.nan, 0.0))
+        ties = [other for other, (y, more) in self._bottoms.items() if abs(y - value) <= doubt + more]
+        if len(ties) > 1:
+            places = ", ".join(f"{each:.6g}" for each in sorted(ties))
+            raise NoAnswerError(
+                f"{self._subject} is {self._lowest_word} at each of {self.curve.over} = {places}; {self._advice}"
+            )
 
     def _check_bounded(self) -> None:
         if (self.values == -math.inf).any():
@@ -85,18 +102,23 @@ class MinimumSearch:
 
     def _refine(self) -> None:
         """Add the bottom of each of the lowest dips, since a sharp one may hide between two points."""
+        curve = self.curve
         brackets = [(self.scan[near], self.values[near]) for near in self._dips()]
         for scan, values in brackets[: self.curve.effort.dips]:
             if scan[0] == 0 == self.domain.low:  # already approached through every scale
                 continue
             x, value = self.curve.bottom(scan, values)
+            is_tail = len(scan) < 3 and not {self.domain.low, self.domain.high} & {*scan.tolist()}
+            beside = [] if is_tail else abs(curve(x * np.array([1 - SHARPNESS, 1 + SHARPNESS])) - value)
+            # The benefit of the doubt lets a zero of |a − b| beat a tail that only tends to zero.
+            doubt = np.fmax.reduce([*beside, curve.noise(np.array(value))])
             if value < np.nanmin(values):
-                # The benefit of the doubt lets a zero of |a − b| beat a tail that only tends to zero.
-                doubt = RESOLUTION * (values[np.isfinite(values)].max() - value)
-                self._bottoms[x] = value
                 self._add(np.array([x]), np.array([value - doubt]))
+            else:
+                x, value = float(scan[np.nanargmin(values)]), np.nanmin(values)
+            self._bottoms |= {} if is_tail else {x: (value, doubt)}
 
-    def _best(self) -> int:
+    def _best(self, must_be_unique: bool) -> int:
         """The index of the minimum, if the lowest point is one."""
         curve, scan, last = self.curve, self.scan, len(self.scan) - 1
         first, final = self._lowest()[[0, -1]]
@@ -108,13 +130,13 @@ class MinimumSearch:
         sizes, is_constant = abs(scan[[first, final]]), (first, final) == (0, last)
         if edges and not is_constant:
             raise NoAnswerError(
-                f"{curve.quantity} keeps falling, or levels off, as far as {curve.over} = {edges[0]:.3g};"
+                f"{self._subject} keeps {self._falling}, or levels off, as far as {curve.over} = {edges[0]:.3g};"
                 f" {self._advice}"
             )
-        if is_constant or sizes.max() > WIDEST_TIE * sizes.min() > 0:
+        if must_be_unique and (is_constant or sizes.max() > WIDEST_TIE * sizes.min() > 0):
             raise NoAnswerError(
-                f"{curve.quantity} is lowest for {curve.over} from {scan[first]:.2g} to {scan[final]:.2g},"
-                " and too flat there to have a minimum that can be found"
+                f"{self._subject} is {self._lowest_word} for {curve.over} from {scan[first]:.2g} to {scan[final]:.2g},"
+                " and too flat there to have an optimum that can be found"
             )
         return int(np.nanargmin(self.values))
 
@@ -130,9 +152,9 @@ class MinimumSearch:
 
     def _unbounded(self, x: float) -> NoAnswerError:
         return NoAnswerError(
-            f"{self.curve.quantity} falls without bound at {self.curve.over} = {x:.6g}; {self._advice}"
+            f"{self._subject} {self._falls} without bound at {self.curve.over} = {x:.6g}; {self._advice}"
         )
 
     @property
     def _advice(self) -> str:
-        return f"bound the search with between=(FROM, TO), or --over {self.curve.over}=FROM:TO"
+        return f"bound the search, as in {self._goal}(A, {self.curve.over}, FROM, TO) or between=(FROM, TO)"

@@ -4,21 +4,30 @@ A minimum may be a zero, which has no relative accuracy, or a dip far smaller th
 curve can be magnified: measured from one of its values, as finely as its engine can at little cost.
 """
 
+from __future__ import annotations
+
+import functools
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 import mpmath
 import numpy as np
+import sympy as sp
 
-from symboot.api.views.evaluation import columns_at
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError, SymbootError
+from symboot.language.points import grid_for
 from symboot.language.question import Question
+from symboot.problem.calculus import awaited
+from symboot.problem.grid import Failures, Grid
 from symboot.problem.parameters import Point, exact
 from symboot.solvers.minimum import FINE, argmin, brent
+from symboot.support.remarks import silence
 
 Array = np.ndarray
+Evaluator = Callable[[Sequence[Question], Grid, int | None, Failures], list[Array]]
 SPOILT = 100  # times the noise: a value this near the lowest is computed anew when the curve is magnified
 
 
@@ -35,6 +44,8 @@ class Effort(NamedTuple):
     approach: Array
     """The relative distances at which a threshold or an upper end is approached."""
     dips: int
+    doubts: tuple[float, ...]
+    """The relative distances from a zero at which to look for signs that confirm it."""
 
 
 class Curve(ABC):
@@ -42,20 +53,46 @@ class Curve(ABC):
     base: float | mpmath.mpf = 0.0
     """What the values are measured from."""
 
-    def __init__(self, quantity: Question, over: str, point: Point) -> None:
-        self.quantity, self.over, self._point = quantity, over, point
-        self.failure: SymbootError = NoAnswerError(f"{quantity} is infinite for every {over}")
+    def __init__(self, quantity: Question, over: str, point: Point, evaluator: Evaluator) -> None:
+        """The `evaluator` is handed in, since a curve may hold searches of its own."""
+        self.quantity, self.over, self._point, self._evaluator = quantity, over, point, evaluator
+        self.failure: SymbootError = NoAnswerError(f"{quantity} is infinite or zero for every {over}")
 
-    def _evaluate(self, quantity: Question, scan: Array, digits: int | None = None) -> Array:
+    @functools.cached_property
+    def slope(self) -> Curve:
+        return type(self)(self.quantity.diff(self.over), self.over, self._point, self._evaluator)
+
+    def _grid(self, x: Array | float | sp.Expr) -> Grid:
+        return grid_for([self.quantity], {**self._point, self.over: x})
+
+    def _evaluate(
+        self, quantity: Question, scan: Array, digits: int | None = None, is_rough: bool = False
+    ) -> Array:
         try:
-            return columns_at(
-                [quantity], {**self._point, self.over: scan if len(scan) > 1 else float(scan[0])}, digits
-            )[0]
-        except (NoAnswerError, InputError) as error:  # the latter where x breaks a constraint
+            grid = self._grid(scan if len(scan) > 1 else float(scan[0]))
+        except InputError as error:  # x breaks a constraint
             self.failure = error
             if len(scan) == 1:
                 return scan * math.nan
-        return np.concatenate([self._evaluate(quantity, half, digits) for half in np.array_split(scan, 2)])
+            halves = np.array_split(scan, 2)
+            return np.concatenate([self._evaluate(quantity, half, digits, is_rough) for half in halves])
+        failures: list[NoAnswerError] = []
+        with silence():
+            if is_rough and not awaited(quantity.formula):
+                values = engine_for(quantity.model.problem).rough_values(quantity.formula, grid, failures)
+            else:
+                (values,) = self._evaluator([quantity], grid, digits, failures)
+        self.failure = failures[len(failures) // 2] if failures else self.failure
+        return values
+
+    def signed(self, scan: Array) -> Array:
+        """Values that have the right signs, and perhaps few digits."""
+        return self._evaluate(self.quantity, scan, is_rough=True)
+
+    def precise(self, x: sp.Float, offset: sp.Expr, digits: int) -> sp.Float:
+        """To that many digits of the `offset`."""
+        (column,) = self._evaluator([self.quantity + offset], self._grid(sp.Rational(x)), digits, None)
+        return sp.Float(column[0], digits) - offset
 
     def value(self, x: float) -> float:
         """As `evaluate` gives it, however the curve is magnified."""
@@ -84,7 +121,7 @@ class Curve(ABC):
 class ExactCurve(Curve):
     """Closed forms take arrays, and give any number of digits."""
 
-    effort = Effort(16, 4, 8, 24, 16, np.geomspace(1e-12, 0.9, 73), dips=8)
+    effort = Effort(16, 4, 8, 24, 16, np.geomspace(1e-12, 0.9, 73), dips=8, doubts=(1e-15, 1e-12))
     DIGITS = 70  # a dip at 1e±24 is as shallow as the square of that
 
     _is_magnified = False
@@ -95,7 +132,7 @@ class ExactCurve(Curve):
     def __call__(self, scan: Array) -> Array:
         if not self._is_magnified:
             return np.asarray(self._evaluate(self.quantity, scan))
-        return np.array(self._precise(scan) - self.base, dtype=float)
+        return np.array([value - self.base for value in self._precise(scan)], dtype=float)
 
     def noise(self, values: Array) -> Array:
         rounding = 10 * engine_for(self.quantity.model.problem).accuracy(self.quantity.formula)
@@ -125,7 +162,16 @@ class ExactCurve(Curve):
 class SolvedCurve(Curve):
     """Each point costs a fixed point, and is asked for only to the accuracy that `_size` calls for."""
 
-    effort = Effort(4, 2, 3, 6, 1, np.array([0.003, 0.02, 0.06, 0.15, 0.3]), dips=3)
+    effort = Effort(
+        4,
+        2,
+        3,
+        6,
+        1,
+        np.array([0.003, 0.02, 0.06, 0.15, 0.3]),
+        dips=3,
+        doubts=(1e-11, 1e-9, 1e-7, 1e-5, 1e-3),
+    )
     NOISE = 1e-7  # relative to the size
     DEEPEST_DIP = 1000  # a dip nearer to zero than this part of the size is not resolved relative to itself
     MAGNIFICATION = 3e-5  # any finer, and floats would give way to Arb

@@ -9,9 +9,11 @@ import sympy as sp
 from scipy.optimize import brentq
 
 from symboot.algebra.domain import SIMPLE_DENOMINATOR, Domain
-from symboot.api.views.minimize.curves import Array, Effort
+from symboot.engines.search.curves import Array, Effort
 from symboot.language.question import Question
-from symboot.problem.parameters import Point, alpha, exact, substitute
+from symboot.problem.atoms import atoms_in
+from symboot.problem.calculus import operators_in
+from symboot.problem.parameters import Point, alpha, substitute
 
 SPARSE_PER_DECADE = 2
 
@@ -20,16 +22,14 @@ def zeros_to_approach(quantity: Question, point: Point) -> set[sp.Expr]:
     """Expressions in the one parameter that `point` lacks, which vanish where a fit starts to interpolate
     or where a constraint starts to fail.
     """
-    fixed = quantity.model.fixed
-    limited = [(x, domain) for _, x, domain in quantity.constraints] + list(quantity.domains.items())
     zeros = [alpha - 1, *(alpha * law.kept - 1 for law in quantity.laws)]
-    zeros += [
-        x - exact(end)
-        for x, domain in limited
-        for end in (domain.low, domain.high)
-        if math.isfinite(end) and (not x.is_Symbol or x.name in fixed)
-    ]
-    at_point = (substitute(substitute(zero, fixed), point) for zero in zeros)
+    for atom in operators_in(quantity.formula):
+        zeros += [
+            atom.outside(alpha * kept - 1) or sp.S.Zero
+            for kept in (1, *(fit.weights.kept for inner in atoms_in(atom.of) for fit in inner.fits))
+        ]
+    zeros += [margin for _, x, domain in quantity.constraints for margin in domain.margins(x)]
+    at_point = (substitute(zero, point) for zero in zeros)
     varying = {symbol for symbol in quantity.parameters if symbol.name not in point}
     return {zero for zero in at_point if zero.free_symbols == varying}
 

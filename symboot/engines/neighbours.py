@@ -1,0 +1,123 @@
+"""`at` and `diff` for fixed points, from the solutions at other points.
+
+A derivative is a finite difference whose step changes with the level. So two levels agree only if quadrature,
+truncation and rounding are all small, and the refinement that settles any other number settles this one too.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+
+import sympy as sp
+
+from symboot.algebra.domain import Domain
+from symboot.algebra.reals import Real
+from symboot.engines.ladder import Ladder
+from symboot.errors import NoAnswerError
+from symboot.language.setup import Setup
+from symboot.language.space import Space
+from symboot.problem.atoms import Placeholder
+from symboot.problem.calculus import At, Derivative, parameters_of
+from symboot.problem.parameters import Point, substitute
+from symboot.problem.problem import Problem
+from symboot.solvers.stencils import stencil
+from symboot.theory.means.arithmetic import FLOATS
+from symboot.theory.means.quadrature import Level
+from symboot.theory.second_fit import FINEST
+
+NOISE = 1e-14  # of a solution in floats
+THREE_POINTS = 40  # the depth up to which a first derivative tries the cheapest difference
+DROWNED = 1e-8  # a difference with more rounding than this needs a longer step
+LEAST_FLOAT = 1e-300
+
+
+def estimate(ladder: Ladder, level: Level, leaf: sp.Expr) -> tuple[Real, float]:
+    """The value of an atom, a parameter or a number, and a bound on its rounding error."""
+    atom = leaf.atom if isinstance(leaf, Placeholder) else None
+    if isinstance(atom, At):
+        with ladder.moved({name: substitute(x, ladder.exact()) for name, x in atom.point.items()}) as there:
+            return estimate(there, level, atom.of)
+    if isinstance(atom, Derivative):
+        return _derivative(ladder, level, atom)
+    if atom is not None:
+        return ladder.solution(level).estimate(atom)
+    value = ladder.solution(level).setting.number(leaf)
+    return value, abs(float(value)) * level.arithmetic.eps + (LEAST_FLOAT if leaf.is_Rational else 0)
+
+
+def _derivative(ladder: Ladder, level: Level, atom: Derivative) -> tuple[Real, float]:
+    if not parameters_of(ladder.problem, atom.of).issuperset(atom.variables):
+        return 0.0, 0.0
+    sizes = {x: abs(ladder.floats[x.name]) or 1.0 for x in atom.orders}
+    value, error = _difference(ladder, level, atom, sizes)
+    # A small parameter, such as a penalty that hardly matters, may act on a scale far above itself.
+    while error > DROWNED * abs(float(value)) and min(sizes.values()) < 0.1 and level.arithmetic is FLOATS:
+        factor = min(max(10, 10 * error / (DROWNED * abs(float(value)) + LEAST_FLOAT)), 1e3)
+        sizes = {x: min(size * factor, max(size, 1.0)) for x, size in sizes.items()}
+        value, error = _difference(ladder, level, atom, sizes)
+    return value, error
+
+
+def _accuracy_and_step(ladder: Ladder, level: Level, atom: Derivative) -> tuple[int, float]:
+    """The order of the truncation error, and the relative step at which it meets the noise."""
+    order = len(atom.variables)
+    if level.arithmetic is not FLOATS:
+        return 2, math.exp(-level.depth / (order + 2))
+    is_rough = ladder.problem.second is not None or any(fit.is_redrawn for fit in atom.fits)
+    accuracy = 2 if order == 1 and level.depth < THREE_POINTS and not is_rough else 4
+    noise = FINEST if is_rough else NOISE
+    return accuracy, noise ** (1 / (order + accuracy)) * 4 ** (1 / accuracy) * (50 / level.depth) ** (
+        2 / accuracy
+    )
+
+
+def _difference(
+    ladder: Ladder, level: Level, atom: Derivative, sizes: dict[sp.Symbol, float]
+) -> tuple[Real, float]:
+    accuracy, step = _accuracy_and_step(ladder, level, atom)
+    steps = {x: Fraction(f"{step * size:.2g}") for x, size in sizes.items()}
+    total, rounding = level.arithmetic.number(sp.S.Zero), 0.0
+    for values, weight in samples(ladder.problem, ladder.exact(), atom, steps, accuracy):
+        with ladder.moved(values) as there:
+            value, error = estimate(there, level, atom.of)
+        if not math.isfinite(value):
+            raise NoAnswerError(f"{atom.of} is infinite, so it has no derivative")
+        total += level.arithmetic.number(weight) * value
+        rounding += abs(float(weight)) * error
+    return total, rounding
+
+
+def samples(
+    problem: Problem, point: Point, atom: Derivative, steps: Mapping[sp.Symbol, Fraction], accuracy: int
+) -> Iterator[tuple[Point, sp.Rational]]:
+    """The values at which a difference needs the atom, with their weights. Near an end it keeps to one side."""
+    axes = []
+    for x, order in atom.orders.items():
+        h, sided = steps[x], (stencil(order, accuracy, side) for side in (0, 1, -1))
+        weights = next(
+            (w for w in sided if _admits(problem, point, atom.of, x, (min(w) * h, max(w) * h))), None
+        )
+        if weights is None:
+            raise NoAnswerError(f"{x} has no room to vary, so {atom} has no value")
+        axes.append([(x.name, point[x.name] + k * h, weight / h**order) for k, weight in weights.items()])
+    for corner in itertools.product(*axes):
+        yield {name: value for name, value, _ in corner}, sp.Rational(math.prod(w for *_, w in corner))
+
+
+@functools.lru_cache(maxsize=256)
+def _conditions(problem: Problem, formula: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, Domain]]:
+    space = Space(Setup(problem, {}), formula)
+    return [(x, space.domains[x]), *((expr, domain) for _, expr, domain in space.constraints if expr.has(x))]
+
+
+def _admits(
+    problem: Problem, point: Point, formula: sp.Expr, x: sp.Symbol, shifts: tuple[Fraction, ...]
+) -> bool:
+    ends = [{**point, x.name: point[x.name] + shift} for shift in shifts]
+    return all(
+        domain.holds(substitute(expr, end))
+        for expr, domain in _conditions(problem, formula, x)
+        for end in ends
+    )

@@ -1,0 +1,1 @@
+"""Optima and roots in numbers, for any engine."""

@@ -1,0 +1,363 @@
+"""Derivatives, values at other parameters, optima and roots, as atoms. All come before any value is set.
+
+`diff` and `at` are taken down to single atoms when they are built, so that every divisor, root and abs stays in the
+formula, where claims can see it. Only a `Search` holds a whole formula.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symboot.errors import InputError, UnsupportedError
+from symboot.problem.atoms import Atom, OfScheme, Placeholder, atoms_in
+from symboot.problem.parameters import REAL, Domain, Parameter, alpha, lam, r, whole_number
+from symboot.problem.problem import Problem
+from symboot.problem.schemes import Fit
+from symboot.support import display
+
+MAX_ORDER = 20
+ENGINES_ORDER = (
+    2  # a higher derivative is a difference of values with many digits, which costs less than its formula
+)
+GOALS = ("argmin", "min", "argmax", "max", "root")
+Change = Callable[[sp.Expr], sp.Expr]
+
+
+@dataclass(frozen=True)
+class Operator(Atom):
+    of: sp.Expr
+
+    @property
+    def arguments(self) -> tuple[sp.Expr, ...]:
+        """Its other expressions, which see the parameters as the formula around it does."""
+        return ()
+
+    def outside(self, expr: sp.Expr) -> sp.Expr | None:
+        """An expression in the parameters that `of` sees, in those around it. None if it has no value there."""
+        return expr
+
+    def changed(self, change: Change) -> Operator:
+        return dataclasses.replace(self, of=change(self.of))
+
+    def _inner_definition(self) -> sp.Expr | None:
+        return self.of.atom.definition() if isinstance(self.of, Placeholder) else None
+
+
+@dataclass(frozen=True)
+class Derivative(Operator):
+    """Of one atom. A parameter stands in `variables` once for each order."""
+
+    variables: tuple[sp.Symbol, ...]
+    head = "diff"
+
+    @property
+    def fits(self) -> tuple[Fit, ...]:
+        return tuple(self.of.atom.fits)
+
+    @property
+    def orders(self) -> Counter[sp.Symbol]:
+        return Counter(self.variables)
+
+    def definition(self) -> sp.Expr | None:
+        formula = self._inner_definition()
+        for x in self.variables if formula is not None else ():
+            formula = chain_rule(formula, x, functools.partial(_derivative, x=x))
+        return formula
+
+    def __str__(self) -> str:
+        text = str(self.of)
+        for x, order in self.orders.items():
+            text = f"diff({text}, {x}{f', {order}' * (order > 1)})"
+        return text
+
+    def latex(self) -> str:
+        signs = (rf"\partial_{{{display.latex(x)}}}" + f"^{{{n}}}" * (n > 1) for x, n in self.orders.items())
+        return rf"{{\left({''.join(signs)} {display.latex(self.of)}\right)}}"
+
+
+@dataclass(frozen=True)
+class At(Operator):
+    """Of one atom, or of λ itself where its new value may be 0, which is a limit. All `values` are set at once."""
+
+    values: tuple[tuple[sp.Symbol, sp.Expr], ...]
+    head = "at"
+
+    @property
+    def point(self) -> dict[str, sp.Expr]:
+        return {x.name: value for x, value in self.values}
+
+    @property
+    def arguments(self) -> tuple[sp.Expr, ...]:
+        return tuple(self.point.values())
+
+    @property
+    def fits(self) -> tuple[Fit, ...]:
+        known = {name: value for name, value in self.point.items() if not value.has(Placeholder)}
+        return tuple(Fit(f.weights.at(known), f.source) for atom in atoms_in(self.of) for f in atom.fits)
+
+    def outside(self, expr: sp.Expr) -> sp.Expr:
+        return expr.xreplace(dict(self.values))
+
+    def changed(self, change: Change) -> At:
+        return At(change(self.of), tuple((x, change(value)) for x, value in self.values))
+
+    def definition(self) -> sp.Expr | None:
+        if (formula := self._inner_definition()) is None:
+            return None
+        return formula.xreplace(
+            dict(self.values)
+            | {atom.symbol: At(atom.symbol, self.values).symbol for atom in atoms_in(formula)}
+        )
+
+    def __str__(self) -> str:
+        return f"at({self.of}, {', '.join(f'{x}={display.text(value)}' for x, value in self.values)})"
+
+    def latex(self) -> str:
+        settings = ", ".join(f"{display.latex(x)} = {display.latex(y, slashes=True)}" for x, y in self.values)
+        return rf"{{\left.{display.latex(self.of)}\right|_{{{settings}}}}}"
+
+
+@dataclass(frozen=True)
+class Search(Operator):
+    """One of GOALS, over the `variable`'s whole range or `between` two ends."""
+
+    goal: str
+    variable: sp.Symbol
+    between: tuple[sp.Expr, ...] = ()
+    is_level: bool = False
+    """Whether the slope must vanish at the optimum, or the optimum stay at a fixed end, as a derivative takes it to."""
+
+    @property
+    def fits(self) -> tuple[Fit, ...]:
+        return ()
+
+    @property
+    def arguments(self) -> tuple[sp.Expr, ...]:
+        return self.between
+
+    @property
+    def gives_value(self) -> bool:
+        return self.goal in ("min", "max")
+
+    @property
+    def curve(self) -> sp.Expr:
+        """What is to be least, or zero."""
+        return -self.of if self.goal.endswith("max") else self.of
+
+    @property
+    def place(self) -> Search:
+        """The search for where, if this is one for how much."""
+        return dataclasses.replace(self, goal=f"arg{self.goal}") if self.gives_value else self
+
+    def outside(self, expr: sp.Expr) -> sp.Expr | None:
+        return None if expr.has(self.variable) else expr
+
+    def changed(self, change: Change) -> Search:
+        return dataclasses.replace(self, of=change(self.of), between=tuple(map(change, self.between)))
+
+    def __str__(self) -> str:
+        return f"{self.goal}({', '.join(map(display.text, (self.of, self.variable, *self.between)))})"
+
+    def latex(self) -> str:
+        ends = ", ".join(display.latex(end, slashes=True) for end in self.between)
+        over = display.latex(self.variable) + rf" \in [{ends}]" * bool(ends)
+        return rf"{{\operatorname{{{self.goal}}}_{{{over}}}\left({display.latex(self.of)}\right)}}"
+
+
+def operators_in(*formulas: sp.Expr) -> list[Operator]:
+    return [atom for atom in atoms_in(*formulas) if isinstance(atom, Operator)]
+
+
+def with_operands(*formulas: sp.Expr) -> list[Atom]:
+    """The atoms, and those inside their operators."""
+    inside = (atom for each in operators_in(*formulas) for atom in with_operands(each.of, *each.arguments))
+    return [*atoms_in(*formulas), *inside]
+
+
+def lifts_penalty(formula: sp.Expr) -> bool:
+    """Whether it sets λ to 0, which for ridge is a limit of the whole formula."""
+    return any(isinstance(atom, At) and atom.point.get("lam") == 0 for atom in atoms_in(formula))
+
+
+@functools.lru_cache(maxsize=4096)
+def searched(formula: sp.Expr) -> tuple[sp.Expr, ...]:
+    """What no closed form holds: the searches, and any quantity that a parameter is set to."""
+    found: list[sp.Expr] = []
+    for atom in operators_in(formula):
+        is_search = isinstance(atom, Search)
+        found += [atom.symbol] if is_search else [x for x in atom.arguments if x.has(Placeholder)]
+    return tuple(dict.fromkeys(found))
+
+
+def order_of(formula: sp.Expr) -> int:
+    """Of its highest derivative."""
+    return max((len(a.variables) for a in with_operands(formula) if isinstance(a, Derivative)), default=0)
+
+
+@functools.lru_cache(maxsize=4096)
+def awaited(formula: sp.Expr) -> tuple[sp.Expr, ...]:
+    """What must be computed before an engine is asked for a number."""
+    high = (atom.symbol for atom in operators_in(formula) if order_of(atom.symbol) > ENGINES_ORDER)
+    return searched(formula) or tuple(high)
+
+
+def replaced(formula: sp.Expr, values: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
+    """With `values` for what it has `awaited`."""
+
+    def new(atom: Operator) -> sp.Expr:
+        if isinstance(atom, At) and atom.symbol not in values:
+            return At(atom.of, tuple((x, values.get(value, value)) for x, value in atom.values)).symbol
+        return values.get(atom.symbol, atom.symbol)
+
+    return formula.xreplace({atom.symbol: new(atom) for atom in operators_in(formula)})
+
+
+@functools.lru_cache(maxsize=4096)
+def parameters_of(problem: Problem, formula: sp.Expr) -> frozenset[sp.Symbol]:
+    """Those that it depends on, before any is set."""
+    used = {symbol for symbol in formula.free_symbols if not isinstance(symbol, Placeholder)}
+    for atom in atoms_in(formula):
+        if isinstance(atom, Operator):
+            parts = (*map(atom.outside, parameters_of(problem, atom.of)), *atom.arguments)
+            used = used.union(*(parameters_of(problem, part) for part in parts if part is not None))
+        elif atom.fits:
+            used = used.union(set(problem.domains) - {r}, *(fit.weights.symbols for fit in atom.fits))
+        else:
+            used |= {alpha, *problem.labels.domains, *problem.teacher.domains}
+        if isinstance(atom, OfScheme) and atom.resamples is not None:
+            used |= atom.resamples.free_symbols
+    return frozenset(used)
+
+
+def chain_rule(formula: sp.Expr, x: sp.Symbol, slope: Callable[[Atom], sp.Expr]) -> sp.Expr:
+    """The derivative of a formula, from those of its atoms. Unlike SymPy's, that of abs has no value at 0."""
+
+    @functools.cache
+    def d(node: sp.Expr) -> sp.Expr:
+        if not node.args:
+            return slope(node.atom) if isinstance(node, Placeholder) else sp.S(int(node == x))
+        return sp.Add(*(_partial(node, i) * inner for i, inner in enumerate(map(d, node.args)) if inner != 0))
+
+    return d(formula)
+
+
+def _partial(node: sp.Expr, i: int) -> sp.Expr:
+    if node.is_Add or node.is_Mul:
+        return sp.Mul(*node.args[:i], *node.args[i + 1 :]) if node.is_Mul else sp.S.One
+    if node.is_Pow:
+        return node * sp.log(node.base) if i else node.exp * node.base ** (node.exp - 1)
+    return node.args[0] / node if isinstance(node, sp.Abs) else node.fdiff(i + 1)
+
+
+def _derivative(atom: Atom, x: sp.Symbol) -> sp.Expr:
+    of, variables = (atom.of, atom.variables) if isinstance(atom, Derivative) else (atom.symbol, ())
+    if len(variables) == MAX_ORDER:
+        raise InputError(f"a derivative is past the limit of order {MAX_ORDER}")
+    return Derivative(of, tuple(sorted((*variables, x), key=str))).symbol
+
+
+def diff(problem: Problem, formula: sp.Expr, x: sp.Symbol, order: int = 1) -> sp.Expr:
+    def slope(atom: Atom) -> sp.Expr:
+        if x not in parameters_of(problem, atom.symbol):
+            return sp.S.Zero
+        if isinstance(atom, Search):
+            return _slope_of_search(problem, atom, x)
+        if not isinstance(atom, At):
+            return _derivative(atom, x)
+        values = dict(atom.values)
+        rates = {each: diff(problem, value, x) for each, value in ({x: x} | values).items()}
+        return sp.Add(
+            *(
+                rate * at(problem, diff(problem, atom.of, each), values)
+                for each, rate in rates.items()
+                if rate
+            )
+        )
+
+    for _ in range(whole_number("the order of a derivative", order, 1, MAX_ORDER)):
+        formula = chain_rule(formula, x, slope)
+    return formula
+
+
+def _slope_of_search(problem: Problem, atom: Search, x: sp.Symbol) -> sp.Expr:
+    """By the implicit function theorem, and for a least value by the envelope theorem."""
+    atom = _renamed(problem, atom) if x == atom.variable else atom
+    variable, zero = atom.variable, atom.of
+    if atom.goal != "root":
+        atom = dataclasses.replace(atom, is_level=True)
+        zero = diff(problem, zero, variable)
+    if atom.gives_value:
+        if any(x in parameters_of(problem, end) for end in atom.between):
+            raise UnsupportedError(f"{atom} has no derivative in {x}, which moves its ends; fix them")
+        place = dataclasses.replace(atom.place, is_level=True).symbol
+        return at(problem, diff(problem, atom.of, x), {variable: place})
+    return at(problem, -diff(problem, zero, x) / diff(problem, zero, variable), {variable: atom.symbol})
+
+
+def _renamed(problem: Problem, atom: Search) -> Search:
+    """With a variable that no value from outside can mention."""
+    other = Parameter(f"{atom.variable}_", **atom.variable.assumptions0)
+    return dataclasses.replace(atom, of=at(problem, atom.of, {atom.variable: other}), variable=other)
+
+
+def at(problem: Problem, formula: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    for x, value in values.items():
+        if value.is_number and x in problem.domains:
+            problem.domains[x].check(x.name, value)
+
+    def wrapped(leaf: sp.Expr, settings: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+        used = sorted(parameters_of(problem, leaf), key=str)
+        kept = tuple((x, settings[x]) for x in used if settings.get(x, x) != x)
+        return At(leaf, kept).symbol if kept else leaf
+
+    def argument(expr: sp.Expr) -> sp.Expr:
+        return at(problem, expr, values) if expr.has(Placeholder) else sp.S(expr.xreplace(values))
+
+    def moved(atom: Atom) -> sp.Expr:
+        if isinstance(atom, At):
+            return wrapped(atom.of, {**values, **{x: argument(y) for x, y in atom.values}})
+        if not isinstance(atom, Search):
+            return wrapped(atom.symbol, values)
+        between = tuple(map(argument, atom.between))
+        free = {x: value for x, value in values.items() if x != atom.variable}
+        if any(atom.variable in parameters_of(problem, value) for value in free.values()):
+            atom = _renamed(problem, atom)
+        return dataclasses.replace(atom, of=at(problem, atom.of, free), between=between).symbol
+
+    leaves = {**values, **{atom.symbol: moved(atom) for atom in atoms_in(formula)}}
+    if lam in values and not (values[lam].is_positive or (values[lam] / lam).is_positive):
+        leaves[lam] = wrapped(lam, values)
+    return sp.S(formula.xreplace(leaves))
+
+
+def not_a_parameter(name: str) -> str:
+    return (
+        f"{name} is not a parameter of the expression. Values are set last; to follow one, set it inside,"
+        " as in argmin(at(A, lam=kappa*alpha), kappa)"
+    )
+
+
+def searched_range(variable: sp.Symbol, ends: tuple[sp.Expr, ...], own: Domain) -> Domain:
+    """In floats. It has those of the `ends` that the parameter may take."""
+    low, high = map(float, ends)
+    if not (own.low <= low < high <= own.high and (math.isfinite(high) or ends[1] is sp.oo)):
+        shown = " to ".join(f"{end:g}" for end in (low, high))
+        raise InputError(f"the range of {variable} must run upwards and be {own}, not {shown}")
+    return Domain(low, high, own.holds(low), own.holds(high))
+
+
+def search(
+    problem: Problem, goal: str, formula: sp.Expr, variable: sp.Symbol, between: tuple[sp.Expr, ...] = ()
+) -> sp.Expr:
+    if variable not in parameters_of(problem, formula):
+        raise InputError(not_a_parameter(variable.name))
+    if between and all(end.is_number for end in between):
+        searched_range(variable, between, problem.domains.get(variable, REAL))
+    return Search(formula, goal, variable, between).symbol
