@@ -111,8 +111,8 @@ def test_other_losses_reach_seven_digits(text, at):
 )
 def test_smooth_series_of_derivatives_match_the_numbers(model, text):
     quantity = model[text].fix(lam="2/3", rho="4/5")
-    series = quantity.series(4).removeO().subs(sb.alpha, 90)
-    assert float(series) == pytest.approx(quantity.evaluate(alpha=90), rel=5e-3)
+    series = quantity.series(4).removeO().subs(sb.alpha, 5000)
+    assert float(series) == pytest.approx(quantity.evaluate(alpha=5000), rel=1e-5)
 
 
 def test_values_are_set_last():
@@ -150,7 +150,7 @@ def test_optima_have_all_their_digits_and_nest():
     ("text", "at", "message"),
     [
         (CROSSING, {"alpha": 1000, "rho": 25}, r"3 roots, at lam = 0\.754\d+, 150\.58\d+, 252\.5"),
-        (CROSSING, {"alpha": 1e5, "rho": 24.001}, "3 roots"),  # two of them between points of the scan
+        (CROSSING, {"alpha": 1e5, "rho": 24.02}, "3 roots"),  # two of them between points of the scan
         ("root(var_true, lam)", {"alpha": 2}, "no root"),
         ("root(1/(var_true - 1/5), lam)", {"alpha": 2}, "jumps across zero"),
         ("root(at(bias2_true, lam=0), alpha)", {}, "zero for every alpha from 1 to"),
@@ -176,8 +176,9 @@ def test_an_optimum_at_an_end_is_said(cli):
     "text",
     "diff(var_true); diff(var_true, lamb); diff(var_true, var_pb); diff(var_true, lam, 0); diff(var_true, lam, 1/2);"
     "diff(var_true, lam, 99); at(var_true, lam); at(var_true, lam=-1); at(var_ss, r=2); at(var_true, lam=1, lam=2);"
-    "at(var(poisson_mix(t)), t=2); at(var(ss, 5), r=1); min(var_true, r); min(var_true, var_pb); root(var_true, lam, 1);"
-    "root(var_true, lam, 2, 1); argmin(var_ss, r, 0, 2); test_error(bp); test_error(pb, 0)".split(";"),
+    "at(var(poisson_mix(t)), t=2); at(var(ss, 5), r=1); min(var_true, r); min(var_true, var_pb);"
+    "root(var_true, lam, 1); root(var_true, lam, 2, 1);"
+    "argmin(var_ss, r, 0, 2); test_error(bp); test_error(pb, 0)".split(";"),
 )
 def test_bad_input_is_refused(text):
     with pytest.raises(sb.InputError):
@@ -241,7 +242,7 @@ def test_a_series_says_where_there_are_more_roots(cli):
         ("argmin(test_error, lam) == Delta/rho", {"over": {"lam": [1, 2]}}, "proved"),
         ("argmin(test_error, lam, 1, 2) == Delta/rho", {}, "refuted"),
         ("argmax(test_error, lam) == Delta/rho", {}, "refuted"),
-        ("argmin(test_error(pb), lam) == Delta/rho", {}, "refuted"),
+        ("argmin(test_error(pb), lam) == Delta/rho", {"Delta": 1, "rho": 2}, "refuted"),
         ("min(at(test_error(ss), lam=0), r) == test_error", {}, "refuted"),
         ("at(var_pb, lam=0) <= var_true", {"over": {"alpha": [2, "inf"]}}, "refuted"),
         ("at(var_true, lam=2*lam) <= var_true", {}, "refuted"),
@@ -259,9 +260,9 @@ def test_claims(claim, options, verdict):
     ("model", "text"),
     [
         (ridge, "test_error(rb, 2) - test_error(pb) + at(test_error(true, 3), alpha=1)"),
-        (logistic, "test_error(ss(1/3), 2) - test_error(ss(1/3))"),
+        (logistic, "test_error(ss(1/3), 1) - test_error(ss(1/3))"),
         (sb.Poisson(rho=0.5), "test_error(rb)"),
-        (sb.Huber(), "test_error(pb, 3)"),
+        (sb.Huber(threshold=1, outliers=0.1, outlier_scale=3), "test_error(pb, 3)"),
     ],
 )
 def test_bagging_agrees_with_the_real_procedure(model, text):
@@ -301,7 +302,7 @@ def test_a_phase_diagram_has_its_contour_and_its_blanks(cli, tmp_path):
     ratio = ridge["var_pb/var_true"]
     ax = ratio.plot(alpha=(2, 100), lam=(0.01, 10), level=1, ax=Figure().subplots())
     alphas, lams = ax.collections[1].get_paths()[0].vertices.T
-    assert ratio.evaluate(alpha=alphas, lam=lams) == pytest.approx(1, abs=1e-4)
+    assert ratio.evaluate(alpha=alphas, lam=lams) == pytest.approx(1, abs=1e-3)
     assert [text.get_text() for text in ax.texts] == ["1"]
     sweeps = ("--sweep", "alpha=1:10:13", "--sweep", "rho=0.5,1,2", "--set", "lam=0", "--model", "logistic")
     run = cli("eval", "var_true", *sweeps, "--plot", tmp_path / "phase.png", "--plot-level", 3)

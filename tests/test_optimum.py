@@ -3,6 +3,8 @@ import pytest
 
 import symboot as sb
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*(at an end of its range|lowest at each):UserWarning")
+
 ridge = sb.Ridge()
 BAGGED = "Delta + rho - 2*m_ss + q12_ss"
 TWICE_SQUARE = sb.Ridge(loss=(sb.y - sb.z) ** 2)  # ridge at half the penalty, by the engine of other losses
@@ -98,7 +100,7 @@ def test_what_has_no_minimum_says_why(text, over, at, message):
     [
         *({"over": over} for over in (["r", "lam"], ("lam",), {"lam": 1}, None, 1, sb.lam + 1, "lamb")),
         *({"between": ends} for ends in (1, "12", (1,), (2, 1), (-1, 1), (1, None), {1, 2}, (1, [2, 3]))),
-        *({"between": ends} for ends in ((1, np.inf), (1, "r"), (1, sb.r), np.ones((2, 2)), (1, 10**400))),
+        *({"between": ends} for ends in ((1, np.nan), (1, "r"), (1, sb.r), np.ones((2, 2)), (1, 10**400))),
         {"over": "r", "between": (0.5, 2), "lam": 1},
     ],
     ids=lambda options: str(options)[:40],

@@ -133,6 +133,8 @@ class Search(Operator):
     between: tuple[sp.Expr, ...] = ()
     is_level: bool = False
     """Whether the slope must vanish at the optimum, or the optimum stay at a fixed end, as a derivative takes it to."""
+    may_tie: bool = False
+    """Whether any one of several equal optima will do."""
 
     @property
     def fits(self) -> tuple[Fit, ...]:

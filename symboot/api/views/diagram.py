@@ -25,6 +25,8 @@ def _colours(values: np.ndarray, level: float | None) -> tuple[Normalize, str]:
     low, high = np.quantile(values, [TAILS, 1 - TAILS])
     is_wide = low > 0 and high > 20 * low
     if level is None or not low < level < high:
+        if high < 0 and low < 20 * high:
+            return colors.SymLogNorm(-high, vmin=low, vmax=high), "viridis"
         return (colors.LogNorm if is_wide else colors.Normalize)(low, high), "viridis"
     if is_wide:
         reach = max(high / level, level / low)

@@ -1,5 +1,6 @@
 """`argmin` and `min` together, in numbers."""
 
+import dataclasses
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,7 +9,7 @@ import sympy as sp
 from symboot.api.views.evaluation import values_on
 from symboot.errors import InputError
 from symboot.language.points import grid_for
-from symboot.language.question import Question
+from symboot.language.question import Between, Question
 from symboot.language.values import Values, named
 from symboot.problem.calculus import at
 from symboot.problem.grid import Grid
@@ -16,7 +17,7 @@ from symboot.support.record import Record
 
 
 def minimize(
-    quantity: Question, over: str | sp.Symbol, between: object, parameters: Mapping[str, Values]
+    quantity: Question, over: str | sp.Symbol, between: Between, parameters: Mapping[str, Values]
 ) -> tuple[Grid, Record]:
     """The grid of the other parameters, and on it the best `over` with the `value` there."""
     variable = quantity.variable(over)
@@ -30,7 +31,8 @@ def minimize(
     following = {symbols[name]: x for name, x in model.fixed.items() if x.has(variable)}
     steady = model.with_fixed({name: x for name, x in model.fixed.items() if not x.has(variable)})
     inner = Question(steady, at(model.problem, quantity.formula, following))
-    both = [inner.argmin(variable, between), inner.min(variable, between)]  # type: ignore[arg-type]
+    least = dataclasses.replace(inner.min(variable, between).formula.atom, may_tie=True)
+    both = [Question(steady, search.symbol) for search in (least.place, least)]
     grid = grid_for(both, {name: x for name, x in given.items() if name not in tied})
     found = (np.reshape(x, grid.shape) if grid.shape else x.item() for x in values_on(both, grid))
     return grid, Record(dict(zip((variable.name, "value"), found, strict=True)))

@@ -68,20 +68,20 @@ class Curve(ABC):
     def _evaluate(
         self, quantity: Question, scan: Array, digits: int | None = None, is_rough: bool = False
     ) -> Array:
+        failures: list[NoAnswerError] = []
         try:
             grid = self._grid(scan if len(scan) > 1 else float(scan[0]))
+            with silence():
+                if is_rough and not awaited(quantity.formula):
+                    values = engine_for(quantity.model.problem).rough_values(quantity.formula, grid, failures)
+                else:
+                    (values,) = self._evaluator([quantity], grid, digits, failures)
         except InputError as error:  # x breaks a constraint
             self.failure = error
             if len(scan) == 1:
                 return scan * math.nan
             halves = np.array_split(scan, 2)
             return np.concatenate([self._evaluate(quantity, half, digits, is_rough) for half in halves])
-        failures: list[NoAnswerError] = []
-        with silence():
-            if is_rough and not awaited(quantity.formula):
-                values = engine_for(quantity.model.problem).rough_values(quantity.formula, grid, failures)
-            else:
-                (values,) = self._evaluator([quantity], grid, digits, failures)
         self.failure = failures[len(failures) // 2] if failures else self.failure
         return values
 

@@ -11,6 +11,7 @@ from symboot.errors import NoAnswerError
 from symboot.problem.calculus import Search
 from symboot.problem.parameters import Domain
 from symboot.support import display
+from symboot.support.remarks import remark
 
 WIDEST_TIE = 2  # a minimum that is uncertain by more than this factor is none
 SHARPNESS = 1e-7  # relative: how far from a sharp bottom Brent's method may stop
@@ -20,7 +21,7 @@ WORDS = {"argmin": ("falls", "falling", "lowest"), "argmax": ("rises", "rising",
 
 class MinimumSearch:
     def __init__(self, curve: Curve, domain: Domain, zeros: set[sp.Expr], search: Search) -> None:
-        self._subject, self._goal = display.text(search.of), search.goal
+        self._subject, self._goal, self._may_tie = display.text(search.of), search.goal, search.may_tie
         self._falls, self._falling, self._lowest_word = WORDS[search.goal]
         self.curve, self.domain, effort = curve, domain, curve.effort
         self._marks = landmarks(zeros, scales(domain, effort, effort.farthest))
@@ -56,9 +57,10 @@ class MinimumSearch:
         ties = [other for other, (y, more) in self._bottoms.items() if abs(y - value) <= doubt + more]
         if len(ties) > 1:
             places = ", ".join(f"{each:.6g}" for each in sorted(ties))
-            raise NoAnswerError(
-                f"{self._subject} is {self._lowest_word} at each of {self.curve.over} = {places}; {self._advice}"
-            )
+            message = f"{self._subject} is {self._lowest_word} at each of {self.curve.over} = {places}; {self._advice}"
+            if not self._may_tie:
+                raise NoAnswerError(message)
+            remark(message)
 
     def _check_bounded(self) -> None:
         if (self.values == -math.inf).any():

@@ -166,7 +166,10 @@ class _AtOnePoint:
             raise NoAnswerError(
                 f"{error} (at {where})" if where and "(at " not in str(error) else error
             ) from None
-        if x in (domain.low, domain.high):
+        is_cut_off = np.isnan(curve.signed(np.array([left, right]))).any() and any(
+            substitute(margin, {name: exact(x)}) == 0 for margin in thresholds
+        )
+        if x in (domain.low, domain.high) or is_cut_off:
             return curve, domain, zeros.Place(x, 0.0, False)
         return curve, domain, zeros.bottom(curve, left, x, right) or zeros.Place(x, math.inf, False)
 
@@ -181,14 +184,14 @@ class _AtOnePoint:
         curve, domain, place = self._located(
             dataclasses.replace(asked, is_level=False), not search.gives_value
         )
-        is_at_an_end = search.goal != "root" and place.x in (domain.low, domain.high)
+        is_at_an_end = search.goal != "root" and place.doubt == 0
         if is_at_an_end:
             remark(f"{asked} is at an end of its range, {search.variable} = {place.x:g}")
         if search.is_level and not (place.is_zero or is_at_an_end):
             raise NoAnswerError(f"{asked} is at a kink, or too flat, so it has no derivative here")
         is_flat = place.doubt == math.inf  # then only values have located it, to their few digits
         x = Found(exact(place.x), abs(exact(place.x)) if is_flat else sp.Rational(place.doubt))
-        if is_at_an_end and search.between:
+        if is_at_an_end and search.between and place.x in (domain.low, domain.high):
             x = self.find(search.between[place.x == domain.high], digits)
         elif digits and not is_at_an_end and not (is_flat and search.gives_value):
             zero = sp.Rational(zeros.refined(curve if search.goal == "root" else curve.slope, place, digits))
