@@ -23,8 +23,10 @@ if TYPE_CHECKING:  # a view that needs NumPy is loaded when it is called, which 
     import mpmath
     from matplotlib.axes import Axes
 
+    from symboot.api.views.formula import ClosedForm
+    from symboot.api.views.sweeps import Sweep
     from symboot.api.views.trials import Simulated
-    from symboot.problem.grid import Floats
+    from symboot.support.equations import Equations
     from symboot.support.record import Record
 
 
@@ -55,8 +57,22 @@ class Quantity(Question):
         """
         return engine_for(self.model.problem).closed_form(self)
 
+    def closed_form(
+        self, *, paper: bool = False, resamples: Count | None = None, **parameters: Scalar
+    ) -> ClosedForm:
+        """The closed form in a few named unknowns, with their definitions. With `paper` they are its m and v.
+
+        >>> import symboot as sb
+        >>> sb.Ridge().var_cond.closed_form()
+        var_cond = Delta*a**2/(alpha - a**2)
+          where a = (alpha + lam - sqrt(4*lam + (alpha + lam - 1)**2) + 1)/2
+        """
+        from symboot.api.views.formula import closed_form
+
+        return closed_form(self.fixing(parameters).with_resamples(resamples), paper)
+
     @property
-    def equations(self) -> list[sp.Eq]:
+    def equations(self) -> Equations:
         """The equations that define the named functions in `expr`, such as the pair bootstrap's v.
 
         >>> import symboot as sb
@@ -133,15 +149,17 @@ class Quantity(Question):
     @overload
     def evaluate(
         self, *, digits: None = None, resamples: Count | None = None, **parameters: Values
-    ) -> Floats: ...
+    ) -> Sweep: ...
     @overload
     def evaluate(
         self, *, digits: int, resamples: Count | None = None, **parameters: Values
     ) -> mpmath.mpf: ...
     def evaluate(
         self, *, digits: int | None = None, resamples: Count | None = None, **parameters: Values
-    ) -> float | Floats | mpmath.mpf:
+    ) -> float | Sweep | mpmath.mpf:
         """A float, or an array if `parameters` are arrays, which broadcast. With `digits`, mpmath numbers.
+
+        The array has `to_frame()`, which sets each value beside its parameters.
 
         >>> import symboot as sb
         >>> round(sb.Ridge().var_pb.evaluate(alpha=2, lam=1), 6)

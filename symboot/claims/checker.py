@@ -26,6 +26,7 @@ from symboot.claims.verdict import (
 )
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
+from symboot.language.markup import with_conditions
 from symboot.language.moving import require_reachable
 from symboot.language.ranges import ranges_from
 from symboot.language.setup import Setup
@@ -71,10 +72,11 @@ def check(
         hint = suggestion(str(expect), VERDICTS) or f"; choose from {', '.join(VERDICTS)}"
         raise InputError(f"expect = '{expect}' is not a verdict{hint}")
     named = as_model(model)
-    links = parse_claim(claim, named, set or {}, parameters)
-    setup = space_of(links, named).fixing(set or {}).fixing(parameters).model
+    statement, values, within = with_conditions(claim)
+    links = parse_claim(statement, named, values, set or {}, parameters)
+    setup = space_of(links, named).fixing(values).fixing(set or {}).fixing(parameters).model
     links = [link.with_resamples(resamples) for link in links]
-    region = _region(links, setup, over or {})
+    region = _region(links, setup, {**within, **(over or {})} if within else over or {})
     finding = _weakest(links, region)
     verdict, limit = finding.verdict, str(links[0].limit) if links[0].is_asymptotic else None
     if simulate is not None:

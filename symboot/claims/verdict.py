@@ -5,12 +5,16 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 from symboot.problem.parameters import Domain, exact
 from symboot.support import display
+from symboot.support.frames import frame
+
+if TYPE_CHECKING:
+    import pandas
 
 PROVED, SUPPORTED, REFUTED, UNDECIDED = VERDICTS = ("proved", "supported", "refuted", "undecided")
 ERROR = "error"
@@ -72,6 +76,10 @@ class Verdict(display.Displayable):
     def record(self) -> dict[str, Any]:
         first = {"label": self.label, "verdict": self.verdict, "ok": self.ok}
         return first | dataclasses.asdict(self) | {"exceptions": list(self.exceptions)}
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """One row, with the fields of `record`."""
+        return frame([self.record()])
 
     def details(self) -> list[str]:
         entries = {

@@ -18,6 +18,7 @@ from symboot.support.lines import complain, explained
 
 COMMANDS = {
     "table": "Table 1: the rates of each method and of its error",
+    "formula": "the closed form of a ridge expression, in a few named unknowns",
     "series": "expand an expression exactly, at large alpha or another limit",
     "eval": "numbers, at a point or along a sweep",
     "minimize": "find the lam, or another parameter, that minimises an expression",
@@ -75,7 +76,7 @@ def _run(argv: Sequence[str]) -> int:
     command.configure(parser)
     arguments = _parsed(parser, rest)
     if empty := [name for name, value in vars(arguments).items() if value == "" and name != "expression"]:
-        raise InputError(f"--{empty[0]} is empty")  # an unset shell variable, most likely
+        raise InputError(f"--{empty[0].replace('_', '-')} is empty")  # an unset shell variable, most likely
     return command.run(arguments) or 0
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from pathlib import Path
 
 from symboot.claims import publish
@@ -37,7 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _is_statement(source: str) -> bool:
     return (
         not source.endswith(".toml")
-        and any(c in source for c in "~=<>∼≃→≤≥≡⩽⩾⟶")
+        and re.search(
+            r"[~=<>∼≃→≤≥≡⩽⩾⟶]|\\(sim|simeq|[lg]eq?(slant)?|[lg]t|equiv|to|(long)?rightarrow)(?![A-Za-z])",
+            source,
+        )
+        is not None
         and not os.path.exists(source)
     )
 

@@ -28,6 +28,11 @@ def emit(arguments: argparse.Namespace, text: str) -> None:
         print(text, end="")
 
 
+def chosen_format(arguments: argparse.Namespace) -> str:
+    """Without --format, text, or LaTeX for a .tex file."""
+    return arguments.format or ("latex" if str(arguments.output).endswith(".tex") else "text")
+
+
 def as_json(value: Any) -> str:
     # GitHub Actions obeys ##[ anywhere in a line.
     return json.dumps(_finite(value), indent=2, allow_nan=False).replace("##[", r"##\u005b")
@@ -43,16 +48,15 @@ def _finite(value: Any) -> Any:
 
 def parameter_columns(grid: Grid) -> dict[str, list[Any]]:
     """One column for each parameter, α first, with whole numbers as integers."""
+    from symboot.api.views.sweeps import parameters_of  # NumPy, which a table does without
 
     def plain(x: float) -> float:
         return int(x) if x.is_integer() and abs(x) < 1e15 else x
 
-    names = sorted(grid.floats, key=lambda name: name != "alpha")
-    values = (grid.floats[name] for name in names)
-    columns = (
-        [plain(x)] * grid.size if isinstance(x, float) else list(map(plain, x.tolist())) for x in values
-    )
-    return dict(zip(names, columns, strict=True))
+    return {
+        name: [plain(x)] * grid.size if isinstance(x, float) else list(map(plain, x.tolist()))
+        for name, x in parameters_of(grid).items()
+    }
 
 
 def tabulate(columns: Columns, form: str, digits: int) -> str:

@@ -3,8 +3,6 @@
 import argparse
 
 from symboot.cli import options, output
-from symboot.support import display
-from symboot.theory.series.results import Series
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,11 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser, "text", "latex", "json")
 
 
-def _latex(series: Series) -> str:
-    where = r",\quad ".join(map(display.latex, series.equations))
-    return series.latex() + (rf"\qquad\text{{where }} {where}" if where else "")
-
-
 def run(arguments: argparse.Namespace) -> None:
     quantity = options.model(arguments)[arguments.expression]
     series = quantity.fixing(options.settings(arguments)).series(
@@ -34,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
     forms = {
         "text": series.__str__,
-        "latex": lambda: _latex(series),
+        "latex": lambda: series.latex(where=True),
         "json": lambda: output.as_json(series.records()),
     }
     output.emit(arguments, forms[arguments.format]())

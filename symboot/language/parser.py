@@ -17,12 +17,14 @@ from symboot.algebra.conditions import Condition, of_logarithm, of_power
 from symboot.algebra.moments import MAX_MOMENT, J
 from symboot.errors import InputError, suggestion
 from symboot.language import limits
+from symboot.language.latex import is_latex
 from symboot.language.tokens import Token, tokenize
 from symboot.problem.atoms import Placeholder
 from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES, named_atoms
 from symboot.problem.parameters import Parameter, Point, resample_count, rho
 from symboot.problem.problem import Problem
-from symboot.problem.schemes import Scheme
+from symboot.problem.schemes import NAMED, Scheme
+from symboot.support.letters import GREEK
 
 MAX_NESTING = 40
 LIMIT_WORD = "as"  # it ends an expression, as in: as alpha -> inf
@@ -74,7 +76,7 @@ def parse(
 class Parser:
     def __init__(self, text: str, names: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS) -> None:
         self._tokens, self._position = tokenize(text), 0
-        self._names, self._functions = names, functions
+        self._names, self._functions, self._is_latex = names, functions, is_latex(text)
         self._depth = self._open_bars = self._open_schemes = 0
         # A new name is a parameter if some scheme takes it as an argument, and otherwise a misspelling.
         self._new_names: dict[str, bool] = {}
@@ -96,7 +98,8 @@ class Parser:
         if any(symbol.name in self._names for symbol in value.free_symbols):
             known = [name for name in (*self._names, *self._functions, *QUANTITIES) if len(name) > 2]
             for name in self._new_names:
-                self._new_names[name] |= not suggestion(name, known, cutoff=0.74) and name not in RESERVED
+                is_new = name in GREEK or not suggestion(name, known, cutoff=0.74)
+                self._new_names[name] |= is_new and name not in RESERVED
 
     def finish(self, *parsed: sp.Expr) -> None:
         if self.peek().kind in BRACKETS.values():
@@ -170,7 +173,8 @@ class Parser:
                 " bracket it, as in 1/(2*alpha) or (1/2)*alpha"
             )
         factor = self._power()
-        if isinstance(previous, Placeholder) and (following in BRACKETS or factor.has(Placeholder)):
+        is_doubtful = isinstance(previous, Placeholder) and not self._is_latex
+        if is_doubtful and (following in BRACKETS or factor.has(Placeholder)):
             raise InputError(f"an operator is missing after {previous}; parameters are set separately")
         return factor
 
@@ -220,7 +224,10 @@ class Parser:
         if self.peek().kind == "(" and name in HEADS:
             with self.brackets():
                 return self._atom(name)
-        if self.peek().kind == "(" and len(name) > 2 and name not in self._new_names:
+        head, _, tag = name.partition("_")
+        if head in HEADS and tag in NAMED:
+            return HEADS[head](NAMED[tag]).symbol
+        if self.peek().kind == "(" and len(name) > 2 and name not in (*self._new_names, *GREEK):
             raise self._unknown(name)
         self._new_names[name] = self._new_names.get(name, False) or self._open_schemes > 0
         return Parameter(name, positive=True)
@@ -244,11 +251,11 @@ class Parser:
             if not expected.startswith(separators):
                 raise InputError(f"write {token.text} as in {example}")
             return family(*arguments)
-        if token.text in SCHEMES:
-            return SCHEMES[token.text]
+        if scheme := (NAMED | SCHEMES).get(token.text):
+            return scheme
         if token.text in FAMILIES:
             raise InputError(f"write {token.text} as in {FAMILIES[token.text][1]}")
-        known = [*SCHEMES, *FAMILIES]
+        known = [*SCHEMES, *FAMILIES, *NAMED]
         hint = suggestion(token.text, known) or f"; the schemes are {', '.join(dict.fromkeys(known))}"
         raise InputError(f"unknown scheme {_quoted(token)}{hint}")
 

@@ -6,27 +6,23 @@ from dataclasses import dataclass
 
 from symboot.errors import InputError
 from symboot.language.characters import flattened, plain
+from symboot.language.latex import MAX_WRITTEN_OUT, from_latex, is_latex
+from symboot.support.letters import GREEK
 from symboot.support.lines import character_name
 
 MAX_LENGTH = 4000
 
-_SPELLINGS = {
-    "alpha": "α \\alpha",
-    "lam": "λ lambda \\lambda",
-    "Delta": "Δ ∆ \\Delta",
-    "rho": "ρ \\rho",
-    "pi": "π \\pi",
-    "Theta": "Θ \\Theta",
-    "inf": "∞ oo \\infty",
-    "sqrt": "√ \\sqrt",
+_SPELLINGS = {name: " ".join(spellings) for name, spellings in GREEK.items()} | {
+    "inf": "∞ oo",
+    "sqrt": "√",
     "abs": "Abs",
-    "log": "ln \\log",
+    "log": "ln",
     "-": "− – — ‐",
-    "*": "× · ⋅ ∗ \\cdot \\times",
+    "*": "× · ⋅ ∗",
     "/": "÷ ⁄ ∕",
     "^": "** ˆ",
-    "~": "∼ ≃ \\sim",
-    "->": "→ ⟶ \\to",
+    "~": "∼ ≃",
+    "->": "→ ⟶",
     ">=": "≥ ⩾",
     "<=": "≤ ⩽",
     "==": "≡",
@@ -41,12 +37,13 @@ _TOKEN = re.compile(
     rf"(?:(?P<whole>[0-9]+)(?:[\s\u2064]+|(?![0-9])))?(?P<fraction>{_FRACTION})"
     r"|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−–—‐]?[0-9]+)?)"
     rf"|(?P<exponent>{_RAISED}+(?:⁄{_RAISED}+)*)"
-    rf"|(?P<name>\\?[A-Za-z_][A-Za-z_0-9]*{_SUBSCRIPT}(?:_[A-Za-z_0-9]*{_SUBSCRIPT})*)"
+    rf"|(?P<name>[A-Za-z_][A-Za-z_0-9]*{_SUBSCRIPT}(?:_[A-Za-z_0-9]*{_SUBSCRIPT})*)"
+    r"|(?P<indexed>[Α-ω][₀-₉]+)"
     r"|\*\*|->|[<>=]=|[^\s\u2061\u2062]"
 )
 _LETTER_SUBSCRIPT = re.compile(f"_?({_LOWERED_LETTER}+)")
 _ROOT_WITH_INDEX = re.compile(
-    rf"\\sqrt\s*\[|(?:sqrt|√)\s*\[(?:[^][]*\]\s*[({{]|\s*[0-9]+\s*\]\s*[\w\\])|(?<!\S){_RAISED}+(?:sqrt|√)|[∛∜]"
+    rf"(?:sqrt|√)\s*\[(?:[^][]*\]\s*[({{]|\s*[0-9]+\s*\]\s*\w)|(?<!\S){_RAISED}+(?:sqrt|√)|[∛∜]"
 )
 _PUNCTUATION = {*"+-*/^()[]{}|,:~=<>", "->", "<=", ">=", "=="}
 
@@ -59,9 +56,10 @@ class Token:
 
 
 def tokenize(text: str) -> list[Token]:
-    if len(text) > MAX_LENGTH:
-        raise InputError(f"the expression has {len(text):,} characters, and the limit is {MAX_LENGTH:,}")
+    if len(text) > (limit := MAX_WRITTEN_OUT if is_latex(text) else MAX_LENGTH):
+        raise InputError(f"the expression has {len(text):,} characters, and the limit is {limit:,}")
     text = plain(text)
+    text = from_latex(text) if is_latex(text) else text
     if root := _ROOT_WITH_INDEX.search(text):
         raise InputError(
             f"'{root[0]}' starts a root with an index; write it as a power, such as x^(1/3),"
@@ -93,7 +91,11 @@ def _read(match: re.Match[str]) -> list[Token]:
     if match["number"]:
         return [Token("number", "".join(_CANONICAL.get(c, c) for c in match[0]))]
     word = flattened(_LETTER_SUBSCRIPT.sub(r"_\1", match[0])) if match["name"] else match[0]
-    word = _CANONICAL.get(word, word)
+    word = (
+        _CANONICAL.get(word[0], word[0]) + flattened(word[1:])
+        if match["indexed"]
+        else _CANONICAL.get(word, word)
+    )
     if word in _PUNCTUATION:
         return [Token(word, word)]
     if word.isascii() and word.isidentifier():
@@ -120,7 +122,7 @@ def _is_ambiguous(match: re.Match[str], first: Token, previous: re.Match[str], b
 def canonical_name(spelling: str) -> str:
     """`lam` for `lambda` or `λ`, and so on. What is not one name is left as it is."""
     word = spelling.strip()
-    if not word.isascii():
+    if not word.isascii() or is_latex(word):
         with contextlib.suppress(InputError):
             tokens = tokenize(word)
             if [token.kind for token in tokens] == ["name", "end"]:

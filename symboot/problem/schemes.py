@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -13,6 +15,7 @@ import sympy as sp
 from symboot.errors import InputError, UnsupportedError
 from symboot.problem import parameters
 from symboot.problem.weights import UNIT, Bernoulli, Discrete, Exponential, Moments, PoissonCounts, WeightLaw
+from symboot.support.escaping import require_whole
 from symboot.support.hashing import remembers_hash
 
 Argument: TypeAlias = float | Real | sp.Expr
@@ -82,6 +85,29 @@ class Scheme:
     fit: Fit
     shared: Shared
     dropped: sp.Expr | None = None
+    name: str | None = None
+    symbol: str | None = None
+
+    def named(self, name: str, symbol: str | None = None) -> Scheme:
+        r"""The same scheme under a `name`, which expressions then know. `symbol` is its subscript in LaTeX.
+
+        >>> import symboot as sb
+        >>> half = sb.Subsampling(0.5).named("half", symbol=r"\frac12")
+        >>> print(sb.Ridge().variance(half), sb.Ridge()["var_half"].latex())
+        var_half {\widehat{\mathrm{Var}}{}_{\frac12}}
+        """
+        if not (isinstance(name, str) and re.fullmatch("[A-Za-z][A-Za-z0-9_]+", name)) or name in _TAKEN:
+            raise InputError(
+                f"a scheme's name must be a new word of two or more letters or digits, not {name!r}"
+            )
+        if not self.is_estimate:
+            raise InputError(f"{self} is a truth, and keeps its name")
+        if symbol is not None:
+            require_whole(symbol, "a scheme's symbol")
+            if symbol in (other.symbol for other in list(NAMED.values()) if other.name != name):
+                raise InputError(f"another scheme has the symbol {symbol}")
+        NAMED[name] = scheme = dataclasses.replace(self, name=name, symbol=symbol)
+        return scheme
 
     @property
     def pair(self) -> Pair:
@@ -100,8 +126,12 @@ class Scheme:
     def __repr__(self) -> str:
         if not self.is_estimate:
             return "true" if self.shared is Shared.NOTHING else "cond"
-        return "jk" if self.dropped == 0 else str(self.fit)
+        return self.name or ("jk" if self.dropped == 0 else str(self.fit))
 
+
+NAMED: dict[str, Scheme] = {}
+"""The schemes that users have named. As with a variable, the last one of a name holds."""
+_TAKEN = "true fr cond rr ss jk pb rb rb_paper bayesian bayes bo m_of_n poisson_mix mix weights moments as where".split()
 
 FRESH_DATA = Scheme(FULL, Shared.NOTHING)
 FRESH_LABELS = Scheme(FULL, Shared.COVARIATES)
@@ -109,7 +139,7 @@ FRESH_LABELS = Scheme(FULL, Shared.COVARIATES)
 
 def pair_of(first: Scheme, second: Scheme) -> Pair:
     """One draw of each scheme. Beside another scheme, fresh data stands for the full fit (Eqs. 142-144)."""
-    if first == second:
+    if first.pair == second.pair:
         return first.pair
     fits = sorted((first.fit, second.fit), key=lambda fit: (fit != FULL, str(fit)))
     if any(fit.source is Source.PLUG_IN for fit in fits) and FRESH_DATA not in (first, second):

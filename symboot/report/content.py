@@ -2,44 +2,37 @@
 
 from typing import Any
 
-import sympy as sp
-
-from symboot.algebra.field import factored
 from symboot.api.model import Logistic, Model, Ridge
+from symboot.api.views.formula import closed_forms
 from symboot.problem.names import SCHEMES
-from symboot.problem.parameters import Parameter, alpha
 from symboot.report.inequalities import proved_inequalities
 from symboot.report.limits import other_limits
 from symboot.report.notation import Latex
 from symboot.report.rate_table import table
 from symboot.support import display
-from symboot.theory.ridge.overlaps import BAYES_ROOT, FULL_ROOT, closed_form
-from symboot.theory.ridge.root import PARTS, roots_in
+from symboot.theory.ridge.overlaps import BAYES_ROOT
 
-_v = Parameter("v", positive=True)
 OF_FULL_FIT = (
-    "m_fr q_fr q12_fr var_true bias2_true var_cond bias2_cond var_jk bias2_jk var_rb bias2_rb"
+    "m_fr q_fr q12_fr var_true bias2_true var_cond bias2_cond var_jk bias2_jk var_rb bias2_rb bias2_rb_paper"
     " test_error train_error"
 )
+FORMS = {
+    "full_fit": OF_FULL_FIT,
+    "ss": "q_ss q12_ss var_ss",
+    "pb": "q_pb q12_pb var_pb",
+    "both": "q12_fr_pb bias2_pb",
+}
 
 
-def _in_v(name: str) -> str:
-    """A quantity of the full fit alone is a rational function of v and λ, once v's equation replaces α."""
-    quantity = Ridge()[name]
-    (of_v,) = sp.solve(FULL_ROOT.equation(_v), alpha)
-    expr = closed_form(quantity.formula).xreplace(FULL_ROOT.parts(_v, sp.nan)).xreplace({alpha: of_v})
-    return f"{quantity.latex()} &= {display.latex(factored(expr))}"
-
-
-def _in_parts(name: str) -> str:
-    """With the full fit's parts marked 0, and a resample's 1."""
-    quantity = Ridge()[name]
-    expr = closed_form(quantity.formula)
-    for root in roots_in(expr):
-        mark = "0" if root == FULL_ROOT else "1"
-        symbols = {root[part]: Parameter(part + mark) for part in PARTS}
-        expr = expr.xreplace({root["slack"]: 1 - root["T"]}).xreplace(symbols)
-    return f"{quantity.latex()} &= {display.latex(expr)}"
+def _forms(names: str) -> dict[str, list[str]]:
+    """Lines of an `align` environment: the formulas, and what defines their unknowns."""
+    quantities = [Ridge()[name] for name in names.split()]
+    forms, where = closed_forms(quantities)
+    sides = {
+        "formulas": zip((x.formula for x in quantities), forms, strict=True),
+        "where": (x.args for x in where),
+    }
+    return {key: [" &= ".join(map(display.latex, pair)) for pair in pairs] for key, pairs in sides.items()}
 
 
 def _differences() -> dict[str, Any]:
@@ -64,12 +57,7 @@ def _differences() -> dict[str, Any]:
 
 def content() -> dict[str, Any]:
     return {
-        "v": display.latex(FULL_ROOT.radical()),
-        "v_equation": display.latex(FULL_ROOT.equation(_v)),
-        "full_fit_forms": list(map(_in_v, OF_FULL_FIT.split())),
-        "resample_forms": [
-            _in_parts(name) for name in ("m_pb", "q_pb", "q12_pb", "q12_fr_pb", "var_pb", "var_ss")
-        ],
+        "forms": {key: _forms(names) for key, names in FORMS.items()},
         "tables": {
             name: table(Model(name), coefficients=True).layout(Latex())
             for name in ("ridge", "logistic", "poisson")

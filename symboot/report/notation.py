@@ -1,10 +1,10 @@
 """How a table writes its entries, in plain text and in LaTeX."""
 
+import re
+
 import sympy as sp
 
-from symboot.algebra.field import factored
 from symboot.problem.limits import Limit
-from symboot.problem.parameters import lam, rho
 from symboot.support import display
 from symboot.support.escaping import escape_latex
 from symboot.theory.series.results import Power, Rate
@@ -61,19 +61,8 @@ class Markdown(Plain):
     def wrap(self, source: str) -> str:
         return f"`{source}`"
 
-
-def _collected(expr: sp.Expr) -> sp.Expr:
-    """With each long factor in powers of λ and ρ, whose own coefficients are factored."""
-
-    def collected(factor: sp.Expr) -> sp.Expr:
-        groups = sp.collect(factor, [lam, rho], evaluate=False, exact=False)
-        return sp.Add(*(power * sp.collect(part, rho, factored) for power, part in groups.items()))
-
-    # Named constants stand as symbols meanwhile: factoring would probe them where they may be infinite.
-    masks = {call: sp.Dummy() for call in expr.atoms(sp.Function) if hasattr(call, "definitions")}
-    factors = sp.Mul.make_args(expr.xreplace(masks))
-    product = sp.Mul(*(collected(f) if f.is_Add and len(f.args) > 8 else f for f in factors))
-    return product.xreplace({mask: call for call, mask in masks.items()})
+    def words(self, text: str) -> str:
+        return re.sub(r"[][\\`*_|<>$&~]", r"\\\g<0>", text)
 
 
 def _flat(expr: sp.Expr) -> str:
@@ -92,7 +81,7 @@ class Latex(Plain):
 
     def long_math(self, name: sp.Expr, expr: sp.Expr) -> str:
         # TeX breaks a line of mathematics only outside \left … \right.
-        source = self._equation(sp.Eq(name, _collected(expr), evaluate=False))
+        source = self._equation(sp.Eq(name, expr, evaluate=False))
         return self.wrap(source.replace(r"\left(", "(").replace(r"\right)", ")"))
 
     def about(self, number: sp.Expr) -> str:
@@ -121,7 +110,8 @@ class Latex(Plain):
         return f"${source}$"
 
     def words(self, text: str) -> str:
-        return escape_latex(text)
+        # After the \\ that ends a row, TeX would take these for its options.
+        return "{}" * text.startswith(("[", "*")) + escape_latex(text)
 
     def limit(self, limit: Limit) -> str:
         return self.wrap(limit.latex())

@@ -1,101 +1,54 @@
-"""Table 1, laid out as text, Markdown or LaTeX."""
+"""Table 1, or a table of the user's own rows, laid out as text, Markdown or LaTeX."""
 
+import functools
+import re
 import string
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 from symboot.algebra.moments import J
+from symboot.algebra.shortest import with_named_factors
 from symboot.api.model import Model, as_model
 from symboot.engines.choice import engine_for
-from symboot.errors import SymbootError
+from symboot.errors import InputError, SymbootError
 from symboot.language.moving import limit_from
 from symboot.language.ranges import Ranges, ranges_from
 from symboot.language.tokens import canonical_name
-from symboot.problem.parameters import lam
+from symboot.report.layout import LONGEST_IN_A_CELL, NO_RATE, Layout, letter
 from symboot.report.notation import Latex, Markdown, Plain
-from symboot.report.rates import Cell, Row, rate_panels
-from symboot.support import display
+from symboot.report.rates import Cell, Row, Rows, rate_panels
+from symboot.support import columns, display
+from symboot.support.escaping import require_whole
+from symboot.support.exclusive import exclusive
+from symboot.support.frames import frame
 from symboot.theory.series.cases import RateCases
-from symboot.theory.series.results import Rate, definitions, is_irrational_number, json_power
+from symboot.theory.series.results import Rate, definitions, json_power
 
-LONGEST_IN_A_CELL = 36  # characters; a longer coefficient is named, and written out under the table
-NO_RATE = "n/a"
+if TYPE_CHECKING:
+    import pandas
 
-
-@dataclass
-class Layout:
-    """The table as strings in one notation."""
-
-    notation: Plain
-    coefficients: bool
-    rate_at: Callable[[Cell, sp.Eq], Rate | None]
-    panels: dict[str, list[list[str]]] = field(default_factory=dict)
-    footnotes: list[str] = field(default_factory=list)
-    long_coefficients: dict[sp.Expr, sp.Symbol] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def headings(self) -> list[str]:
-        return (
-            ["", "Rate", "Coefficient", "Error", "Coefficient"]
-            if self.coefficients
-            else ["", "Rate", "Error"]
-        )
-
-    def row(self, row: Row) -> list[str]:
-        entries = [self.notation.math(row.estimate.quantity.formula)]
-        for cell in row.cells:
-            if cell.rate is None:
-                entries += [NO_RATE, ""] if self.coefficients else [NO_RATE]
-                continue
-            entries.append(self.notation.rate(cell.rate))
-            if self.coefficients:
-                entries.append(self.short(cell.rate.coefficient) + self._marks(cell))
-        return entries + [self.notation.dash] * (len(self.headings) - len(entries))
-
-    def short(self, expr: sp.Expr) -> str:
-        value = self.notation.about(expr) if is_irrational_number(expr) else ""
-        if len(display.text(expr)) > LONGEST_IN_A_CELL:
-            expr = self.long_coefficients.setdefault(expr, sp.Symbol(f"c{len(self.long_coefficients) + 1}"))
-        return self.notation.math(expr) + value
-
-    def _marks(self, cell: Cell) -> str:
-        notes = [self._footnote(cell, equation) for equation in cell.special_values(on_edge=False)]
-        self.footnotes += [note for note in dict.fromkeys(notes) if note not in self.footnotes]
-        letters = sorted({string.ascii_lowercase[self.footnotes.index(note)] for note in notes})
-        return self.notation.mark(",".join(letters)) if letters else ""
-
-    def _footnote(self, cell: Cell, equation: sp.Eq) -> str:
-        show = self.notation
-        diverges = cell.rate is not None and (cell.rate.exponent or 0) < 0
-        changes = "The divergence is weaker" if diverges else "The rate is faster"
-        if len(display.text(equation)) > 2 * LONGEST_IN_A_CELL:
-            factor = sp.numer(sp.together(equation.lhs - equation.rhs))
-            symbol = min(factor.free_symbols, key=lambda s: (s != lam, s.name))
-            shape = (
-                f"a polynomial of degree {sp.degree(factor, symbol)}"
-                if factor.is_polynomial(symbol)
-                else "a function"
-            )
-            return f"{changes} at a zero of the coefficient's longest factor, {shape} in {show.math(symbol)}."
-        if (rate := self.rate_at(cell, equation)) is None:
-            value = show.about(equation.rhs) if is_irrational_number(equation.rhs) else ""
-            return f"{changes} at {show.math(equation)}{value}."
-        coefficient = "" if rate.exponent is None else f", with coefficient {show.math(rate.coefficient)}"
-        return f"At {show.math(equation)} the rate is {show.rate(rate)}{coefficient}."
+TIGHTER = (
+    (LONGEST_IN_A_CELL, False),
+    *((longest, True) for longest in (LONGEST_IN_A_CELL, 29, 24, 18, 12, 6)),
+)
+"""The characters that a cell may hold, and whether the type is small."""
 
 
 class Table(display.Displayable):
     """Every entry is derived when the table is made. `latex`, `markdown` and `str` lay it out."""
 
     def __init__(
-        self, model: Model, coefficients: bool, resamples: int | None, limit: str | None, over: Ranges | None
+        self,
+        model: Model,
+        rows: Rows | None,
+        coefficients: bool,
+        resamples: int | None,
+        limit: str | None,
+        over: Ranges | None,
     ) -> None:
         self.model, self.coefficients, self._limit, self._over = model, coefficients, limit, over or {}
-        self.panels = rate_panels(model, resamples, limit, over)
+        self.panels, self._is_table_one = rate_panels(model, rows, resamples, limit, over), rows is None
         self.rows = [row for rows in self.panels.values() for row in rows]
         first = self.rows[0].estimate.quantity
         self.limit = limit_from(limit, first)
@@ -105,7 +58,27 @@ class Table(display.Displayable):
             for relation, end in zip((sp.Gt, sp.Lt), domain.ends, strict=True)
             if end not in (0, sp.oo)
         ]
-        self._is_usual = not (first.moves_in(self.limit) or self._conditions)
+        self._cells = [cell for row in self.rows for cell in row.cells]
+        self._is_usual = not (
+            any(cell.quantity.moves_in(self.limit) for cell in self._cells) or self._conditions
+        )
+
+    def _stem(self, letters: str) -> str:
+        """The first of these letters that no parameter has with a number."""
+        taken = {
+            symbol.name.rstrip(string.digits) for cell in self._cells for symbol in cell.quantity.domains
+        }
+        return next((x for x in letters if x not in taken), letters)
+
+    @functools.cached_property
+    @exclusive
+    def _shortened(self) -> tuple[dict[sp.Expr, sp.Expr], list[sp.Eq]]:
+        """If any coefficient is long, each in names for the factors that they share, and those names."""
+        found = list(dict.fromkeys(cell.rate.coefficient for cell in self._cells if cell.rate))
+        if not (self.coefficients and any(len(display.text(x)) > 2 * LONGEST_IN_A_CELL for x in found)):
+            return {x: x for x in found}, []
+        written, where = with_named_factors(found, self._stem("KFG"))
+        return dict(zip(found, written, strict=True)), where
 
     def _rate_at(self, cell: Cell, equation: sp.Eq) -> Rate | None:
         """The rate where the coefficient vanishes, if it has one form there."""
@@ -138,18 +111,33 @@ class Table(display.Displayable):
             }
 
         return [
-            {"quantity": str(row.estimate.quantity)}
+            ({"name": row.name} if any(each.name for each in self.rows) else {})
+            | {"quantity": str(row.estimate.quantity)}
             | entries("", row.estimate)
             | entries("error_", row.error)
             | ({} if self._is_usual else context(row))
             for row in self.rows
         ]
 
-    def layout(self, notation: Plain) -> Layout:
-        layout = Layout(notation, self.coefficients, self._rate_at)
+    def to_frame(self) -> "pandas.DataFrame":
+        """The `records`, a row each."""
+        return frame(self.records())
+
+    def layout(self, notation: Plain, longest: int = LONGEST_IN_A_CELL, is_compact: bool = False) -> Layout:
+        (shortened, factors), cells = self._shortened, self._cells
+        layout = Layout(
+            notation,
+            self.coefficients,
+            self._rate_at,
+            shortened,
+            stem=self._stem("cCk"),
+            has_errors=any(row.error for row in self.rows),
+            is_halved=self._is_table_one,
+            longest=longest,
+            is_compact=is_compact,
+        )
         layout.panels = {title: list(map(layout.row, rows)) for title, rows in self.panels.items()}
         notes = layout.notes
-        cells = [cell for row in self.rows for cell in row.cells]
         if not self._is_usual:
             given = " and ".join(map(notation.relation, self._conditions))
             notes.append(f"As {notation.limit(self.limit)}{given and f', for {given}'}.")
@@ -159,33 +147,65 @@ class Table(display.Displayable):
         notes += [notation.words(f"{NO_RATE}: {reason}.") for reason in reasons]
         if not self.coefficients:
             return layout
-        notes.append(
-            "Each leading term is its coefficient times its rate; the error is estimate minus truth."
-        )
+        error = "; the error is estimate minus truth" * layout.has_errors
+        notes.append(f"Each leading term is its coefficient times its rate{error}.")
         if edges := {notation.math(eq) for cell in cells for eq in cell.special_values(on_edge=True)}:
             notes[-1] += (
                 f" A rate also changes where its coefficient vanishes at {' or '.join(sorted(edges))}."
             )
-        marked = zip(string.ascii_lowercase, layout.footnotes, strict=False)
-        notes += [f"[{letter}] {note}" for letter, note in marked]
+        notes += [f"[{letter(i)}] {note}" for i, note in enumerate(layout.footnotes)]
         notes += [notation.long_math(name, expr) for expr, name in layout.long_coefficients.items()]
+        notes += [notation.long_math(*equation.args) for equation in factors]
         coefficients = [cell.rate.coefficient for cell in cells if cell.rate]
         notes += map(notation.relation, definitions(*coefficients))
         if any(coefficient.has(J) for coefficient in coefficients):
             notes.append(notation.moments)
         return layout
 
-    def latex(self, standalone: bool = False, caption: str | None = None) -> str:
-        """A fragment that needs `booktabs`; with a `caption` a float; if `standalone` a whole document."""
+    def _fitted(self, room: float) -> Layout | None:
+        """The roomiest layout within that many ems, with as few coefficients moved below it as will do."""
+        layouts = (self.layout(Latex(), *choice) for choice in TIGHTER)
+        return next((layout for layout in layouts if layout.width <= room), None)
+
+    @property
+    def needs_two_columns(self) -> bool:
+        """Whether the LaTeX is too wide for one column of a two-column page, however it is set."""
+        return self._fitted(columns.COLUMN) is None
+
+    def latex(
+        self,
+        standalone: bool = False,
+        caption: str | None = None,
+        *,
+        caption_latex: str | None = None,
+        label: str | None = None,
+        wide: bool = False,
+    ) -> str:
+        """A fragment that needs `booktabs`, set to fit one column of two; if `standalone`, a whole document.
+
+        Any other option makes it a float. `caption` is text, and `caption_latex` is LaTeX that is used as it is.
+        `label` is for \\ref. `wide` makes it a `table*`, as it is anyway if it `needs_two_columns`.
+        """
         from symboot.report.render import Typeset, render
 
-        if standalone and caption is None:
+        if label is not None and not re.fullmatch(r"[A-Za-z0-9:._+/ -]+", label):
+            raise InputError(f"a label may hold letters, digits, spaces and : . _ + / -, so not '{label}'")
+        if caption_latex is not None:
+            if caption is not None:
+                raise InputError("give the caption as text or as LaTeX, not as both")
+            require_whole(caption_latex, "the caption")
+            caption = Typeset(caption_latex)
+        if caption is None and (standalone or label or wide):
             show = Latex()
             where = show.words("α grows") if self._is_usual else show.limit(self.limit)
-            problem = show.words(str(self.model.problem))
-            caption = Typeset(f"Rates of {problem} regression as {where}, and of each method's error.")
-        template = "standalone.tex" if standalone else "table.tex"
-        return render(template, table=self.layout(Latex()), caption=caption)
+            errors = ", and of each method's error" * any(row.error for row in self.rows)
+            caption = Typeset(
+                f"Rates of {show.words(str(self.model.problem))} regression as {where}{errors}."
+            )
+        narrow = None if wide or standalone else self._fitted(columns.COLUMN)
+        layout = narrow or self._fitted(columns.PAGE) or self.layout(Latex(), *TIGHTER[-1])
+        layout.label, layout.is_wide = label, wide or not (narrow or standalone)
+        return render("standalone.tex" if standalone else "table.tex", table=layout, caption=caption)
 
     def markdown(self) -> str:
         layout = self.layout(Markdown())
@@ -235,12 +255,16 @@ class _Notebook(Latex):
 def table(
     model: Model | str = "ridge",
     *,
+    rows: Rows | None = None,
     limit: str | None = None,
     over: Ranges | None = None,
     coefficients: bool = False,
     resamples: int | None = None,
 ) -> Table:
     """Table 1 for `model`. `coefficients` adds the signed leading terms, and `resamples` makes their number finite.
+
+    `rows` replace its own: schemes, each with its variance and squared bias, or expressions, as objects or as text.
+    They come in a list, or in a dict under their names.
 
     The `limit` is α → ∞ unless given, and the model's values may move with it. Where thresholds split the table,
     `over` must choose a side of each.
@@ -250,5 +274,7 @@ def table(
     True
     >>> sb.table(sb.Ridge(alpha=1), limit="lam -> 0").records()[0]["rate"]
     -0.5
+    >>> sb.table(rows={"Half": "ss(1/2)"}).records()[0]["error_coefficient"]
+    'Delta'
     """
-    return Table(as_model(model), coefficients, resamples, limit, over)
+    return Table(as_model(model), rows, coefficients, resamples, limit, over)

@@ -1,6 +1,6 @@
 """What Table 1 says: each method's rate, the rate of its error, and where those rates change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import sympy as sp
@@ -8,16 +8,22 @@ import sympy as sp
 from symboot.api.model import Model
 from symboot.api.quantity import Quantity
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
+from symboot.language.latex import is_scheme
 from symboot.language.moving import limit_from
 from symboot.language.ranges import Ranges
-from symboot.problem.atoms import Bias2, Variance
-from symboot.problem.names import SCHEMES
+from symboot.language.tokens import tokenize
+from symboot.problem.atoms import OfScheme
 from symboot.problem.parameters import r
+from symboot.problem.schemes import Scheme
 from symboot.support import display
 from symboot.theory.series.cases import RateCases
 from symboot.theory.series.results import Rate
 
 PANELS = {"Pair resampling": ("true", "ss", "jk", "pb"), "Residual resampling": ("cond", "rb")}
+STATISTICS, OTHER = ("Variance", "Squared bias"), "Other quantities"
+
+Entry = Scheme | Quantity | str
+Rows = Mapping[str, Entry] | Sequence[Entry | tuple[str, Entry]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Row:
     estimate: Cell
     error: Cell | None
     """Estimate minus truth; None in the truth's own row."""
+    name: str | None = None
+    """The user's; without one, the row is headed by its quantity."""
 
     @property
     def cells(self) -> list[Cell]:
@@ -64,8 +72,51 @@ def _require_one_case(cells: Iterable[Cell]) -> None:
         )
 
 
+def _statistics(model: Model, entry: Entry) -> dict[str, Quantity]:
+    """What one of the user's rows stands for, by the title of the panel that it goes in."""
+    if isinstance(entry, str) and is_scheme(tokenize(entry)[0].text):
+        quantities = [model[f"{head}({entry})"] for head in ("var", "bias2")]
+    elif isinstance(entry, Scheme):
+        quantities = [model.variance(entry), model.bias2(entry)]
+    elif isinstance(entry, str | Quantity):
+        quantity = model[entry] if isinstance(entry, str) else entry
+        if quantity.model != model:
+            raise InputError(f"the row {quantity!r} is not of the table's model, {model}")
+        return {OTHER: quantity}
+    else:
+        raise InputError(f'a row must be a scheme, a quantity or text such as "ss(1/2)", not {entry!r}')
+    return dict(zip(STATISTICS, quantities, strict=True))
+
+
+def _chosen(model: Model, rows: Rows | None) -> dict[str, list[tuple[str | None, Quantity]]]:
+    if rows is None:
+        return {
+            title: [(None, model[f"{head}_{tag}"]) for head in ("var", "bias2") for tag in tags]
+            for title, tags in PANELS.items()
+        }
+    if isinstance(rows, str) or not isinstance(rows, Mapping | Sequence) or not rows:
+        raise InputError(f'give rows by name, as in {{"Half": "ss(1/2)"}}, or in a list, not {rows!r}')
+    panels: dict[str, list[tuple[str | None, Quantity]]] = {title: [] for title in (*STATISTICS, OTHER)}
+    for row in rows.items() if isinstance(rows, Mapping) else rows:
+        name, entry = row if isinstance(row, tuple) and len(row) == 2 else (None, row)
+        for title, quantity in _statistics(model, entry).items():
+            panels[title].append((name and " ".join(str(name).split()), quantity))
+    filled = {title: panel for title, panel in panels.items() if panel}
+    return {"": filled[OTHER]} if list(filled) == [OTHER] else filled
+
+
+def _truth(estimate: Quantity) -> sp.Expr | None:
+    """Of a variance or squared bias that a scheme estimates."""
+    atom = getattr(estimate.formula, "atom", None)
+    return (
+        type(atom)(atom.scheme.truth).symbol
+        if isinstance(atom, OfScheme) and atom.scheme.is_estimate
+        else None
+    )
+
+
 def rate_panels(
-    model: Model, resamples: int | None = None, limit: str | None = None, over: Ranges | None = None
+    model: Model, rows: Rows | None, resamples: int | None, limit: str | None, over: Ranges | None
 ) -> dict[str, list[Row]]:
     """Away from the paper's limit, a quantity without a rate leaves a gap, unless none has one."""
 
@@ -77,15 +128,12 @@ def rate_panels(
                 raise
             return Cell(quantity, None, error)
 
-    panels: dict[str, list[Row]] = {}
-    for title, tags in PANELS.items():
-        rows = panels[title] = []
-        for statistic in (Variance, Bias2):
-            for scheme in map(SCHEMES.__getitem__, tags):
-                estimate = Quantity(model, statistic(scheme).symbol).with_resamples(resamples)
-                truth = Quantity(model, statistic(scheme.truth).symbol)
-                rows.append(Row(cell(estimate), cell(estimate - truth) if scheme.is_estimate else None))
-    cells = [each for rows in panels.values() for row in rows for each in row.cells]
+    def row(name: str | None, estimate: Quantity) -> Row:
+        estimate, truth = estimate.with_resamples(resamples), _truth(estimate)
+        return Row(cell(estimate), None if truth is None else cell(estimate - Quantity(model, truth)), name)
+
+    panels = {title: [row(*each) for each in panel] for title, panel in _chosen(model, rows).items()}
+    cells = [each for panel in panels.values() for found in panel for each in found.cells]
     if len(refusals := [each.refusal for each in cells if each.refusal]) == len(cells):
         raise refusals[0]
     _require_one_case(cells)

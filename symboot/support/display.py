@@ -9,6 +9,7 @@ from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
 from symboot.support import ordering
+from symboot.support.letters import name_latex
 
 
 class Displayable:
@@ -43,9 +44,7 @@ class _InOurOrder(Printer):
         super().__init__({"order": "none", **settings})
 
     def _as_ordered_terms(self, expr: sp.Expr, order: str | None = None) -> list[sp.Expr]:
-        terms = ordering.terms(expr)
-        positive = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
-        return [positive, *(term for term in terms if term is not positive)]
+        return ordering.as_written(expr)
 
 
 def _digits(integer: int) -> str:
@@ -71,9 +70,18 @@ class _Text(_InOurOrder, StrPrinter):
 
 class _Latex(_InOurOrder, LatexPrinter):
     def _print_Mul(self, expr: sp.Expr) -> str:
+        means = [factor for factor in expr.args if isinstance(factor, sp.Sum | sp.Integral)]
+        if len(means) == 1 and (scale := expr / means[0]) != -1 and not scale.is_Add:
+            return f"{self._print(scale)} {self._print(means[0])}"  # not above a fraction's line
         # A factor that goes below the line ranks as it will stand there.
         factors = sorted(expr.args, key=lambda f: ordering.rank(1 / f if _is_reciprocal(f) else f))
         return str(super()._print_Mul(sp.Mul(*factors, evaluate=False)))
+
+    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
+        return name_latex(symbol.name)
+
+    def _print_Exp1(self, number: sp.Expr) -> str:
+        return "{e}"  # the braces mark it as LaTeX, in which alone e is Euler's number
 
     def _print_Pow(self, expr: sp.Pow) -> str:
         """SymPy 1.15 has other ways to write 1/x and e^(1/2)."""

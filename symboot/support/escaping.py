@@ -65,6 +65,20 @@ def escape_latex(words: object) -> str:
     return _LETTER.sub(lambda letter: _escape_letter(letter[0]), unicodedata.normalize("NFC", str(words)))
 
 
+def require_whole(source: str, what: str) -> None:
+    """Refuse users' own LaTeX if it would leave a group or a formula open, or close one of ours."""
+    from pylatexenc.latexwalker import LatexWalker, LatexWalkerError  # slow to import, and seldom needed
+
+    try:
+        nodes, *_ = LatexWalker(f"{{{source}}}", tolerant_parsing=False).get_latex_nodes()
+    except LatexWalkerError:
+        nodes = []
+    if len(nodes) != 1:
+        raise InputError(
+            rf"{what} is LaTeX, so its braces and dollar signs must pair up, and % is written \%"
+        )
+
+
 def _escape_letter(letter: str) -> str:
     if (escaped := escape_specials(letter)).isascii() and escaped.isprintable():
         return escaped

@@ -20,6 +20,13 @@ def terms(expr: sp.Expr) -> list[sp.Expr]:
     return sorted(sp.Add.make_args(expr), key=place)
 
 
+def as_written(expr: sp.Expr) -> list[sp.Expr]:
+    """The terms, with a positive one first if there is any."""
+    ordered = terms(expr)
+    positive = next((term for term in ordered if not term.could_extract_minus_sign()), ordered[0])
+    return [positive, *(term for term in ordered if term is not positive)]
+
+
 def _monomial(term: sp.Expr) -> tuple[dict[sp.Expr, int], float]:
     powers, coefficient = {}, 1.0
     for factor in sp.Mul.make_args(term):

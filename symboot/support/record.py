@@ -1,13 +1,17 @@
 """Several named results at once, each a float or an array."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from symboot.support import display
 from symboot.support.escaping import escape_latex
+from symboot.support.frames import frame
+
+if TYPE_CHECKING:
+    import pandas
 
 Result: TypeAlias = float | NDArray[np.float64]
 """A float at one point, and an array if any parameter was one."""
@@ -41,6 +45,10 @@ class Record(display.Displayable, Mapping[str, Result]):
 
     def __dir__(self) -> list[str]:
         return list(self._values)
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each point, and a column for each result."""
+        return frame({name: np.ravel(value) for name, value in self._values.items()})
 
     def _shown(self) -> dict[str, str]:
         def shown(value: Result) -> str:

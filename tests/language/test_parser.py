@@ -77,8 +77,6 @@ def test_spellings(typed, plain):
         ("sqrt(-1)", "negative"),
         ("var(ss(2))", r"in \(0, 1\]"),
         ("var(weights(0, 1/2, 2, 1/2))", "as in weights"),
-        ("\\sqrt[3]{8}", "root with an index"),
-        ("\\sqrt[r]\\alpha", "root with an index"),
         ("√[3](8)", "root with an index"),
         ("2 ³√(8)", "root with an index"),
         ("∛(8)", "root with an index"),

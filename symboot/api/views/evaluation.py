@@ -9,12 +9,13 @@ from typing import overload
 import mpmath
 import sympy as sp
 
+from symboot.api.views.sweeps import Sweep, Sweeps
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError
 from symboot.language.question import Question
 from symboot.language.space import Space, shared_model
 from symboot.language.values import Count, Scalar, Values, named, numeric, untangled, with_declared
-from symboot.problem.grid import Column, Floats, Grid
+from symboot.problem.grid import Column, Grid
 from symboot.problem.parameters import REAL, Point, substitute
 
 MAX_DIGITS = 1000
@@ -50,7 +51,7 @@ def evaluate(  # type: ignore[overload-overlap]
     digits: None = None,
     resamples: Count | None = None,
     **parameters: Scalar,
-) -> list[float]: ...
+) -> Sweeps[float]: ...
 @overload
 def evaluate(
     quantities: Sequence[Question],
@@ -58,18 +59,18 @@ def evaluate(
     digits: None = None,
     resamples: Count | None = None,
     **parameters: Values,
-) -> list[Floats]: ...
+) -> Sweeps[Sweep]: ...
 @overload
 def evaluate(
     quantities: Sequence[Question], *, digits: int, resamples: Count | None = None, **parameters: Values
-) -> list[mpmath.mpf]: ...
+) -> Sweeps[mpmath.mpf]: ...
 def evaluate(
     quantities: Sequence[Question],
     *,
     digits: int | None = None,
     resamples: Count | None = None,
     **parameters: Values,
-) -> Sequence[float | Floats | mpmath.mpf]:
+) -> Sequence[float | Sweep | mpmath.mpf]:
     """The values of several `quantities` of one model, which share their solves; see `Quantity.evaluate`.
 
     >>> import symboot as sb
@@ -80,7 +81,7 @@ def evaluate(
     shared_model(quantities)
     questions = [quantity.with_resamples(resamples) for quantity in quantities]
     grid = grid_for(questions, parameters)
-    return [x.reshape(grid.shape) if grid.shape else x.item() for x in values_on(questions, grid, digits)]
+    return Sweeps(questions, grid, values_on(questions, grid, digits))
 
 
 def columns_at(

@@ -5,11 +5,12 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from symboot.api.views.evaluation import grid_for, values_on
+from symboot.api.views.sweeps import Parameters, parameters_of
 from symboot.errors import InputError, SymbootError
 from symboot.language.question import Question
 from symboot.language.values import Count, Values
@@ -23,8 +24,12 @@ from symboot.simulation.support import TRIALS, measurable
 from symboot.simulation.trial import check_atoms, measure, trial_bytes
 from symboot.support import display
 from symboot.support.escaping import escape_latex
+from symboot.support.frames import Results, frame
 from symboot.support.record import Result
 from symboot.support.shared import kept_filters
+
+if TYPE_CHECKING:
+    import pandas
 
 MAX_POINTS = 1000
 MAX_VALUES = 20_000_000
@@ -44,8 +49,19 @@ class Simulated(display.Displayable):
     trials: int
     """The trials done: fewer than were asked for if `interrupted`."""
     interrupted: bool
-    swept: dict[str, Floats] = field(default_factory=dict)
-    """The parameters that vary, each with its value at every point."""
+    parameters: Parameters = field(default_factory=dict)
+    """Each as a float, or with its value at every point."""
+
+    @property
+    def swept(self) -> dict[str, Floats]:
+        """The parameters that vary."""
+        return {name: x for name, x in self.parameters.items() if isinstance(x, np.ndarray)}
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each point: its parameters, `quantity`, `mean`, `stderr`, `theory`, `d` and `trials`."""
+        results = dict(zip(("mean", "stderr", "theory"), np.transpose(self.points()), strict=True))
+        sizes = {"d": self.d, "trials": self.trials}
+        return frame({**self.parameters, "quantity": str(self.quantity), **results, **sizes})
 
     def points(self) -> list[tuple[float, ...]]:
         """The mean, the standard error and the theory at each point, with nan for what is missing."""
@@ -120,7 +136,7 @@ def simulate(
     covariates: str = ...,
     workers: int | None = ...,
     **parameters: Values,
-) -> list[Simulated]: ...
+) -> Results[Simulated]: ...
 def simulate(
     quantities: Question | Sequence[Question],
     *,
@@ -131,7 +147,7 @@ def simulate(
     covariates: str = "gaussian",
     workers: int | None = None,
     **parameters: Values,
-) -> Simulated | list[Simulated]:
+) -> Simulated | Results[Simulated]:
     """Draw `trials` data sets of n = round(alpha·d) samples, and run the real procedures on each.
 
     Several quantities share their trials. Estimates are of the limit B → ∞ unless `resamples` gives B.
@@ -164,7 +180,7 @@ def simulate_on(
     seed: int,
     covariates: str,
     workers: int | None,
-) -> list[Simulated]:
+) -> Results[Simulated]:
     """`simulate` on a grid that `grid_for` has checked."""
     measured = {quantity: measurable(quantity.formula) for quantity in quantities}
     atoms = atoms_in(*measured.values())
@@ -190,13 +206,13 @@ def simulate_on(
     def shaped(values: Floats) -> Result:
         return np.reshape(values, grid.shape) if grid.shape else float(values[0])
 
-    results, swept = [], {name: x for name, x in grid.floats.items() if isinstance(x, np.ndarray)}
+    results, at = Results[Simulated](), parameters_of(grid)
     for quantity, theory in zip(quantities, theories, strict=True):
         formulas = (substitute(measured[quantity], point) for point in points)
         means, errors = np.transpose([estimate(f, atoms, samples[:, i]) for i, f in enumerate(formulas)])
         limit = None if np.isnan(theory).all() else shaped(theory)
         results.append(
-            Simulated(quantity, shaped(means), shaped(errors), limit, d, len(samples), run.interrupted, swept)
+            Simulated(quantity, shaped(means), shaped(errors), limit, d, len(samples), run.interrupted, at)
         )
     return results
 

@@ -18,10 +18,12 @@ from symboot.errors import NoAnswerError
 from symboot.problem.notation import fit_latex
 from symboot.problem.parameters import alpha, exact, substitute
 from symboot.problem.schemes import Fit
-from symboot.problem.weights import WeightLaw
+from symboot.problem.weights import Bernoulli, WeightLaw
+from symboot.support.equations import Equations
 from symboot.support.exclusive import exclusive
+from symboot.theory.ridge.compact import Unknowns, compact
 from symboot.theory.ridge.numbers import value_at
-from symboot.theory.ridge.root import Root, parts_in, roots_in
+from symboot.theory.ridge.root import Root, parts_in
 from symboot.theory.ridge.unpenalised import Regime, Unpenalised
 
 BITS_A_STEP = 64  # SymPy asks for one value at many precisions near each other
@@ -29,11 +31,15 @@ _WORDS = {"**": "to", "*": "times", "/": "over", "+": "plus", "-": "minus", "(":
 
 
 class RootFunction(sp.Function):
-    """v or T of a weight law that has no radical, as a function of α, λ and the law's own parameters."""
+    """v, u or T of a weight law that has no radical, as a function of α, λ and the law's own parameters."""
 
     law: ClassVar[WeightLaw]
     part: ClassVar[str]
-    is_positive = True
+
+    def _eval_is_positive(self) -> bool | None:
+        return None if self.part == "u" and not self.args[1].is_positive else True
+
+    is_nonnegative = True
 
     @classmethod
     def _called(cls, *args: Any) -> Any:
@@ -103,22 +109,43 @@ def _named(root: Root, part: str) -> sp.Expr:
     return law_function(root.law, part)(alpha, root.penalty, *sorted(root.law.symbols, key=str))
 
 
+def radicals(root: Root, size: sp.Expr) -> dict[str, sp.Expr]:
+    """The parts of a root with Bernoulli weights, at α = size. Only v has a pole at λ = 0."""
+    v, b = sp.S(root.radical()).xreplace({alpha: size}), size * root.law.kept + root.penalty - 1
+    radical = sp.sqrt(b**2 + 4 * root.penalty)
+    return {"v": v, "u": sp.factor_terms((radical - b) / 2), "a": sp.factor_terms((b + 2 - radical) / 2)}
+
+
 def _in_functions(closed: sp.Expr, size: sp.Expr) -> sp.Expr:
     """With each part of a root as a radical or a named function, at α = size."""
     values: dict[sp.Expr, sp.Expr] = {}
-    for root in roots_in(closed):
-        v = root.radical() or _named(root, "v")
-        values |= root.parts(v, _named(root, "T"))
-        higher = (part for part in parts_in(closed) if part.root == root and part.symbol not in values)
-        values |= {part.symbol: root.leverage(v, part.power or 2) for part in higher}
-    return closed.xreplace({part: value.xreplace({alpha: size}) for part, value in values.items()})
+    for part in parts_in(closed):
+        root = part.root
+        if isinstance(root.law, Bernoulli):
+            values[part.symbol] = radicals(root, size)[part.part]
+        elif (part.power or 0) > 2:
+            values[part.symbol] = root.leverage(_named(root, "v"), part.power or 2).xreplace({alpha: size})
+        else:
+            value = 1 - _named(root, "u") if part.part == "a" else _named(root, part.part)
+            values[part.symbol] = value.xreplace({alpha: size})
+    return closed.xreplace(values)
 
 
 @exclusive
 @functools.lru_cache(maxsize=256)
-def explicit(formula: sp.Expr, values: tuple[tuple[str, sp.Expr], ...], bounds: Bounds) -> sp.Expr:
-    """At λ = 0 the result is piecewise: on every interpolation threshold, and on each side of it."""
+def explicit(
+    formula: sp.Expr,
+    values: tuple[tuple[str, sp.Expr], ...],
+    bounds: Bounds,
+    unknowns: Unknowns = Unknowns.WRITTEN_OUT,
+) -> sp.Expr:
+    """At λ = 0 the result is piecewise: on every interpolation threshold, and on each side of it.
+
+    For other `unknowns`, the parts of roots are left in it, to be named.
+    """
     whole = Unpenalised(formula, dict(values), bounds)
+    if not whole.is_limit and whole.is_zero:
+        return sp.S.Zero
 
     def on(place: sp.Eq) -> tuple[sp.Expr, sp.Eq]:
         piece = sp.nan  # where no exact limit is known, which takes nothing from the other pieces
@@ -126,13 +153,17 @@ def explicit(formula: sp.Expr, values: tuple[tuple[str, sp.Expr], ...], bounds: 
             there = {place.lhs.name: place.rhs}
             moved = (*((name, substitute(x, there)) for name, x in values), *there.items())
             with contextlib.suppress(NoAnswerError):
-                piece = explicit(formula, moved, tuple(bound for bound in bounds if bound[0] != place.lhs))
+                piece = explicit(
+                    formula, moved, tuple(bound for bound in bounds if bound[0] != place.lhs), unknowns
+                )
         return piece, sp.Eq(*place.args)
 
     pieces = list(map(on, whole.thresholds()))
     for regime in whole.regimes():
         power, c = whole.limit(regime)
-        piece = _in_functions(c, whole.alpha).xreplace(whole.inverse_moments)
+        piece = compact(c, whole.alpha, unknowns).xreplace(whole.inverse_moments)
+        if unknowns is Unknowns.WRITTEN_OUT:
+            piece = _in_functions(piece, whole.alpha)
         if power < 0:
             edges = [place for place in zeros(c, bounds) if place.rhs.is_number and place.lhs != alpha]
             infinite = sp.oo * (_sign_in(c, whole, regime) or sp.sign(piece))
@@ -159,7 +190,7 @@ def _sign_in(c: sp.Expr, whole: Unpenalised, regime: Regime) -> int | None:
     return math.prod(signs) or None
 
 
-def defining_equations(expr: sp.Expr) -> list[sp.Eq]:
+def defining_equations(expr: sp.Expr) -> Equations:
     """The equations of the named functions in `expr`."""
     equations = []
     for call in sorted(
@@ -168,6 +199,7 @@ def defining_equations(expr: sp.Expr) -> list[sp.Eq]:
         root = Root(call.law, call.args[1])
         v = _named(root, "v")
         equations.append(root.equation(v))
-        if call.part == "T":
-            equations.append(sp.Eq(_named(root, "T"), root.leverage(v), evaluate=False))
-    return list(dict.fromkeys(equations))
+        if call.part != "v":
+            value = root.leverage(v) if call.part == "T" else root.penalty * v
+            equations.append(sp.Eq(_named(root, call.part), value, evaluate=False))
+    return Equations(dict.fromkeys(equations))

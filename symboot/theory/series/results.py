@@ -1,7 +1,7 @@
 """What users get from an expansion: a series with its remainder, or a rate."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -12,7 +12,8 @@ from symboot.algebra.radicals import zeros_with_roots
 from symboot.algebra.signs import Bounds
 from symboot.errors import InputError
 from symboot.problem.limits import LARGE_ALPHA, Limit
-from symboot.support import display
+from symboot.support import columns, display
+from symboot.support.equations import Equations
 from symboot.support.exclusive import exclusive
 
 Power = int | Fraction
@@ -29,16 +30,12 @@ def term(coefficient: sp.Expr, power: Power, limit: Limit = LARGE_ALPHA) -> sp.E
     return coefficient * scale
 
 
-def definitions(*exprs: sp.Expr) -> list[sp.Eq]:
+def definitions(*exprs: sp.Expr) -> Equations:
     """Of the named constants in them."""
     calls = sorted(set().union(*(expr.atoms(sp.Function) for expr in exprs)), key=str)
-    return list(
+    return Equations(
         dict.fromkeys(eq for call in calls if hasattr(call, "definitions") for eq in call.definitions())
     )
-
-
-def _where(equations: list[sp.Eq]) -> str:
-    return "".join(f"\n  where {display.text(equation)}" for equation in equations)
 
 
 def is_irrational_number(expr: sp.Expr) -> bool:
@@ -46,22 +43,21 @@ def is_irrational_number(expr: sp.Expr) -> bool:
     return not expr.free_symbols and not expr.is_Rational
 
 
-def written(
-    terms: Mapping[Power, sp.Expr],
-    remainder: Power | None,
-    show: Callable[[sp.Expr], str],
-    limit: Limit = LARGE_ALPHA,
-) -> str:
-    """The terms, largest first, and then their O-term, as `display.text` or `display.latex` shows them."""
-    shown = [show(term(coefficient, power, limit)) for power, coefficient in terms.items()]
-    if remainder is not None:
-        base, power = limit.power(sp.Rational(remainder))
-        shown_base = f"({show(base)})" if base.is_Add else show(base)
-        if show is display.latex:
-            shown.append(rf"O\left({shown_base}^{{{power}}}\right)")
-        else:
-            shown.append(f"O({shown_base}**{power if power.is_Integer else f'({power})'})")
-    return display.signed_sum(shown or ["0"])
+def _order(power: Power, limit: Limit, typeset: bool = False) -> str:
+    """What goes inside an O: always a power, in brackets."""
+    base, exponent = limit.power(sp.Rational(power))
+    shown = ("({})" if base.is_Add else "{}").format(display.latex(base) if typeset else display.text(base))
+    if typeset:
+        return rf"\left({shown}^{{{exponent}}}\right)"
+    return f"({shown}**{exponent if exponent.is_Integer else f'({exponent})'})"
+
+
+def written(terms: Mapping[Power, sp.Expr], remainder: Power | None, limit: Limit = LARGE_ALPHA) -> str:
+    """The terms as text, largest first, and then their O-term."""
+    shown = [display.text(term(coefficient, power, limit)) for power, coefficient in terms.items()]
+    return display.signed_sum(
+        shown + ([] if remainder is None else [f"O{_order(remainder, limit)}"]) or ["0"]
+    )
 
 
 class Series(display.Displayable):
@@ -84,7 +80,7 @@ class Series(display.Displayable):
         return {_plain(power): coefficient.expr() for power, coefficient in self._terms.items()}
 
     @property
-    def equations(self) -> list[sp.Eq]:
+    def equations(self) -> Equations:
         """The definitions of the named constants in the terms."""
         return definitions(*self.terms.values())
 
@@ -144,15 +140,24 @@ class Series(display.Displayable):
         if self.is_zero:
             return "0 (exactly)"
         note = "" if self.terms else f" (zero through order {self.order})"
-        exact = written(self.terms, self.remainder, display.text, self.limit) + note
+        exact = written(self.terms, self.remainder, self.limit) + note
         values = self.terms.values()
         if any(map(is_irrational_number, values)) and not any(c.free_symbols for c in values):
             rounded = {power: coefficient.evalf(10) for power, coefficient in self.terms.items()}
-            exact += f"\n  = {written(rounded, self.remainder, display.text, self.limit)}"
-        return exact + _where(self.equations)
+            exact += f"\n  = {written(rounded, self.remainder, self.limit)}"
+        return exact + self.equations.clause()
 
-    def latex(self) -> str:
-        return "0" if self.is_zero else written(self.terms, self.remainder, display.latex, self.limit)
+    def latex(self, where: bool = False) -> str:
+        """In lines that fit one column of two, without dollar signs. `where` adds the `equations`."""
+        return (self.equations if where else Equations()).under(self.rows())
+
+    def rows(self) -> list[columns.Row]:
+        """Typeset, in pieces between which a line may break."""
+        if self.is_zero:
+            return [["0"]]
+        pieces = columns.of_sum([term(c, power, self.limit) for power, c in self.terms.items()])
+        rest = f"{'+ ' * bool(pieces)}O{_order(self.remainder, self.limit, typeset=True)}"
+        return [[*pieces, rest]]
 
 
 class Rate(display.Displayable):
@@ -176,16 +181,16 @@ class Rate(display.Displayable):
         self._bounds = bounds
 
     @functools.cached_property
-    def vanishes_at(self) -> list[sp.Eq]:
+    def vanishes_at(self) -> Equations:
         """Where the coefficient is zero, so that the rate is faster."""
-        return zeros_with_roots(self.coefficient, self._bounds)
+        return Equations(zeros_with_roots(self.coefficient, self._bounds))
 
     @property
     def expr(self) -> sp.Expr:
         return term(self.coefficient, self.exponent or 0, self.limit)
 
     @property
-    def equations(self) -> list[sp.Eq]:
+    def equations(self) -> Equations:
         """The definitions of the named constants in the coefficient."""
         return definitions(self.coefficient)
 
@@ -198,12 +203,9 @@ class Rate(display.Displayable):
     def __hash__(self) -> int:
         return hash(self.expr)
 
-    def _zero(self) -> str:
-        return "exactly zero" if self.zero_through is None else f"zero through order {self.zero_through}"
-
     def __str__(self) -> str:
         if self.exponent is None:
-            return self._zero()
+            return "exactly zero" if self.zero_through is None else f"zero through order {self.zero_through}"
         where = " or ".join(map(display.text, self.vanishes_at))
         rounded = f" = {term(self.coefficient.evalf(10), self.exponent, self.limit)}" * is_irrational_number(
             self.coefficient
@@ -212,14 +214,25 @@ class Rate(display.Displayable):
             display.text(self.expr)
             + rounded
             + (f"  (vanishes at {where})" if where else "")
-            + _where(self.equations)
+            + self.equations.clause()
         )
 
     def latex(self) -> str:
-        if self.exponent is None:
-            return rf"\text{{{self._zero()}}}"
-        where = r"\text{ or }".join(map(display.latex, self.vanishes_at))
-        return display.latex(self.expr) + (rf"\qquad(\text{{vanishes at }}{where})" if where else "")
+        """The bare term, without dollar signs. Its exceptions are in `vanishes_at`."""
+        return columns.block(self.rows())
+
+    def rows(self) -> list[columns.Row]:
+        """Typeset, in pieces between which a line may break."""
+        if self.zero_through is not None:
+            return [[f"o{_order(self.zero_through, self.limit, typeset=True)}"]]
+        return [columns.pieces(self.expr)]
+
+    def _repr_latex_(self) -> str:
+        zeros = [] if self.exponent is None else self.vanishes_at
+        where = r"\text{ or }".join(map(display.latex, zeros))
+        return rf"$\displaystyle {self.latex()}" + (
+            rf"\qquad(\text{{vanishes at }}{where})$" if where else "$"
+        )
 
 
 def json_power(power: Power | None) -> float | None:

@@ -1,0 +1,276 @@
+"""LaTeX, translated into the plain syntax that the parser reads. No macro is defined or run."""
+
+import itertools
+import re
+from dataclasses import dataclass
+
+from symboot.errors import InputError
+from symboot.language.markup import BREAK, lexemes
+from symboot.problem.names import FAMILIES, SCHEMES
+from symboot.problem.schemes import NAMED
+from symboot.support.letters import GREEK
+
+MAX_DEPTH = 60
+MAX_WRITTEN_OUT = 20_000  # characters, once a where block is substituted
+
+_SIGNS = {
+    "*": r"\cdot \times \ast",
+    "/": r"\div",
+    "^": r"\wedge",
+    "~": r"\sim \simeq",
+    "->": r"\to \rightarrow \longrightarrow",
+    "<=": r"\le \leq \leqslant",
+    ">=": r"\ge \geq \geqslant",
+    "<": r"\lt",
+    ">": r"\gt",
+    "==": r"\equiv",
+    "|": r"\vert \mid",
+    "inf": r"\infty",
+}
+_COMMANDS = {command: sign for sign, commands in _SIGNS.items() for command in commands.split()}
+_COMMANDS |= {f"\\{word}": name for name, words in GREEK.items() for word in (name, *words)}
+_FUNCTIONS = {f"\\{name}": name for name in "log exp cosh sinh tanh min max".split()}
+_FUNCTIONS |= {r"\ln": "log", r"\arctan": "atan", r"\partial": "diff"}
+_FRACTIONS = r"\frac \dfrac \tfrac \cfrac \nicefrac".split()
+_FONTS = (
+    r"\mathrm \text \textrm \textnormal \mbox \operatorname \mathit \mathsf \mathbf \boldsymbol \bm".split()
+)
+_CLOSING = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", r"\lvert": r"\rvert"}
+_OF_DATA = {"D": "true", "D|X": "cond"}
+_OVERLAPS = {
+    "v": "v",
+    "v1": "v",
+    "m": "m",
+    "m1": "m",
+    "q": "q",
+    "q11": "q",
+    "Q11": "q",
+    "q12": "q12",
+    "Q12": "q12",
+}
+_ERRORS = {"test": "test_error", "train": "train_error"} | {
+    x: f"test_error_{x}" for x in ("random", "held_out")
+}
+_NAME = r"[A-Za-z_]\w*"
+
+
+def is_latex(text: str) -> bool:
+    return bool(re.search(r"[\\$]|_\{|\be\^\{|\{e\}", text))
+
+
+def from_latex(text: str) -> str:
+    """With the names that a where block defines replaced by their definitions."""
+    main, _, block = _Reader(lexemes(text)).sequence(None).partition(" where ")
+    if BREAK in main.strip(f" ,{BREAK}"):
+        raise InputError(r"a line after \\ must start with an operator; give each formula on its own")
+    main, definitions = main.strip(f" ,{BREAK}"), {}
+    for entry in filter(str.strip, re.split(rf"{BREAK}|(?:,| and )(?= *{_NAME} *=)", block)):
+        if not (parts := re.fullmatch(rf" *({_NAME}) *=(.+?)[ ,]*", entry)) or parts[1] in definitions:
+            raise InputError(f"after 'where', define each name once, as in u = 1 - a, not '{entry.strip()}'")
+        definitions[parts[1]] = f"({parts[2]})"
+    for _ in definitions:
+        main = re.sub(rf"\b{_NAME}", lambda name: definitions.get(name[0], name[0]), main)
+        if len(main) > MAX_WRITTEN_OUT:
+            raise InputError(f"the 'where' block writes out past the limit of {MAX_WRITTEN_OUT:,} characters")
+    if circular := definitions.keys() & set(re.findall(rf"\b{_NAME}", main)):
+        raise InputError(f"after 'where', {min(circular)} is defined in terms of itself")
+    return main
+
+
+@dataclass
+class _Scripted:
+    base: str
+    lower: str = ""
+    upper: str = ""
+
+
+def _is_operand(lexeme: str) -> bool:
+    if lexeme in _COMMANDS:
+        return _COMMANDS[lexeme].isalpha()
+    return lexeme not in (*_CLOSING.values(), "as", "where") and bool(
+        re.match(r"[^\W_]|_\w|\.\d|[\\([{]", lexeme)
+    )
+
+
+def is_scheme(text: str) -> bool:
+    return re.split("[ ,(]", text)[0] in SCHEMES | FAMILIES | NAMED
+
+
+class _Reader:
+    def __init__(self, ahead: list[str]) -> None:
+        self._ahead, self._depth = ahead[::-1], 0
+
+    def _peek(self) -> str:
+        """The next lexeme, past any space."""
+        while self._ahead and self._ahead[-1] == " ":
+            self._ahead.pop()
+        return self._ahead[-1] if self._ahead else ""
+
+    def _take(self) -> str:
+        return self._ahead.pop() if self._peek() else ""
+
+    def sequence(self, opening: str | None) -> str:
+        """Up to the bracket that closes `opening`, or to the end."""
+        parts: list[str] = []
+        follows = ""
+        while (lexeme := self._peek()) and lexeme not in _CLOSING.values():
+            part = self._operand() if _is_operand(lexeme) else _COMMANDS.get(self._take(), lexeme)
+            if follows.isdigit() and lexeme in _FRACTIONS and re.fullmatch(r"[\d()/]+", part):
+                raise InputError(rf"'{lexeme}' after '{follows}' can be read in two ways; add + or \cdot")
+            is_factor = lexeme[0].isdigit() and "^" in part and follows and not follows.isdigit()
+            parts.append(f"({part})" if is_factor else part)
+            follows = part if _is_operand(lexeme) and parts[-2:-1] not in (["^"], ["/"]) else ""
+        if (found := self._take()) != _CLOSING.get(opening or "", ""):
+            fault = f"'{opening}' is never closed" if opening else f"'{found}' closes nothing"
+            raise InputError(f"unbalanced brackets: {fault}")
+        return " ".join(parts)
+
+    def _argument(self, command: str) -> str:
+        """A group, or else one digit or command, as TeX takes it."""
+        if self._peek() == "{":
+            return self._primary().base[1:-1]
+        if re.fullmatch(r"\d.+", self._peek()) and command != "_":
+            self._ahead[-1:] = [self._ahead[-1][1:], self._ahead[-1][0]]
+        if not _is_operand(self._peek()):
+            raise InputError(f"'{command}' needs an argument in braces")
+        return self._primary().base
+
+    def _operand(self) -> str:
+        item = self._scripts(self._primary())
+        if quantity := _quantity(item):
+            if self._ahead[-1:] == ["("]:
+                raise InputError(
+                    rf"{quantity} takes no argument; for a product, put a space or \cdot after it"
+                )
+            return quantity
+        if item.base in _FUNCTIONS:
+            return self._applied(item)
+        base = item.base
+        if item.lower:
+            base += item.lower if item.lower.isdigit() else f"_{item.lower.removeprefix('_')}"
+            if not re.fullmatch(_NAME, base):
+                raise InputError(
+                    f"the subscript '{item.lower}' of '{item.base}' has no meaning in an expression"
+                )
+        if base == "E" and item.upper:
+            return f"exp({item.upper})"
+        return base + (f"^{{{item.upper}}}" if item.upper else "")
+
+    def _scripts(self, item: _Scripted) -> _Scripted:
+        """The parser reads a power such as ^-3 or ^+ itself. Space at the end is left, to be seen."""
+        while True:
+            sign, after = [*(x for x in self._ahead[:-5:-1] if x != " "), "", ""][:2]
+            if sign not in ("_", "^") or (sign == "^" and not _is_operand(after)):
+                return item
+            self._take()
+            if item.lower if sign == "_" else item.upper:
+                raise InputError(f"a second '{sign}' after '{item.base}' can be read in two ways; add braces")
+            if sign == "_":
+                is_upright = r"\mathrm" in self._ahead[-2:]
+                item.lower = self._argument(sign)
+                item.lower = "_" * (is_upright and item.lower.isdigit()) + item.lower
+            else:
+                item.upper = self._take() if self._peek()[0].isdigit() else self._argument(sign)
+            if not (item.lower if sign == "_" else item.upper):
+                raise InputError(f"nothing follows '{sign}'")
+
+    def _primary(self) -> _Scripted:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise InputError(f"the LaTeX is nested past the limit of {MAX_DEPTH} levels")
+        lexeme = self._take()
+        item = self._estimate(lexeme) if lexeme in (r"\widehat", r"\hat") else _Scripted(self._base(lexeme))
+        self._depth -= 1
+        return item
+
+    def _base(self, lexeme: str) -> str:
+        if lexeme in _CLOSING:
+            return "abs" * (lexeme == r"\lvert") + f"({self.sequence(lexeme)})"
+        if lexeme in _FRACTIONS:
+            return f"(({self._argument(lexeme)})/({self._argument(lexeme)}))"
+        if lexeme == r"\sqrt":
+            index = self._primary().base if self._peek() == "[" else None
+            radicand = self._argument(lexeme)
+            return f"(({radicand})^(1/{index}))" if index else f"sqrt({radicand})"
+        if lexeme == r"\tilde":
+            return f"{self._argument(lexeme)}_tilde"
+        if lexeme in (*_FONTS, r"\mathcal"):
+            return self._styled(lexeme, self._argument(lexeme))
+        if lexeme.startswith("\\") and lexeme not in _COMMANDS | _FUNCTIONS:
+            raise InputError(f"the LaTeX command '{lexeme}' has no meaning in an expression")
+        return "E" if lexeme == "e" else _COMMANDS.get(lexeme, lexeme)
+
+    def _styled(self, font: str, content: str) -> str:
+        if (font == r"\mathcal" and content not in ("O", "o", "D")) or (
+            content == "E" and self._peek() == "["
+        ):
+            raise InputError(f"'{font}{{{content}}}' has no meaning in an expression")
+        if font == r"\operatorname" and content not in ("Var", "Bias", "O", "o"):
+            return self._applied(self._scripts(_Scripted(content)))
+        if font == r"\mathit" and content == "E":
+            return "e"
+        return (
+            content
+            if (re.fullmatch(r"[\w ]*", content) and " " not in content) or is_scheme(content)
+            else f"({content})"
+        )
+
+    def _estimate(self, hat: str) -> _Scripted:
+        """The hat may cover the scripts, or stop before them."""
+        is_group = self._peek() == "{" and self._take()
+        item = self._scripts(self._primary()) if _is_operand(self._peek()) else _Scripted("")
+        if item.base not in ("Var", "Bias") or (is_group and self._take() != "}"):
+            raise InputError(
+                rf"'{hat}' has a meaning only on Var and Bias, as in \widehat{{\mathrm{{Var}}}}_{{pb}}"
+            )
+        if self._scripts(item).lower.replace(" ", "") in _OF_DATA:
+            raise InputError(f"'{hat}' marks an estimate, so its subscript must be a scheme, such as pb")
+        return item
+
+    def _applied(self, function: _Scripted) -> str:
+        """Without brackets, a function takes one operand."""
+        name = _FUNCTIONS.get(function.base, function.base)
+        has_variable = function.base == r"\partial"
+        if bool(function.lower) != has_variable or not re.fullmatch(r"\d*", function.upper):
+            raise InputError(f"'{function.base}' cannot be read with these scripts; write it as {name}(...)")
+        if not _is_operand(self._peek()):
+            raise InputError(f"'{function.base}' needs its argument in brackets")
+        if self._peek() == "{" and self._ahead[-2:-1] == ["("]:  # as SymPy writes it
+            argument = self._argument(name)
+        elif self._peek() in _CLOSING:
+            argument = self._primary().base
+        else:
+            self._depth += 1
+            argument = self._operand()
+            self._depth -= 1
+            if _is_operand(self._peek()):
+                raise InputError(f"what '{function.base}' applies to can be read in two ways; add brackets")
+        if has_variable:
+            return f"diff({argument}, {function.lower}, {function.upper or 1})"
+        call = name + (argument if _is_bracketed(argument) else f"({argument})")
+        return f"({call}^{function.upper})" if function.upper else call
+
+
+def _is_bracketed(text: str) -> bool:
+    """Whether the first bracket is closed by the last."""
+    depths = itertools.accumulate((character == "(") - (character == ")") for character in text[:-1])
+    return text.startswith("(") and all(depths)
+
+
+def _quantity(item: _Scripted) -> str | None:
+    """In our notation, or the paper's."""
+    lower, power = item.lower.replace(" ", ""), f"^{{{item.upper}}}" if item.upper else ""
+    if item.base == "epsilon" and lower in _ERRORS:
+        return _ERRORS[lower] + power
+    if item.base == "Var" and lower == "bo":
+        return "var_bayes" + power
+    if item.base in ("Var", "Bias"):
+        if not lower or (item.base == "Bias" and item.upper != "2"):
+            raise InputError(
+                rf"write {item.base} as in \mathrm{{{item.base}}}{'^2' * (item.base == 'Bias')}_{{pb}}"
+            )
+        scheme = re.sub(r"^D(?: \| X)?\b", lambda data: _OF_DATA[data[0].replace(" ", "")], item.lower)
+        scheme = scheme.replace(", B =", ",")
+        return f"var({scheme}){power}" if item.base == "Var" else f"bias2({scheme})"
+    head = _OVERLAPS.get(item.base + lower.replace(",", ""))
+    return f"{head}({item.upper})" if head and is_scheme(item.upper) else None

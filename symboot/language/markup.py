@@ -1,0 +1,88 @@
+"""LaTeX cut into lexemes, without what only affects its looks; and the conditions printed after a claim."""
+
+import re
+
+from symboot.errors import InputError
+from symboot.problem.notation import WORDS
+from symboot.problem.schemes import NAMED
+from symboot.support.letters import LOOKALIKES
+
+BREAK = "\n"
+
+_SIZE = r"\\(?:left|right|middle|[bB]igg?[lrm]?)(?![A-Za-z])"
+_DISPLAYS = (
+    r"(?:equation|align|aligned|gather|gathered|multline|multlined|split|eqnarray|displaymath|math)\*?"
+)
+_RELATION = r"\\(?:sim|simeq|leq?|geq?|equiv)(?![A-Za-z])|[$&]"
+_OPERATOR = r"[-+*/=<>~]|\\(?:times|cdot|sim|simeq|leq?|geq?|to)(?![A-Za-z])"
+_REWRITES = {
+    r"(?<!\\)%.*\n": " ",
+    r"\s+": " ",
+    r"\$ \$|\\\\(?:\[[-\d. ]+[a-z]{2}\])?": BREAK,
+    r"\\(?:left|[bB]igg?l) ?(?:\||\\l?vert(?![A-Za-z]))": r"\\lvert ",
+    r"\\(?:right|[bB]igg?r) ?(?:\||\\r?vert(?![A-Za-z]))": r"\\rvert ",
+    r"\\(?:left|right) ?\.|(?<![_^])\{\}(?=[ _^+-])": "",
+    _SIZE: "",
+    r"\{\\wedge\}": "^",
+    r"\{\\cdot\}": "*",
+    r"\\operatorname\*": r"\\operatorname",
+    rf"\\(?:begin|end)\{{{_DISPLAYS}\}}|\\(?:label|tag|hspace)\*?\{{[^{{}}]*\}}|\\[][(),;:! ]|[$&]": " ",
+    r"\\(?:q?quad|(?:en|thin|med|thick)space|(?:display|text)style|nonumber|notag|rm|ensuremath)(?![A-Za-z])": " ",
+    r"\\(?:text|textrm|mathrm|mbox)\{ *(as|where|and) *\}": r" \1 ",
+    rf"{BREAK} *(?={_OPERATOR})": " ",
+    rf"({_OPERATOR}) *{BREAK}": r"\1 ",
+    r" +": " ",
+    rf"[ .,;{BREAK}]+\Z": "",
+}
+_LEXEME = re.compile(
+    r"\\[A-Za-z]+|\\[^_]|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?|->|[<>=]=|\*\*"
+    r"|[A-Za-z](?=_[0-9])|(?:[A-Za-z]|\\_)(?:[A-Za-z0-9]|\\_|_(?=[A-Za-z0-9]))*|.",
+    re.DOTALL,
+)
+_CONDITIONS = re.compile(r"(.*)\\q?quad *\((.*(?:=|\\(?:to|in|neq?)(?![A-Za-z])).*)\)[ .,$]*", re.DOTALL)
+_TOP_COMMA = re.compile(r",(?![^][()]*(?:\([^()]*\)[^][()]*)*[])])")
+
+
+def lexemes(text: str) -> list[str]:
+    """Commands, numbers, words, single characters, spaces, and a BREAK between two formulas."""
+    for name, scheme in list(NAMED.items()):
+        for ending in ("}", ",B=") if scheme.symbol else ():
+            subscript = re.escape(f"_{{{scheme.symbol}{ending}")
+            text = re.sub(rf"((?:Var|Bias)[{{}}^2]*){subscript}", rf"\1_{{{name}{ending}", text)
+    for name, shown in (WORDS | LOOKALIKES | {"held_out": r"held\,out"}).items():
+        text = re.sub(
+            rf"(?<![A-Za-z_]){re.escape(shown)}(?![A-Za-z])" if name in WORDS else re.escape(shown),
+            name,
+            text,
+        )
+    if re.search(_RELATION, text):  # otherwise ~ is itself the relation
+        text = text.replace("~", " ")
+    for pattern, replacement in _REWRITES.items():
+        text = re.sub(pattern, replacement, text)
+    if environment := re.search(r"\\begin\{[^{}]*\}", text):
+        raise InputError(f"'{environment[0]}' has no meaning in an expression")
+    if number := re.search(r"(?<![\w.])(?!1e)[0-9]+e[-+][1-9][0-9]*", text):
+        raise InputError(
+            rf"in LaTeX, '{number[0]}' can be read in two ways; add spaces, or use \cdot 10^{{...}}"
+        )
+    return [lexeme.replace(r"\_", "_") for lexeme in _LEXEME.findall(text)]
+
+
+def with_conditions(claim: str) -> tuple[str, dict[str, str], dict[str, list[str]]]:
+    r"""The claim with its limit, and the values and ranges in a last `\quad (...)`, each as LaTeX.
+
+    Excluded values are dropped: the checker finds its own.
+    """
+    if not (parts := _CONDITIONS.fullmatch(claim)):
+        return claim, {}, {}
+    claim, values, ranges = parts[1], {}, {}
+    for condition in _TOP_COMMA.split(parts[2]):
+        if re.search(r"\\to(?![A-Za-z])", condition):
+            claim += rf" \text{{as}} {condition}"
+        elif within := re.fullmatch(r"(.+)\\in *(?:\[|\((?=0,))(.+),(.+)(?:\]|(?<=\\infty)\)) *", condition):
+            ranges[within[1]] = [within[2], within[3]]
+        elif setting := re.fullmatch(r"([^=<>]+)=([^=]+)", condition):
+            values[setting[1]] = setting[2]
+        elif not re.search(r"\\neq?(?![A-Za-z])", condition):
+            raise InputError(f"the condition '{condition.strip()}' is not a limit, a value or a closed range")
+    return claim, values, ranges

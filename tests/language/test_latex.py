@@ -1,0 +1,226 @@
+"""LaTeX as input, and the round trip of what symboot typesets."""
+
+import contextlib
+import random
+
+import pytest
+import sympy as sp
+from hypothesis import given
+from hypothesis import strategies as st
+
+import symboot as sb
+from symboot.language.latex import from_latex
+from symboot.language.parser import parse
+from symboot.problem.names import QUANTITIES
+from symboot.problem.parameters import Parameter
+from symboot.problem.schemes import NAMED
+from symboot.support import display
+from symboot.support.letters import GREEK
+
+ridge = sb.Ridge()
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [
+        (r"$\dfrac{\Delta\,(3-4\lambda)}{\alpha^3}$", "Delta*(3 - 4*lam)/alpha^3"),
+        (r"\[ \frac12\rho + \tfrac{1}\alpha r. \]", "rho/2 + r/alpha"),
+        (r"\frac{1}{\alpha}\left[1 - r\right]\bigl\{2\!\rho\bigr\}", "2*rho*(1 - r)/alpha"),
+        (r"\sqrt[3]{8} \sqrt[r]\alpha \sqrt2 \sqrt{\rho}^3", "2*alpha^(1/r)*sqrt(2)*rho^(3/2)"),
+        (r"\left| \left|\rho - 1\right| - \lvert r - 2\rvert \right|", "abs(abs(rho - 1) - abs(r - 2))"),
+        (r"e^{-\rho/2} + \mathrm{e}^2 - 2 e - 1 + 1e-3", "exp(-rho/2) + exp(2) - 2*E - 0.999"),
+        (r"\log\alpha^2 + \ln^2(\rho) r + \exp\left(r\right)", "log(alpha^2) + r*log(rho)^2 + exp(r)"),
+        (r"2^{r} 3^{r} \times 10^{-3} \cdot \alpha^-2 \lambda^\frac12", "6^r*sqrt(lam)/(1000*alpha^2)"),
+        (r"\operatorname{abs}\left(r - 1\right)^2 \operatorname{var}(pb)", "abs(r - 1)^2*var_pb"),
+        (r"\widehat{\text{Var}_{\text{pb}}} \operatorname{Var}_{\mathcal D|\mathbf X}", "var_pb*var_cond"),
+        (
+            r"\widehat{\mathrm{Bias}}^2_{ss(\frac12)} - \mathrm{Bias}_{\mathcal{D}}^{2}",
+            "bias2(ss(1/2)) - bias2_true",
+        ),
+        (r"Q_{11}^{\rm ss} - (m_1^{\rm ss})^2 + q_{1,2}^{\rm fr,pb}", "q_ss - m_ss^2 + q12_fr_pb"),
+        (r"\alpha*var_pb + \text{var\_jk}^2", "alpha*var_pb + var_jk^2"),
+        ("\\begin{equation}\\label{a} \\rho % why\n \\\\ &\\quad + r \\nonumber\\end{equation}", "rho + r"),
+        (r"a^2 \text{ where } a = 1 - u,\quad u = \lambda/2", "(1 - lam/2)^2"),
+    ],
+)
+def test_spellings(typed, plain):
+    assert sp.simplify(ridge[typed].formula - ridge[plain].formula) == 0
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        (r"\sum_k \alpha", r"'\\sum'"),
+        (r"\input{/etc/passwd}", r"'\\input'"),
+        (r"\alpha \pm 1", r"'\\pm'"),
+        (r"\alpha \approx 1", r"'\\approx'"),
+        (r"\mathbb{E}[\rho]", r"'\\mathbb'"),
+        (r"\mathrm{E}[\rho]", r"mathrm\{E\}"),
+        (r"\mathcal{N}", r"mathcal\{N\}"),
+        (r"\begin{cases} 1 \end{cases}", "cases"),
+        (r"\hat\theta", "only on Var and Bias"),
+        (r"\widehat{\mathrm{Var}}_{\mathcal{D}}", "marks an estimate"),
+        (r"\mathrm{Bias}_{\mathrm{pb}}", "write Bias as"),
+        (r"\mathrm{Var}_{\mathcal{D}}(\lambda)", "takes no argument"),
+        (r"\mathrm{Var}_{\mathcal{D}}\left(\lambda\right)", "takes no argument"),
+        (r"\operatorname{tr}\left(\rho\right)", "unknown name 'tr'"),
+        (r"\log_2(\alpha)", "scripts"),
+        (r"1/2\alpha", "ambiguous"),
+        (r"\Delta/2^{r} 3^{r}", "ambiguous|operator is missing"),
+        *((typed, "two ways") for typed in [r"3\frac12", r"\log 2\alpha", r"\frac{2e-1}{3}", r"\rho^2^3"]),
+        (r"\frac{1}", "needs an argument"),
+        (r"\left(\alpha", "unbalanced"),
+        (r"\alpha}", "unbalanced"),
+        (r"\alpha \\ \rho", "on its own"),
+        (r"$\alpha$ $\rho$", "on its own"),
+        (r"a \text{ where } a = 1 + a", "in terms of itself"),
+        (
+            "a \\text{ where } "
+            + ", ".join(f"{x} = {y} {y} {y} {y}" for x, y in zip("abcfghij", "bcfghijk", strict=True)),
+            "limit",
+        ),
+        (r"\sqrt" * 2000 + "2", "nested"),
+        (r"\log" * 2000 + "2", "nested"),
+        (r"\hat" * 2000 + "2", "nested"),
+        (r"\frac{1}{0}", "divides by zero"),
+        (r"\rho^{10^{9}}", "limit"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_refusal_names_the_cause_in_one_line(typed, message):
+    with pytest.raises(sb.InputError, match=message) as refusal:
+        ridge[typed]
+    assert "\n" not in str(refusal.value)
+
+
+def test_a_derivative_is_a_call():
+    assert from_latex(r"\partial_{\lambda}^{2} \left(r\right)") == "diff((r), lam, 2)"
+
+
+WORDS = r"\frac \sqrt \left \right \log \mathrm \widehat \operatorname \rho \\ { } { } ( ) [ ] _ ^ | + / , 2 e Var pb m $"
+
+
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=10).map(" ".join))
+def test_any_latex_is_read_or_refused(text):
+    quantity = None
+    with contextlib.suppress(sb.SymbootError):
+        quantity = ridge[text]
+    assert quantity is None or ridge[quantity.latex()] == quantity
+
+
+SCHEMES = (
+    "ss(1/2)|ss(r^2)|m_of_n(kappa)|m_of_n(2*t^(1/2))|poisson_mix(t)|bayesian|weights(0: 1/2, 2: 1/2)|rb_paper"
+    "|moments(1, m2, m_3, my_moment)|m_of_n(E/pi)|m_of_n(Gamma + e)|m_of_n(mix)"
+).split("|")
+LEAVES = [
+    *QUANTITIES,
+    *(f"{head}({scheme})" for head in "var bias2 v m q q12".split() for scheme in SCHEMES),
+    *("var(pb, 20)", "bias2(ss(1/3), B)", "var(true, 5)", "q12(ss(1/2), pb)", "q12(rr, rb)", "q12(jk)"),
+    *"alpha lam Delta rho r 2 3 7/4 1/3 E pi 1e-7".split() * 10,
+]
+SHAPES = "A+B A-B A*B A*B A/B A^2 A^-3 A^(2/3) 2^r*A*3^rho sqrt(A) log(A) exp(A) abs(A) -A".split()
+
+
+def expression(rng, depth):
+    if depth == 0 or rng.random() < 0.1:
+        return rng.choice(LEAVES)
+    parts = (f"({expression(rng, depth - 1)})" for _ in range(2))
+    return rng.choice(SHAPES).replace("A", "{0}").replace("B", "{1}").format(*parts)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_expression_reads_back(seed):
+    rng, quantities = random.Random(seed), []
+    while len(quantities) < 40:
+        with contextlib.suppress(sb.InputError):
+            quantities.append(ridge[expression(rng, 3)])
+    for quantity in quantities:
+        back = ridge[quantity.latex()]
+        # A bracket does not show whether SymPy had multiplied a number in.
+        assert back == quantity or sp.expand(back.formula - quantity.formula) == 0, quantity.latex()
+
+
+def test_every_quantity_reads_back():
+    learning = sb.ActiveLearning()
+    staged = [learning[name] for name in (*learning.problem.second.results, "budget*m/q^2")]
+    for quantity in [*(ridge[leaf] for leaf in set(LEAVES)), *staged, sb.Huber()["outlier_scale*threshold"]]:
+        assert quantity.model[quantity.latex()] == quantity
+
+
+@pytest.mark.parametrize(
+    "name", [*GREEK, "S1", "T12", "kappa2", "kappa_1", "m_2", "c_max", "e", "ab", "rho_tilde"]
+)
+def test_a_letter_is_typeset_as_one_and_reads_back(name):
+    symbol = Parameter(name, positive=True)
+    assert parse(f"${display.latex(2 * symbol**2)}$", {name: symbol}) == 2 * symbol**2
+    for spelling in GREEK.get(name, ()):
+        assert parse(spelling, {name: symbol}) == symbol
+        assert f"{{{name}}}" not in display.latex(symbol)
+
+
+def test_greek_letters_are_parameters():
+    model = sb.Ridge(lam="γ α + κ₁")
+    assert model == sb.Ridge(lam=r"\gamma\alpha + \kappa_1") == sb.Ridge(lam="gamma*alpha + kappa1")
+    assert model.var_true.evaluate(alpha=2, **{"γ": 1, r"\kappa_1": 1}) == ridge.var_true.evaluate(
+        alpha=2, lam=3
+    )
+    assert r"m\,of\,n(\kappa)" in ridge["var(m_of_n(κ))"].latex()
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "order"),
+    [
+        (ridge, "var_pb - var_true", 5),
+        (ridge, "bias2_ss", 3),
+        (sb.Logistic(), "var_pb", 2),
+        (sb.Poisson(), "var_jk", 2),
+    ],
+    ids=str,
+)
+def test_a_series_and_a_rate_read_back_as_claims(model, text, order):
+    quantity = model[text]
+    assert sb.check(f"{quantity.latex()} = {quantity.series(order).latex()}", model).verdict == "proved"
+    assert sp.expand(model[quantity.rate().latex()].formula - quantity.rate().expr) == 0
+
+
+@pytest.mark.parametrize(
+    ("claim", "options"),
+    [
+        ("var_pb - var_true ~ (3 - 4*lam)/alpha^3", {"Delta": 1}),
+        ("var_rb <= var_true <= var_jk", {}),
+        ("var_jk <= 2*var_true", {"over": {"lam": ["1/8", "inf"], "Delta/rho": [0, 1e6]}}),
+        ("var_true ~ Delta/(alpha - 1) as alpha -> 1+", {"lam": 0}),
+        ("var_true = Theta(1/alpha)", {"lam": "kappa*sqrt(alpha)"}),
+        ("alpha*var_pb -> Delta", {"resamples": 4}),
+    ],
+)
+def test_a_verdict_reads_back_with_its_conditions(claim, options):
+    verdict = sb.check(claim, **options)
+    again = sb.check(verdict.formula)
+    assert (again.verdict, again.formula) == (verdict.verdict, verdict.formula)
+
+
+def test_claims_in_latex_on_the_command_line(cli):
+    assert cli("check", r"$\mathrm{Var}_{\mathcal{D}} \sim \frac{\Delta}{\alpha}$").status == 0
+    assert cli("check", r"\widehat{\mathrm{Var}}_{jk} \le \mathrm{Var}_{\mathcal{D}}").status == 1
+    assert (
+        cli(
+            "check", r"var_true~=~\Delta/\alpha + \mathcal{O}(\alpha^{-2}) \text{ as } \alpha \to \infty"
+        ).status
+        == 0
+    )
+    assert "is not a limit" in cli("check", r"var_jk \le 2 \quad (\lambda \in (1, 2))").err
+
+
+def test_a_named_scheme_is_printed_and_read_by_its_name(request):
+    request.addfinalizer(NAMED.clear)
+    for share in (0.25, 0.5):  # the name is given anew
+        half = sb.Subsampling(share).named("half", symbol=r"\mathrm{h}/2")
+        quantity = ridge.variance(half) + ridge.bias2(half, resamples=3)
+        assert str(quantity) == "bias2(half, 3) + var_half"
+        assert r"_{\mathrm{h}/2}" in quantity.latex()
+        assert ridge[str(quantity)] == ridge[quantity.latex()] == quantity
+        assert sb.check(f"var_half == var(ss({share}))").verdict == "proved"
+    for name, symbol in (("pb", None), ("two words", None), ("ok", "}{"), ("other", r"\mathrm{h}/2")):
+        with pytest.raises(sb.InputError):
+            sb.PairBootstrap().named(name, symbol)
