@@ -31,7 +31,9 @@ def shown(client, code):
         ("ridge.var_true.series(2)", r"O\left(\alpha^{-3}\right)", "Delta/alpha"),
         ("(ridge.var_pb - ridge.var_true).rate()", r"3 - 4 \lambda", "lam = 3/4"),
         ("sb.table(ridge, coefficients=True)", r"\begin{array}", "Pair resampling"),
-        ("ridge.var_pb.expr", r"v^{\mathrm{pb}}", "v_pb(alpha, lam)"),
+        ("ridge.var_pb.expr", r"u^{\mathrm{pb}}", "u_pb(alpha, lam)"),
+        ("ridge.var_pb.equations", r"\sum", "v_pb(alpha, lam)"),
+        ("ridge.var_pb.closed_form()", r"\text{where}", "where T ="),
         ("sb.check('var_true ~ Delta/alpha')", r"\sim", "proved"),
     ],
 )

@@ -10,15 +10,25 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly
 
 from symboot.algebra.field import Element, Field
+from symboot.algebra.moments import J
 
 MOST_TERMS = 600  # of a numerator; a larger expression is shortened part by part
 MOST_POWER = 24
-SPLITS_TRIED = 2
+SPLITS_TRIED, LONG = 3, 100  # a polynomial of more terms is split in the likeliest way alone
 ONE_FRACTION = 0.85  # a factored form reads better than a sum of the same length
 
 
 def _is_arithmetic(expr: sp.Basic) -> bool:
     return bool(expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer))
+
+
+def _has_argument(expr: sp.Basic) -> bool:
+    """Whether it is a root or an elementary function, inside which there may be more to shorten."""
+    return (
+        isinstance(expr, sp.Pow | sp.Abs | sp.log | sp.exp)
+        and not _is_arithmetic(expr)
+        and not expr.is_number
+    )
 
 
 def _generators(expr: sp.Expr) -> Iterator[sp.Expr]:
@@ -36,8 +46,16 @@ def _independent(generators: set[sp.Expr]) -> list[sp.Expr]:
     return sorted((x for x in generators if x in kept or x.as_base_exp()[0] is not sp.E), key=str)
 
 
-def _smallness(power: sp.Expr) -> tuple[sp.Expr, str]:
-    return abs(power.as_base_exp()[1].as_coeff_Mul()[0]), str(power)
+def _smallness(power: sp.Expr) -> tuple[sp.Expr, bool, str]:
+    multiple = power.as_base_exp()[1].as_coeff_Mul()[0]
+    return abs(multiple), bool(multiple < 0), str(power)
+
+
+def _typical(generator: sp.Expr) -> fmpq:
+    if not isinstance(generator, J):
+        return fmpq(1, 2)
+    value = generator.xreplace(dict.fromkeys(generator.free_symbols, sp.S.Half)).evalf(6)
+    return fmpq(*float(value).as_integer_ratio()) if value.is_Number else fmpq(1, 2)
 
 
 class Shortener:
@@ -58,7 +76,7 @@ class Shortener:
     ) -> None:
         found = {x for expr in (*exprs, *(polynomial for polynomial, _ in names)) for x in _generators(expr)}
         self._field = field = Field([*leading, *_independent(found - set(leading))])
-        self._typical = [fmpq(1000) if x == large else fmpq(1, 2) for x in (*field.generators, None)]
+        self._typical = [fmpq(1000) if x == large else _typical(x) for x in (*field.generators, sp.S.One)]
         self._weights = weights or {}
         named = [(field(polynomial).numerator, name) for polynomial, name in names]
         self._divisors = [*named, *((field(x).numerator, x) for x in field.generators)]
@@ -70,18 +88,19 @@ class Shortener:
     def _size(self, expr: sp.Expr) -> float:
         """Roughly, in letters."""
         if expr.is_Rational:
-            return (abs(expr.p) != 1) * len(str(expr.p)) / 2 + (expr.q != 1)
+            return (abs(expr.p) != 1) * len(str(abs(expr.p))) / 2 + (expr.q != 1)
         if expr.is_Pow:
             return self.size(expr.base) + 0.3 + 0.3 * (expr.exp.is_negative is True)
         if expr.is_Add or expr.is_Mul:
             return sum(map(self.size, expr.args)) + expr.is_Add * len(expr.args)
-        return self._weights.get(expr, 1)
+        return self.size(expr.args[0]) if _has_argument(expr) else self._weights.get(expr, 1)
 
     def _shortest(self, expr: sp.Expr) -> sp.Expr:
-        if not (_is_arithmetic(expr) or isinstance(expr, sp.Pow | sp.Abs | sp.log | sp.exp)):
+        if not (_is_arithmetic(expr) or _has_argument(expr)):
             return expr
         by_parts = expr.func(*map(self.shortest, expr.args))
-        whole = self.factored(expr) if _is_arithmetic(expr) else None
+        nodes = sum(1 for _ in sp.preorder_traversal(by_parts))
+        whole = self.factored(expr, most_terms=nodes // 2 + 2) if _is_arithmetic(expr) else None
         return by_parts if whole is None or ONE_FRACTION * self.size(whole) > self.size(by_parts) else whole
 
     def _in_field(self, expr: sp.Expr) -> Element | None:
@@ -99,13 +118,15 @@ class Shortener:
             element = (operator.add if expr.is_Add else operator.mul)(element, other).reduced()
         return element if element is not None and _is_short(element) else None
 
-    def factored(self, expr: sp.Expr) -> sp.Expr | None:
-        """In lowest terms; None if that would be very long."""
-        if (element := self._element(expr)) is None:
+    def factored(self, expr: sp.Expr, most_terms: int = 100) -> sp.Expr | None:
+        """In lowest terms; None if a factor would have more terms."""
+        element = self._element(expr)
+        if element is None or any(len(factor) > most_terms for factor, _ in element.numerator.factor()[1]):
             return None
         divisors = zip(self._field.factors, element.powers, strict=False)
         below = (factor**-k for divisor, k in divisors if k for factor in self._factors(divisor))
-        return sp.Mul(*self._factors(element.numerator), *below)
+        product = sp.Mul(*self._factors(element.numerator), *below)
+        return product.xreplace({x: self.shortest(x) for x in product.find(_has_argument)})
 
     def _factors(self, polynomial: fmpq_mpoly) -> list[sp.Expr]:
         """As a list, since SymPy would multiply a number and a sum out."""
@@ -125,7 +146,9 @@ class Shortener:
         """The polynomials worth a name, as factors of several of the `exprs`; the shortest first."""
         factors = (dict.fromkeys(x.as_base_exp()[0] for x in sp.Mul.make_args(expr)) for expr in exprs)
         counts = Counter(base for bases in factors for base in bases if base.is_Add and self.size(base) > 4)
-        elements = {base: self._element(base) for base, count in counts.items() if count > 1}
+        elements = {
+            base: self._element(base) for base, count in counts.items() if (count - 1) * self.size(base) > 7
+        }
         signed = (
             base * self._sign(x.numerator) for base, x in elements.items() if x is not None and not x.powers
         )
@@ -137,7 +160,7 @@ class Shortener:
         splits.sort(key=lambda split: self._estimate(*split))
         options = [
             sp.Add(*(_added(name**k, *self._factors(part)) for k, part in enumerate(parts) if part))
-            for parts, name in splits[:SPLITS_TRIED]
+            for parts, name in splits[: SPLITS_TRIED if len(polynomial) <= LONG else 1]
         ]
         return min([self._field.polynomial_expr(polynomial), *options], key=self.size)
 
@@ -146,12 +169,8 @@ class Shortener:
 
         def size(factor: fmpq_mpoly) -> float:
             named = (self.size(x) for divisor, x in self._divisors if factor in (divisor, -divisor))
-            letters = (
-                self.size(x)
-                for powers in factor.monoms()
-                for x, k in zip(self._field.generators, powers, strict=False)
-                if k
-            )
+            sizes = list(map(self.size, self._field.generators))
+            letters = (x for powers in factor.monoms() for x, k in zip(sizes, powers, strict=False) if k)
             return next(named, None) or sum(letters) + 1.5 * len(factor)
 
         return sum(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from symboot.problem.parameters import Domain, exact
-from symboot.support import display
+from symboot.support import columns, display
 from symboot.support.frames import frame
 
 if TYPE_CHECKING:
@@ -111,7 +111,8 @@ class Verdict(display.Displayable):
         return "\n    ".join([self.headline(), *self.details()])
 
     def latex(self) -> str:
-        return rf"{self.formula or ''}\qquad\text{{({self.verdict})}}"
+        pieces = re.split(r"(?=\\quad \()", self.formula or "")
+        return columns.block([[*pieces, rf"\qquad\text{{({self.verdict})}}"]])
 
     def _repr_markdown_(self) -> str:
         # As code, so that nothing in it is markup.

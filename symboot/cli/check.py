@@ -36,15 +36,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _is_statement(source: str) -> bool:
-    return (
-        not source.endswith(".toml")
-        and re.search(
-            r"[~=<>∼≃→≤≥≡⩽⩾⟶]|\\(sim|simeq|[lg]eq?(slant)?|[lg]t|equiv|to|(long)?rightarrow)(?![A-Za-z])",
-            source,
-        )
-        is not None
-        and not os.path.exists(source)
+    relation = re.search(
+        r"[~=<>∼≃→≤≥≡⩽⩾⟶]|\\(sim(eq)?|[lg](t|eq?|eqslant)|equiv|to|\w*rightarrow)(\b|\d)", source
     )
+    return bool(relation) and not source.endswith(".toml") and not os.path.exists(source)
 
 
 def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:

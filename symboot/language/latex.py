@@ -209,11 +209,7 @@ class _Reader:
             return self._applied(self._scripts(_Scripted(content)))
         if font == r"\mathit" and content == "E":
             return "e"
-        return (
-            content
-            if (re.fullmatch(r"[\w ]*", content) and " " not in content) or is_scheme(content)
-            else f"({content})"
-        )
+        return content if re.fullmatch(r"\w*", content) or is_scheme(content) else f"({content})"
 
     def _estimate(self, hat: str) -> _Scripted:
         """The hat may cover the scripts, or stop before them."""
@@ -264,7 +260,7 @@ def _quantity(item: _Scripted) -> str | None:
         return _ERRORS[lower] + power
     if item.base == "Var" and lower == "bo":
         return "var_bayes" + power
-    if item.base in ("Var", "Bias"):
+    if item.base in ("Var", "Bias") and (lower or power):
         if not lower or (item.base == "Bias" and item.upper != "2"):
             raise InputError(
                 rf"write {item.base} as in \mathrm{{{item.base}}}{'^2' * (item.base == 'Bias')}_{{pb}}"

@@ -3,6 +3,7 @@
 import re
 
 from symboot.errors import InputError
+from symboot.problem.names import FAMILIES
 from symboot.problem.notation import WORDS
 from symboot.problem.schemes import NAMED
 from symboot.support.letters import LOOKALIKES
@@ -13,7 +14,7 @@ _SIZE = r"\\(?:left|right|middle|[bB]igg?[lrm]?)(?![A-Za-z])"
 _DISPLAYS = (
     r"(?:equation|align|aligned|gather|gathered|multline|multlined|split|eqnarray|displaymath|math)\*?"
 )
-_RELATION = r"\\(?:sim|simeq|leq?|geq?|equiv)(?![A-Za-z])|[$&]"
+_RELATION = r"\\(?:sim|simeq|leq?|geq?|equiv)(?![A-Za-z])|[$&]|~=~"
 _OPERATOR = r"[-+*/=<>~]|\\(?:times|cdot|sim|simeq|leq?|geq?|to)(?![A-Za-z])"
 _REWRITES = {
     r"(?<!\\)%.*\n": " ",
@@ -39,7 +40,11 @@ _LEXEME = re.compile(
     r"|[A-Za-z](?=_[0-9])|(?:[A-Za-z]|\\_)(?:[A-Za-z0-9]|\\_|_(?=[A-Za-z0-9]))*|.",
     re.DOTALL,
 )
-_CONDITIONS = re.compile(r"(.*)\\q?quad *\((.*(?:=|\\(?:to|in|neq?)(?![A-Za-z])).*)\)[ .,$]*", re.DOTALL)
+_LISTED = r"(?=.*(?:[=<>]|\\(?:to|in|[ngl]eq?)(?![A-Za-z]))).*?"
+_CONDITIONS = re.compile(
+    rf"(?P<claim>.*?)(?:,? *\\q?quad *\((?P<bracketed>{_LISTED})\)|, *\\q?quad(?P<bare>{_LISTED}))[\s.,$]*",
+    re.DOTALL,
+)
 _TOP_COMMA = re.compile(r",(?![^][()]*(?:\([^()]*\)[^][()]*)*[])])")
 
 
@@ -49,12 +54,10 @@ def lexemes(text: str) -> list[str]:
         for ending in ("}", ",B=") if scheme.symbol else ():
             subscript = re.escape(f"_{{{scheme.symbol}{ending}")
             text = re.sub(rf"((?:Var|Bias)[{{}}^2]*){subscript}", rf"\1_{{{name}{ending}", text)
-    for name, shown in (WORDS | LOOKALIKES | {"held_out": r"held\,out"}).items():
-        text = re.sub(
-            rf"(?<![A-Za-z_]){re.escape(shown)}(?![A-Za-z])" if name in WORDS else re.escape(shown),
-            name,
-            text,
-        )
+    for name, shown in (WORDS | {"held_out": r"held\,out"}).items():
+        text = re.sub(rf"(?<![A-Za-z_]){re.escape(shown)}" + r"(?=\()" * (name in FAMILIES), name, text)
+    for name, shown in LOOKALIKES.items():
+        text = text.replace(shown, f" {name}")
     if re.search(_RELATION, text):  # otherwise ~ is itself the relation
         text = text.replace("~", " ")
     for pattern, replacement in _REWRITES.items():
@@ -69,14 +72,14 @@ def lexemes(text: str) -> list[str]:
 
 
 def with_conditions(claim: str) -> tuple[str, dict[str, str], dict[str, list[str]]]:
-    r"""The claim with its limit, and the values and ranges in a last `\quad (...)`, each as LaTeX.
+    r"""The claim with its limit, and the values and ranges in a last `\quad (...)` or `, \quad ...`, each as LaTeX.
 
     Excluded values are dropped: the checker finds its own.
     """
-    if not (parts := _CONDITIONS.fullmatch(claim)):
+    if "where" in claim or not (parts := _CONDITIONS.fullmatch(claim)):
         return claim, {}, {}
-    claim, values, ranges = parts[1], {}, {}
-    for condition in _TOP_COMMA.split(parts[2]):
+    claim, values, ranges = parts["claim"], {}, {}
+    for condition in _TOP_COMMA.split(parts["bracketed"] or parts["bare"]):
         if re.search(r"\\to(?![A-Za-z])", condition):
             claim += rf" \text{{as}} {condition}"
         elif within := re.fullmatch(r"(.+)\\in *(?:\[|\((?=0,))(.+),(.+)(?:\]|(?<=\\infty)\)) *", condition):
@@ -84,5 +87,7 @@ def with_conditions(claim: str) -> tuple[str, dict[str, str], dict[str, list[str
         elif setting := re.fullmatch(r"([^=<>]+)=([^=]+)", condition):
             values[setting[1]] = setting[2]
         elif not re.search(r"\\neq?(?![A-Za-z])", condition):
-            raise InputError(f"the condition '{condition.strip()}' is not a limit, a value or a closed range")
+            raise InputError(
+                f"the condition '{condition.strip()}' is not a limit, a value or a closed range; try `over`"
+            )
     return claim, values, ranges

@@ -9,6 +9,7 @@ primary = number | name | function "(" sum ")" | head "(" scheme … ")" | "(" s
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
@@ -77,6 +78,8 @@ class Parser:
     def __init__(self, text: str, names: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS) -> None:
         self._tokens, self._position = tokenize(text), 0
         self._names, self._functions, self._is_latex = names, functions, is_latex(text)
+        # Spelt out, these are more likely slips for Delta, alpha and rho than letters of their own.
+        self._letters = GREEK.keys() - re.findall(r"(?<!\\)\b(?:delta|Alpha|Rho)\b", text)
         self._depth = self._open_bars = self._open_schemes = 0
         # A new name is a parameter if some scheme takes it as an argument, and otherwise a misspelling.
         self._new_names: dict[str, bool] = {}
@@ -98,7 +101,7 @@ class Parser:
         if any(symbol.name in self._names for symbol in value.free_symbols):
             known = [name for name in (*self._names, *self._functions, *QUANTITIES) if len(name) > 2]
             for name in self._new_names:
-                is_new = name in GREEK or not suggestion(name, known, cutoff=0.74)
+                is_new = name in self._letters or not suggestion(name, known, cutoff=0.74)
                 self._new_names[name] |= is_new and name not in RESERVED
 
     def finish(self, *parsed: sp.Expr) -> None:

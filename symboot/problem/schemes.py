@@ -131,7 +131,8 @@ class Scheme:
 
 NAMED: dict[str, Scheme] = {}
 """The schemes that users have named. As with a variable, the last one of a name holds."""
-_TAKEN = "true fr cond rr ss jk pb rb rb_paper bayesian bayes bo m_of_n poisson_mix mix weights moments as where".split()
+_TAKEN = "true fr cond rr ss jk pb rb rb_paper bayesian m_of_n poisson_mix weights moments".split()
+_TAKEN += "bayes bo mix as where".split()  # words of other names, and of claims
 
 FRESH_DATA = Scheme(FULL, Shared.NOTHING)
 FRESH_LABELS = Scheme(FULL, Shared.COVARIATES)

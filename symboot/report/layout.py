@@ -1,6 +1,7 @@
 """A table's entries and footnotes, as strings in one notation."""
 
 import itertools
+import math
 import re
 import string
 from collections.abc import Callable, Mapping
@@ -9,13 +10,17 @@ from dataclasses import dataclass, field
 import sympy as sp
 
 from symboot.problem.parameters import lam
-from symboot.report.notation import Plain
+from symboot.report.notation import NOTE_SCALE, Plain
 from symboot.report.rates import Cell, Row
 from symboot.support import columns, display
 from symboot.theory.series.results import Rate, is_irrational_number
 
 LONGEST_IN_A_CELL = 36  # characters; a longer coefficient is named, and written out under the table
 NO_RATE = "n/a"
+MOST_LINES = 42  # of notes, on a page that also has a caption and headings
+_LETTERS = {
+    c: ems for ems, word in {0: "{}\\", 0.32: " .,:()[]fijlt", 0.85: "mwMW%&=+"}.items() for c in word
+}
 
 
 def letter(index: int) -> str:
@@ -27,10 +32,7 @@ def _width(entry: str) -> float:
     """Text and mathematics alternate at each dollar sign."""
     parts = re.split(r"(?<!\\)\$", entry.replace(r"\enspace{\footnotesize", " {"))
     words = re.sub(r"\\[A-Za-z]+", "M", "".join(parts[::2]))
-    letters = (
-        0 if c in "{}\\" else 0.32 if c in " .,:()[]fijlt" else 0.8 if c.isupper() or c in "mw%&" else 0.52
-        for c in words
-    )
+    letters = (_LETTERS.get(c, 0.8 if c.isupper() else 0.52) for c in words)
     return sum(letters) + sum(map(columns.width, parts[1::2]))
 
 
@@ -64,9 +66,16 @@ class Layout:
         more = ["Coefficient"] * self.coefficients
         return ["", "Rate", *more, *["Error", *more] * self.has_errors]
 
-    @property
-    def width(self) -> float:
-        """Of the LaTeX, in ems of the text around it."""
+    def fits(self, room: float) -> bool:
+        """Whether the LaTeX stays within that many ems, and with its notes within the height of a page."""
+        lines = sum(
+            math.ceil(NOTE_SCALE * _width(note) / room) + (r"\sum" in note) / 2 for note in self.notes
+        )
+        return self._width() <= room and (
+            not lines or lines + 1.3 * sum(map(len, self.panels.values())) <= MOST_LINES
+        )
+
+    def _width(self) -> float:
         rows = [self.headings, *itertools.chain(*self.panels.values())]
         widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
         scale, gap = (0.925, 0.6) if self.is_compact else (1, 1.2)

@@ -5,9 +5,11 @@ import re
 import sympy as sp
 
 from symboot.problem.limits import Limit
-from symboot.support import display
+from symboot.support import columns, display
 from symboot.support.escaping import escape_latex
 from symboot.theory.series.results import Power, Rate
+
+NOTE_SCALE = 0.85  # of \footnotesize
 
 
 class Plain:
@@ -17,8 +19,8 @@ class Plain:
     def math(self, expr: sp.Basic) -> str:
         return display.text(expr).replace("**", "^")
 
-    def long_math(self, name: sp.Expr, expr: sp.Expr) -> str:
-        return self.math(sp.Eq(name, expr, evaluate=False))
+    def listed(self, equations: list[sp.Eq]) -> list[str]:
+        return list(map(self.math, equations))
 
     def about(self, number: sp.Expr) -> str:
         return f" = {float(number.evalf(20)):.6g}"
@@ -77,12 +79,22 @@ class Latex(Plain):
     )
 
     def math(self, expr: sp.Basic) -> str:
-        return self.wrap(self._in_line(expr) if isinstance(expr, sp.Expr) else self._equation(expr))
-
-    def long_math(self, name: sp.Expr, expr: sp.Expr) -> str:
+        source = self._in_line(expr) if isinstance(expr, sp.Expr) else self._equation(expr)
         # TeX breaks a line of mathematics only outside \left … \right.
-        source = self._equation(sp.Eq(name, expr, evaluate=False))
         return self.wrap(source.replace(r"\left(", "(").replace(r"\right)", ")"))
+
+    def listed(self, equations: list[sp.Eq]) -> list[str]:
+        """Short ones share a line, or a table with its notes would be taller than a page."""
+        lines: list[str] = []
+        for entry in super().listed(equations):
+            if (
+                lines
+                and NOTE_SCALE * columns.width(joined := rf"{lines[-1]},\quad {entry}") <= columns.COLUMN
+            ):
+                lines[-1] = joined
+            else:
+                lines.append(entry)
+        return lines
 
     def about(self, number: sp.Expr) -> str:
         return rf" $\approx {sp.latex(number.evalf(20).evalf(6))}$"

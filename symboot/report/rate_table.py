@@ -13,8 +13,9 @@ from symboot.api.model import Model, as_model
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError, SymbootError
 from symboot.language.moving import limit_from
-from symboot.language.ranges import Ranges, ranges_from
+from symboot.language.ranges import Ranges
 from symboot.language.tokens import canonical_name
+from symboot.problem.limits import LARGE_ALPHA
 from symboot.report.layout import LONGEST_IN_A_CELL, NO_RATE, Layout, letter
 from symboot.report.notation import Latex, Markdown, Plain
 from symboot.report.rates import Cell, Row, Rows, rate_panels
@@ -47,14 +48,18 @@ class Table(display.Displayable):
         limit: str | None,
         over: Ranges | None,
     ) -> None:
-        self.model, self.coefficients, self._limit, self._over = model, coefficients, limit, over or {}
-        self.panels, self._is_table_one = rate_panels(model, rows, resamples, limit, over), rows is None
+        self.model, self.coefficients, self._limit, self._is_table_one = (
+            model,
+            coefficients,
+            limit,
+            rows is None,
+        )
+        self.panels, ranges = rate_panels(model, rows, resamples, limit, over)
         self.rows = [row for rows in self.panels.values() for row in rows]
-        first = self.rows[0].estimate.quantity
-        self.limit = limit_from(limit, first)
+        self.limit = limit_from(limit, self.rows[0].estimate.quantity)
         self._conditions = [
             relation(key, end, evaluate=False)
-            for key, domain in ranges_from(self._over, first, products=True).items()
+            for key, domain in ranges.items()
             for relation, end in zip((sp.Gt, sp.Lt), domain.ends, strict=True)
             if end not in (0, sp.oo)
         ]
@@ -85,7 +90,7 @@ class Table(display.Displayable):
         if not engine_for(self.model.problem).is_exact or not equation.lhs.is_Symbol:
             return None
         name = equation.lhs.name
-        over = {key: ends for key, ends in self._over.items() if canonical_name(str(key)) != name}
+        over = {key: ends for key, ends in cell.over.items() if canonical_name(str(key)) != name}
         try:
             rate = cell.quantity.fixing({name: equation.rhs}).rate(limit=self._limit, over=over)
         except SymbootError:
@@ -154,8 +159,8 @@ class Table(display.Displayable):
                 f" A rate also changes where its coefficient vanishes at {' or '.join(sorted(edges))}."
             )
         notes += [f"[{letter(i)}] {note}" for i, note in enumerate(layout.footnotes)]
-        notes += [notation.long_math(name, expr) for expr, name in layout.long_coefficients.items()]
-        notes += [notation.long_math(*equation.args) for equation in factors]
+        named = [sp.Eq(name, expr, evaluate=False) for expr, name in layout.long_coefficients.items()]
+        notes += notation.listed(named) + notation.listed(factors)
         coefficients = [cell.rate.coefficient for cell in cells if cell.rate]
         notes += map(notation.relation, definitions(*coefficients))
         if any(coefficient.has(J) for coefficient in coefficients):
@@ -165,11 +170,11 @@ class Table(display.Displayable):
     def _fitted(self, room: float) -> Layout | None:
         """The roomiest layout within that many ems, with as few coefficients moved below it as will do."""
         layouts = (self.layout(Latex(), *choice) for choice in TIGHTER)
-        return next((layout for layout in layouts if layout.width <= room), None)
+        return next((layout for layout in layouts if layout.fits(room)), None)
 
     @property
     def needs_two_columns(self) -> bool:
-        """Whether the LaTeX is too wide for one column of a two-column page, however it is set."""
+        """Whether the LaTeX is too large for one column of a two-column page, however it is set."""
         return self._fitted(columns.COLUMN) is None
 
     def latex(
@@ -197,13 +202,13 @@ class Table(display.Displayable):
             caption = Typeset(caption_latex)
         if caption is None and (standalone or label or wide):
             show = Latex()
-            where = show.words("α grows") if self._is_usual else show.limit(self.limit)
+            where = show.words("α grows") if self.limit == LARGE_ALPHA else show.limit(self.limit)
             errors = ", and of each method's error" * any(row.error for row in self.rows)
             caption = Typeset(
                 f"Rates of {show.words(str(self.model.problem))} regression as {where}{errors}."
             )
         narrow = None if wide or standalone else self._fitted(columns.COLUMN)
-        layout = narrow or self._fitted(columns.PAGE) or self.layout(Latex(), *TIGHTER[-1])
+        layout = narrow or self._fitted(columns.PAGE) or self.layout(Latex(), *TIGHTER[3])
         layout.label, layout.is_wide = label, wide or not (narrow or standalone)
         return render("standalone.tex" if standalone else "table.tex", table=layout, caption=caption)
 

@@ -10,7 +10,8 @@ from symboot.api.quantity import Quantity
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.language.latex import is_scheme
 from symboot.language.moving import limit_from
-from symboot.language.ranges import Ranges
+from symboot.language.ranges import Over, Ranges, ranges_from
+from symboot.language.space import Space
 from symboot.language.tokens import tokenize
 from symboot.problem.atoms import OfScheme
 from symboot.problem.parameters import r
@@ -29,6 +30,8 @@ Rows = Mapping[str, Entry] | Sequence[Entry | tuple[str, Entry]]
 @dataclass(frozen=True)
 class Cell:
     quantity: Quantity
+    over: Ranges
+    """The table's ranges of the parameters that this quantity has."""
     rate: Rate | None
     refusal: NoAnswerError | UnsupportedError | None = None
     """Why there is no rate."""
@@ -117,24 +120,35 @@ def _truth(estimate: Quantity) -> sp.Expr | None:
 
 def rate_panels(
     model: Model, rows: Rows | None, resamples: int | None, limit: str | None, over: Ranges | None
-) -> dict[str, list[Row]]:
-    """Away from the paper's limit, a quantity without a rate leaves a gap, unless none has one."""
+) -> tuple[dict[str, list[Row]], Over]:
+    """The panels, and the ranges as they were read.
+
+    Away from the paper's limit, a quantity without a rate leaves a gap, unless none has one.
+    """
+    chosen = _chosen(model, rows)
+    space = Space(model, *(quantity.formula for panel in chosen.values() for _, quantity in panel))
+    ranges = ranges_from(over or {}, space, products=True)
 
     def cell(quantity: Quantity) -> Cell:
+        own = {
+            spelling: ends
+            for (spelling, ends), key in zip((over or {}).items(), ranges, strict=True)
+            if key.free_symbols <= set(quantity.domains)
+        }
         try:
-            return Cell(quantity, quantity.rate(limit=limit, over=over))
+            return Cell(quantity, own, quantity.rate(limit=limit, over=own))
         except (NoAnswerError, UnsupportedError) as error:
             if not quantity.moves_in(limit_from(limit, quantity)):
                 raise
-            return Cell(quantity, None, error)
+            return Cell(quantity, own, None, error)
 
     def row(name: str | None, estimate: Quantity) -> Row:
         estimate, truth = estimate.with_resamples(resamples), _truth(estimate)
         return Row(cell(estimate), None if truth is None else cell(estimate - Quantity(model, truth)), name)
 
-    panels = {title: [row(*each) for each in panel] for title, panel in _chosen(model, rows).items()}
+    panels = {title: [row(*each) for each in panel] for title, panel in chosen.items()}
     cells = [each for panel in panels.values() for found in panel for each in found.cells]
     if len(refusals := [each.refusal for each in cells if each.refusal]) == len(cells):
         raise refusals[0]
     _require_one_case(cells)
-    return panels
+    return panels, ranges

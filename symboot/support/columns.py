@@ -35,7 +35,9 @@ def width(latex: str) -> float:
         if word == r"\frac":
             return max(one(), one()) + 0.4
         if word in "^_":
-            return 0.7 * one() + 0.05
+            script = one()
+            is_stacked = ahead[-1:] == ["_" if word == "^" else "^"] and ahead.pop()
+            return 0.75 * max(script, one() if is_stacked else 0) + 0.05
         return _WIDTH.get(word, 0.78 if word.isupper() else 0.5 if word.isdigit() else 0.57) + 0.2 * (
             word == r"\left"
         )
@@ -105,12 +107,12 @@ def _of_product(expr: sp.Expr, room: float) -> list[str]:
     return cut
 
 
-def block(rows: Sequence[Row]) -> str:
+def block(rows: Sequence[Row], room: float = LINE + 1) -> str:
     """One line if that fits, and otherwise an `aligned` environment, which needs amsmath."""
     lines = []
     for line, *rest in rows:
         for piece in rest:
-            if width(line) + width(piece) > LINE + 1:
+            if width(line) + width(piece) > room:
                 lines.append(line)
                 line = rf"\quad {piece}"
             else:
@@ -121,9 +123,12 @@ def block(rows: Sequence[Row]) -> str:
     return "\\begin{aligned}\n" + " \\\\\n".join(f"&{line}" for line in lines) + "\n\\end{aligned}"
 
 
-def braced(cases: Sequence[tuple[Row, Row]]) -> list[Row]:
-    """Values with their conditions: behind one brace if they fit side by side, and otherwise a row each."""
+def braced(cases: Sequence[tuple[Row, Row]]) -> str:
+    """Values behind one brace, with their conditions beside them if there is room, and otherwise after them."""
     lines = [(" ".join(value), " ".join(condition).removeprefix(r"\quad")) for value, condition in cases]
+    rows = map(" & ".join, lines)
     if sum(max(map(width, column)) for column in zip(*lines, strict=True)) > LINE - 2:
-        return [[*value, *condition] for value, condition in cases]
-    return [[r"\begin{cases} " + r" \\ ".join(map(" & ".join, lines)) + r" \end{cases}"]]
+        rows = map(
+            r"\displaystyle {}".format, (block([value + condition], LINE) for value, condition in cases)
+        )
+    return r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}"

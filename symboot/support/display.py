@@ -80,8 +80,9 @@ class _Latex(_InOurOrder, LatexPrinter):
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         return name_latex(symbol.name)
 
-    def _print_Exp1(self, number: sp.Expr) -> str:
-        return "{e}"  # the braces mark it as LaTeX, in which alone e is Euler's number
+    def _print(self, expr: object, **options: object) -> str:
+        """Braces mark e as LaTeX, in which alone it is read as Euler's number."""
+        return "{e}" if expr is sp.E else str(super()._print(expr, **options))
 
     def _print_Pow(self, expr: sp.Pow) -> str:
         """SymPy 1.15 has other ways to write 1/x and e^(1/2)."""

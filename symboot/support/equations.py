@@ -15,8 +15,9 @@ def cases(expr: sp.Expr, given: Conditions = ()) -> Iterator[tuple[sp.Expr, Cond
         yield expr, given
         return
     for value, condition in expr.args:
-        clauses = sorted(sp.And.make_args(condition), key=str) if condition != sp.true else []
-        yield from cases(value, (*given, *clauses))
+        for alternative in sorted(sp.Or.make_args(condition), key=str):
+            clauses = sorted(set(sp.And.make_args(alternative)) - {sp.true}, key=str)
+            yield from cases(value, (*given, *clauses))
 
 
 def provided(conditions: Conditions) -> columns.Row:

@@ -97,7 +97,7 @@ def test_a_derivative_is_a_call():
     assert from_latex(r"\partial_{\lambda}^{2} \left(r\right)") == "diff((r), lam, 2)"
 
 
-WORDS = r"\frac \sqrt \left \right \log \mathrm \widehat \operatorname \rho \\ { } { } ( ) [ ] _ ^ | + / , 2 e Var pb m $"
+WORDS = r"\frac \sqrt \left \right \log \mathrm \hat \operatorname \rho \\ { } { } ( ) [ ] _ ^ | + / , 2 e Var pb m $"
 
 
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=10).map(" ".join))
@@ -136,8 +136,13 @@ def test_an_expression_reads_back(seed):
             quantities.append(ridge[expression(rng, 3)])
     for quantity in quantities:
         back = ridge[quantity.latex()]
-        # A bracket does not show whether SymPy had multiplied a number in.
-        assert back == quantity or sp.expand(back.formula - quantity.formula) == 0, quantity.latex()
+        if back != quantity:  # print does not show whether SymPy had multiplied a number in, or split an abs
+            point = {
+                x: sp.Rational(rng.randint(1, 96), 97) for x in sorted(quantity.formula.free_symbols, key=str)
+            }
+            assert abs((back.formula / quantity.formula).xreplace(point).evalf(30) - 1) < 1e-20, (
+                quantity.latex()
+            )
 
 
 def test_every_quantity_reads_back():
@@ -209,6 +214,7 @@ def test_claims_in_latex_on_the_command_line(cli):
         ).status
         == 0
     )
+    assert cli("check", r"var_true \sim \Delta/\sqrt{4\lambda}, \quad \lambda \to 0, \alpha = 1.").status == 0
     assert "is not a limit" in cli("check", r"var_jk \le 2 \quad (\lambda \in (1, 2))").err
 
 

@@ -105,12 +105,12 @@ def test_the_jackknife_is_the_limit_of_subsampling():
 
 
 def test_a_named_function_evaluates_and_solves_its_equation():
-    expr, (of_v, of_T) = ridge.var_pb.expr, ridge.var_pb.equations
-    assert "v_pb(alpha, lam)" in str(expr)
+    expr, (of_v, of_T, of_u) = ridge.var_pb.expr, ridge.var_pb.equations
+    assert "u_pb(alpha, lam)" in str(expr)
     expected = ridge.var_pb.evaluate(**{s.name: x for s, x in POINT.items()})
     assert float(expr.subs(POINT).evalf()) == pytest.approx(expected, rel=1e-14)
     assert sp.lambdify(list(POINT), expr)(*map(float, POINT.values())) == pytest.approx(expected, rel=1e-12)
-    for equation in (of_v, of_T):
+    for equation in (of_v, of_T, of_u):
         gap = (
             (equation.lhs - equation.rhs)
             .subs(POINT)

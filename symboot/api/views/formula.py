@@ -18,7 +18,7 @@ from symboot.support import display
 from symboot.support.equations import Equations, cases, equation_rows
 from symboot.theory.ridge import overlaps
 from symboot.theory.ridge.compact import Unknowns
-from symboot.theory.ridge.explicit import explicit, radicals
+from symboot.theory.ridge.explicit import explicit
 from symboot.theory.ridge.root import Part, Root, parts_in, roots_in
 
 
@@ -92,6 +92,14 @@ def _plugged_in(formula: sp.Expr, norm: sp.Symbol, noise: sp.Symbol) -> sp.Expr:
     return formula.xreplace(twins)
 
 
+def _radicals(root: Root, size: sp.Expr) -> dict[str, sp.Expr]:
+    """The parts of a root with Bernoulli weights, at α = size."""
+    v, b = sp.S(root.radical()).xreplace({alpha: size}), size * root.law.kept + root.penalty - 1
+    radical = sp.sqrt(b**2 + 4 * root.penalty)
+    doubled = {"u": radical - b, "a": b + 2 - radical}
+    return {"v": v} | {part: sp.Mul(sp.S.Half, x, evaluate=x.is_number) for part, x in doubled.items()}
+
+
 class _Names:
     """Symbols for the parts of roots, which clash with no parameter, and the equations that define them."""
 
@@ -141,16 +149,16 @@ class _Names:
         name = str(Fit(root.law))
         if root.penalty not in (0, substitute(lam, self._fixed)):
             return "_bo"
-        return f"_{name}" if name.isalpha() else str(number)
+        return f"_{name}" if len(name) == 2 else str(number)
 
     def _definitions(self, root: Root, used: set[str]) -> list[tuple[sp.Expr, sp.Expr]]:
         a, u, v = root["a"], root["u"], root["v"]
         if not isinstance(root.law, Bernoulli):
             of_v = root.equation(v).args
         elif self._paper:
-            of_v = v, radicals(root, self._size)["u"] / root.penalty
+            of_v = v, _radicals(root, self._size)["u"] / root.penalty
         else:
-            values = radicals(root, self._size) | ({"a": 1 - u} if "u" in used else {})
+            values = _radicals(root, self._size) | ({"a": 1 - u} if "u" in used else {})
             return [(root[k], values[k]) for k in sorted(used)]
         found = [(root[k], root.leverage(v, Part(root, k).power or 2)) for k in sorted(used) if k[0] == "T"]
         found += [(a, (self._norm if self._paper else 1) * (1 - root.penalty * v))] * ("a" in used)

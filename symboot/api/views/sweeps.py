@@ -64,7 +64,7 @@ class Sweeps(list[Value]):
     def __init__(self, questions: Sequence[Question], grid: Grid, values: Sequence[Column]) -> None:
         self._parameters, self._questions = parameters_of(grid), questions
         for question, column in zip(questions, values, strict=True):
-            sweep = column.reshape(grid.shape).view(Sweep)
+            sweep: Any = column.reshape(grid.shape).view(Sweep)
             sweep.source = self._parameters, question
             self.append(sweep if grid.shape else column.item())
 

@@ -22,7 +22,7 @@ from symboot.simulation.estimate import estimate
 from symboot.simulation.parallel import check_run, run_trials
 from symboot.simulation.support import TRIALS, measurable
 from symboot.simulation.trial import check_atoms, measure, trial_bytes
-from symboot.support import display
+from symboot.support import columns, display
 from symboot.support.escaping import escape_latex
 from symboot.support.frames import Results, frame
 from symboot.support.record import Result
@@ -98,7 +98,8 @@ class Simulated(display.Displayable):
         places = (rf" & \text{{{escape_latex(place)}}}" if place else "" for place in self._places())
         body = r" \\ ".join(row + place for row, place in zip(rows, places, strict=False))
         body = body if np.ndim(self.mean) == 0 else rf"\begin{{cases}} {body} \end{{cases}}"
-        return rf"{self.quantity.latex()} = {body} \qquad [\text{{{escape_latex(self._context())}}}]"
+        context = rf"\quad [\text{{{escape_latex(self._context())}}}]"
+        return columns.block([[*columns.pieces(self.quantity.formula), f"= {body}", context]])
 
 
 def rounded(mean: float, stderr: float) -> tuple[str, str]:

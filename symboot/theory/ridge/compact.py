@@ -59,9 +59,10 @@ def _in_a(root: Root, size: sp.Expr) -> dict[sp.Expr, sp.Expr]:
 
 
 def _names(root: Root, size: sp.Expr, unknowns: Unknowns) -> list[tuple[sp.Expr, sp.Expr]]:
-    a, n = root["a"], size * root.law.kept
+    a: sp.Expr = root["a"]
     names = [(1 - a, root["u"])]
     if isinstance(root.law, Bernoulli) and unknowns is Unknowns.WRITTEN_OUT:
+        n = size * root.law.kept
         names.append((a**2 - (n + root.penalty + 1) * a + n, sp.S.Zero))  # leaves a polynomial one radical
     return [(polynomial, name) for polynomial, name in names if polynomial.is_polynomial()]
 
@@ -70,7 +71,7 @@ def _gaps(form: sp.Expr, roots: list[Root], size: sp.Expr) -> int:
     """On how many sides of the interpolation threshold it reads 0/0 at λ = 0."""
     determined, interpolating = {lam: sp.S.Zero}, {lam: sp.S.Zero}
     for root in (root for root in roots if root.penalty == lam):
-        n = size * root.law.kept
+        n = size * root.law.kept if isinstance(root.law, Bernoulli) else sp.Dummy()
         determined |= {root["a"]: sp.S.One, root["u"]: sp.S.Zero}
         interpolating |= {root["a"]: n, root["u"]: 1 - n, root["v"]: sp.zoo}
     return sum(sp.S(form.xreplace(side)).has(sp.nan) for side in (determined, interpolating))

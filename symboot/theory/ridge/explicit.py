@@ -109,25 +109,21 @@ def _named(root: Root, part: str) -> sp.Expr:
     return law_function(root.law, part)(alpha, root.penalty, *sorted(root.law.symbols, key=str))
 
 
-def radicals(root: Root, size: sp.Expr) -> dict[str, sp.Expr]:
-    """The parts of a root with Bernoulli weights, at α = size. Only v has a pole at λ = 0."""
-    v, b = sp.S(root.radical()).xreplace({alpha: size}), size * root.law.kept + root.penalty - 1
-    radical = sp.sqrt(b**2 + 4 * root.penalty)
-    return {"v": v, "u": sp.factor_terms((radical - b) / 2), "a": sp.factor_terms((b + 2 - radical) / 2)}
-
-
 def _in_functions(closed: sp.Expr, size: sp.Expr) -> sp.Expr:
     """With each part of a root as a radical or a named function, at α = size."""
     values: dict[sp.Expr, sp.Expr] = {}
     for part in parts_in(closed):
         root = part.root
         if isinstance(root.law, Bernoulli):
-            values[part.symbol] = radicals(root, size)[part.part]
-        elif (part.power or 0) > 2:
-            values[part.symbol] = root.leverage(_named(root, "v"), part.power or 2).xreplace({alpha: size})
+            # This form of a has no pole at λ = 0, and unlike (b + 2 − √(b² + 4λ))/2 it does not cancel.
+            v = sp.S(root.radical())
+            a = 2 * alpha * root.law.kept / (2 / v + 2)
+            value = {"v": v, "a": a, "u": 1 - a}[part.part]
+        elif part.power and part.power > 2:
+            value = root.leverage(_named(root, "v"), part.power)
         else:
             value = 1 - _named(root, "u") if part.part == "a" else _named(root, part.part)
-            values[part.symbol] = value.xreplace({alpha: size})
+        values[part.symbol] = value.xreplace({alpha: size})
     return closed.xreplace(values)
 
 
@@ -144,8 +140,6 @@ def explicit(
     For other `unknowns`, the parts of roots are left in it, to be named.
     """
     whole = Unpenalised(formula, dict(values), bounds)
-    if not whole.is_limit and whole.is_zero:
-        return sp.S.Zero
 
     def on(place: sp.Eq) -> tuple[sp.Expr, sp.Eq]:
         piece = sp.nan  # where no exact limit is known, which takes nothing from the other pieces

@@ -9,6 +9,7 @@ import sympy as sp
 
 from symboot.algebra.field import Element
 from symboot.algebra.radicals import zeros_with_roots
+from symboot.algebra.shortest import Shortener
 from symboot.algebra.signs import Bounds
 from symboot.errors import InputError
 from symboot.problem.limits import LARGE_ALPHA, Limit
@@ -50,6 +51,12 @@ def _order(power: Power, limit: Limit, typeset: bool = False) -> str:
     if typeset:
         return rf"\left({shown}^{{{exponent}}}\right)"
     return f"({shown}**{exponent if exponent.is_Integer else f'({exponent})'})"
+
+
+def _shortened(coefficient: sp.Expr) -> sp.Expr:
+    """With its long factors in powers of a parameter, if it would fill several lines."""
+    is_long = columns.width(display.latex(coefficient)) > 3 * columns.LINE
+    return Shortener([coefficient]).shortest(coefficient) if is_long else coefficient
 
 
 def written(terms: Mapping[Power, sp.Expr], remainder: Power | None, limit: Limit = LARGE_ALPHA) -> str:
@@ -155,7 +162,7 @@ class Series(display.Displayable):
         """Typeset, in pieces between which a line may break."""
         if self.is_zero:
             return [["0"]]
-        pieces = columns.of_sum([term(c, power, self.limit) for power, c in self.terms.items()])
+        pieces = columns.of_sum([term(_shortened(c), power, self.limit) for power, c in self.terms.items()])
         rest = f"{'+ ' * bool(pieces)}O{_order(self.remainder, self.limit, typeset=True)}"
         return [[*pieces, rest]]
 
@@ -225,7 +232,7 @@ class Rate(display.Displayable):
         """Typeset, in pieces between which a line may break."""
         if self.zero_through is not None:
             return [[f"o{_order(self.zero_through, self.limit, typeset=True)}"]]
-        return [columns.pieces(self.expr)]
+        return [columns.pieces(term(_shortened(self.coefficient), self.exponent or 0, self.limit))]
 
     def _repr_latex_(self) -> str:
         zeros = [] if self.exponent is None else self.vanishes_at
