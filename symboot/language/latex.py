@@ -5,13 +5,12 @@ import re
 from dataclasses import dataclass
 
 from symboot.errors import InputError
-from symboot.language.markup import BREAK, lexemes
-from symboot.problem.names import FAMILIES, SCHEMES
+from symboot.language.markup import BREAK, MAX_WRITTEN_OUT, lexemes
+from symboot.problem.names import FAMILIES, QUANTITIES, SCHEMES
 from symboot.problem.schemes import NAMED
 from symboot.support.letters import GREEK
 
 MAX_DEPTH = 60
-MAX_WRITTEN_OUT = 20_000  # characters, once a where block is substituted
 
 _SIGNS = {
     "*": r"\cdot \times \ast",
@@ -37,20 +36,9 @@ _FONTS = (
 )
 _CLOSING = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", r"\lvert": r"\rvert"}
 _OF_DATA = {"D": "true", "D|X": "cond"}
-_OVERLAPS = {
-    "v": "v",
-    "v1": "v",
-    "m": "m",
-    "m1": "m",
-    "q": "q",
-    "q11": "q",
-    "Q11": "q",
-    "q12": "q12",
-    "Q12": "q12",
-}
-_ERRORS = {"test": "test_error", "train": "train_error"} | {
-    x: f"test_error_{x}" for x in ("random", "held_out")
-}
+_OVERLAPS = dict(zip("v v1 m m1 q q11 Q11 q12 Q12".split(), "v v m m q q q q12 q12".split(), strict=True))
+_ERRORS = {"test": "test_error", "train": "train_error"}
+_ERRORS |= {kind: f"test_error_{kind}" for kind in ("random", "held_out")}
 _NAME = r"[A-Za-z_]\w*"
 
 
@@ -68,6 +56,8 @@ def from_latex(text: str) -> str:
         if not (parts := re.fullmatch(rf" *({_NAME}) *=(.+?)[ ,]*", entry)) or parts[1] in definitions:
             raise InputError(f"after 'where', define each name once, as in u = 1 - a, not '{entry.strip()}'")
         definitions[parts[1]] = f"({parts[2]})"
+    if len(definitions) > MAX_DEPTH:
+        raise InputError(f"a 'where' block is past the limit of {MAX_DEPTH} definitions")
     for _ in definitions:
         main = re.sub(rf"\b{_NAME}", lambda name: definitions.get(name[0], name[0]), main)
         if len(main) > MAX_WRITTEN_OUT:
@@ -117,6 +107,7 @@ class _Reader:
             part = self._operand() if _is_operand(lexeme) else _COMMANDS.get(self._take(), lexeme)
             if follows.isdigit() and lexeme in _FRACTIONS and re.fullmatch(r"[\d()/]+", part):
                 raise InputError(rf"'{lexeme}' after '{follows}' can be read in two ways; add + or \cdot")
+            # SymPy writes 2^r 3^r, where the parser would miss an operator.
             is_factor = lexeme[0].isdigit() and "^" in part and follows and not follows.isdigit()
             parts.append(f"({part})" if is_factor else part)
             follows = part if _is_operand(lexeme) and parts[-2:-1] not in (["^"], ["/"]) else ""
@@ -137,11 +128,10 @@ class _Reader:
 
     def _operand(self) -> str:
         item = self._scripts(self._primary())
-        if quantity := _quantity(item):
-            if self._ahead[-1:] == ["("]:
-                raise InputError(
-                    rf"{quantity} takes no argument; for a product, put a space or \cdot after it"
-                )
+        quantity = _quantity(item)
+        if (quantity or item.base in QUANTITIES) and self._ahead[-1:] == ["("]:
+            raise InputError(rf"{quantity or item.base} takes no argument; for a product, put \cdot after it")
+        if quantity:
             return quantity
         if item.base in _FUNCTIONS:
             return self._applied(item)
@@ -166,6 +156,7 @@ class _Reader:
             if item.lower if sign == "_" else item.upper:
                 raise InputError(f"a second '{sign}' after '{item.base}' can be read in two ways; add braces")
             if sign == "_":
+                # An upright number belongs to a name such as m_2, and any other to m2.
                 is_upright = r"\mathrm" in self._ahead[-2:]
                 item.lower = self._argument(sign)
                 item.lower = "_" * (is_upright and item.lower.isdigit()) + item.lower
@@ -236,7 +227,7 @@ class _Reader:
         elif self._peek() in _CLOSING:
             argument = self._primary().base
         else:
-            self._depth += 1
+            self._depth += 1  # `_primary` checks it
             argument = self._operand()
             self._depth -= 1
             if _is_operand(self._peek()):

@@ -9,6 +9,7 @@ from symboot.problem.schemes import NAMED
 from symboot.support.letters import LOOKALIKES
 
 BREAK = "\n"
+MAX_WRITTEN_OUT = 20_000  # characters of LaTeX, and of its translation once a where block is substituted
 
 _SIZE = r"\\(?:left|right|middle|[bB]igg?[lrm]?)(?![A-Za-z])"
 _DISPLAYS = (
@@ -16,7 +17,7 @@ _DISPLAYS = (
 )
 _RELATION = r"\\(?:sim|simeq|leq?|geq?|equiv)(?![A-Za-z])|[$&]|~=~"
 _OPERATOR = r"[-+*/=<>~]|\\(?:times|cdot|sim|simeq|leq?|geq?|to)(?![A-Za-z])"
-_REWRITES = {
+_REWRITES = {  # in this order
     r"(?<!\\)%.*\n": " ",
     r"\s+": " ",
     r"\$ \$|\\\\(?:\[[-\d. ]+[a-z]{2}\])?": BREAK,
@@ -76,7 +77,7 @@ def with_conditions(claim: str) -> tuple[str, dict[str, str], dict[str, list[str
 
     Excluded values are dropped: the checker finds its own.
     """
-    if "where" in claim or not (parts := _CONDITIONS.fullmatch(claim)):
+    if len(claim) > MAX_WRITTEN_OUT or "where" in claim or not (parts := _CONDITIONS.fullmatch(claim)):
         return claim, {}, {}
     claim, values, ranges = parts["claim"], {}, {}
     for condition in _TOP_COMMA.split(parts["bracketed"] or parts["bare"]):

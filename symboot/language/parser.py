@@ -9,7 +9,6 @@ primary = number | name | function "(" sum ")" | head "(" scheme … ")" | "(" s
 
 import contextlib
 import functools
-import re
 from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
@@ -19,13 +18,12 @@ from symboot.algebra.moments import MAX_MOMENT, J
 from symboot.errors import InputError, suggestion
 from symboot.language import limits
 from symboot.language.latex import is_latex
-from symboot.language.tokens import Token, tokenize
+from symboot.language.tokens import Token, letters_meant, tokenize
 from symboot.problem.atoms import Placeholder
 from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES, named_atoms
 from symboot.problem.parameters import Parameter, Point, resample_count, rho
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import NAMED, Scheme
-from symboot.support.letters import GREEK
 
 MAX_NESTING = 40
 LIMIT_WORD = "as"  # it ends an expression, as in: as alpha -> inf
@@ -78,8 +76,7 @@ class Parser:
     def __init__(self, text: str, names: Mapping[str, sp.Expr], functions: Functions = FUNCTIONS) -> None:
         self._tokens, self._position = tokenize(text), 0
         self._names, self._functions, self._is_latex = names, functions, is_latex(text)
-        # Spelt out, these are more likely slips for Delta, alpha and rho than letters of their own.
-        self._letters = GREEK.keys() - re.findall(r"(?<!\\)\b(?:delta|Alpha|Rho)\b", text)
+        self._letters = letters_meant(text)
         self._depth = self._open_bars = self._open_schemes = 0
         # A new name is a parameter if some scheme takes it as an argument, and otherwise a misspelling.
         self._new_names: dict[str, bool] = {}
@@ -230,7 +227,7 @@ class Parser:
         head, _, tag = name.partition("_")
         if head in HEADS and tag in NAMED:
             return HEADS[head](NAMED[tag]).symbol
-        if self.peek().kind == "(" and len(name) > 2 and name not in (*self._new_names, *GREEK):
+        if self.peek().kind == "(" and len(name) > 2 and name not in (*self._new_names, *self._letters):
             raise self._unknown(name)
         self._new_names[name] = self._new_names.get(name, False) or self._open_schemes > 0
         return Parameter(name, positive=True)

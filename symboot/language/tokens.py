@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from symboot.errors import InputError
 from symboot.language.characters import flattened, plain
-from symboot.language.latex import MAX_WRITTEN_OUT, from_latex, is_latex
+from symboot.language.latex import from_latex, is_latex
+from symboot.language.markup import MAX_WRITTEN_OUT
 from symboot.support.letters import GREEK
 from symboot.support.lines import character_name
 
@@ -117,6 +118,11 @@ def _is_ambiguous(match: re.Match[str], first: Token, previous: re.Match[str], b
     if first.kind == "^" and (previous["exponent"] or previous["whole"]):
         return True
     return bool(match["exponent"] and previous["number"] and operator(1) == "^")
+
+
+def letters_meant(text: str) -> set[str]:
+    """The Greek letters that are no misspellings here. Spelt out, delta is more likely a slip for Delta."""
+    return GREEK.keys() - re.findall(r"(?<!\\)\b(?:delta|Alpha|Rho)\b", text)
 
 
 def canonical_name(spelling: str) -> str:

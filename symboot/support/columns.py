@@ -14,7 +14,8 @@ Row = list[str]
 """A formula, in pieces between which a line may break."""
 
 _WIDTHS = {
-    0: r"\left \right \bigl \bigr \mathrm \mathit \mathcal \widehat \tilde \text \operatorname \footnotesize \limits $",
+    0: r"\right \bigl \bigr \mathrm \mathit \mathcal \widehat \tilde \text \operatorname \limits $",
+    0.2: r"\left",
     0.3: r"\, , . | [ ] i l f t j \iota",
     0.45: r"( ) r",
     0.85: r"\Delta \sqrt m w \cdot",
@@ -38,9 +39,7 @@ def width(latex: str) -> float:
             script = one()
             is_stacked = ahead[-1:] == ["_" if word == "^" else "^"] and ahead.pop()
             return 0.75 * max(script, one() if is_stacked else 0) + 0.05
-        return _WIDTH.get(word, 0.78 if word.isupper() else 0.5 if word.isdigit() else 0.57) + 0.2 * (
-            word == r"\left"
-        )
+        return _WIDTH.get(word, 0.78 if word.isupper() else 0.5 if word.isdigit() else 0.57)
 
     def group() -> float:
         total = 0.0
@@ -53,7 +52,7 @@ def width(latex: str) -> float:
 
 
 def pieces(expr: sp.Expr, room: float = LINE) -> list[str]:
-    """The expression, cut so that each piece fits the `room`, with a sign or a \\cdot at each cut."""
+    """The expression, cut so that each piece fits the `room`. A piece after the first starts with an operator."""
     whole = display.latex(expr)
     if isinstance(expr, sp.Expr) and width(whole) > room:
         if expr.is_Add:
@@ -86,24 +85,24 @@ def _between(opening: str, inside: sp.Expr, closing: str, room: float) -> list[s
 
 def _of_product(expr: sp.Expr, room: float) -> list[str]:
     """The short factors make one fraction, and the long ones follow it."""
-    short = sorted(expr.args, key=lambda factor: width(display.latex(factor)))
+    number, factors = expr.as_coeff_mul()
+    short = sorted(factors, key=lambda factor: width(display.latex(factor)))
     long: list[sp.Expr] = []
-    while len(short) > 1 and width(display.latex(sp.Mul(*short, evaluate=False))) > room:
+
+    def product(factors: list[sp.Expr]) -> str:
+        return display.latex(sp.Mul(*[number] * (number != 1), *factors, evaluate=False))
+
+    while short and (width(product(short)) > room or (len(short) == 1 and short[0].is_Add)):
         above = [factor for factor in short if sp.denom(factor) == 1]
-        is_above = above and width(display.latex(sp.Mul(*above, evaluate=False))) > room - 2
-        long.insert(
-            0, above[-1] if is_above else next(f for f in short[::-1] if f not in above or f is short[0])
-        )
+        below = [factor for factor in short if factor not in above]
+        long.insert(0, (above if above and width(product(above)) > room else below or above)[-1])
         short.remove(long[0])
-    front = sp.Mul(*short, evaluate=False)
-    if front.is_Add or width(display.latex(front)) > room:
-        front, long = sp.S.One, [front, *long]
-    cut = [] if abs(front) == 1 else [display.latex(front)]
+    cut = [product(short)] if short or abs(number) != 1 else []
     for factor in long:
         first, *rest = (
             _between(r"\bigl[", factor, r"\bigr]", room - 1) if factor.is_Add else pieces(factor, room - 1)
         )
-        cut += [rf"\times {first}" if cut else "- " * (front == -1) + first, *rest]
+        cut += [rf"\times {first}" if cut else "- " * (number == -1) + first, *rest]
     return cut
 
 
@@ -116,7 +115,7 @@ def block(rows: Sequence[Row], room: float = LINE + 1) -> str:
                 lines.append(line)
                 line = rf"\quad {piece}"
             else:
-                line += " " + piece.removeprefix(r"\times ")
+                line += " " + re.sub(r"^\\times (?=\\bigl|\\left)", "", piece)
         lines.append(line)
     if len(lines) == 1:
         return lines[0]

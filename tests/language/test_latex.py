@@ -1,6 +1,7 @@
 """LaTeX as input, and the round trip of what symboot typesets."""
 
 import contextlib
+import itertools
 import random
 
 import pytest
@@ -14,7 +15,7 @@ from symboot.language.parser import parse
 from symboot.problem.names import QUANTITIES
 from symboot.problem.parameters import Parameter
 from symboot.problem.schemes import NAMED
-from symboot.support import display
+from symboot.support import columns, display
 from symboot.support.letters import GREEK
 
 ridge = sb.Ridge()
@@ -63,6 +64,7 @@ def test_spellings(typed, plain):
         (r"\mathrm{Bias}_{\mathrm{pb}}", "write Bias as"),
         (r"\mathrm{Var}_{\mathcal{D}}(\lambda)", "takes no argument"),
         (r"\mathrm{Var}_{\mathcal{D}}\left(\lambda\right)", "takes no argument"),
+        (r"var_pb(\lambda)", "takes no argument"),
         (r"\operatorname{tr}\left(\rho\right)", "unknown name 'tr'"),
         (r"\log_2(\alpha)", "scripts"),
         (r"1/2\alpha", "ambiguous"),
@@ -116,7 +118,7 @@ LEAVES = [
     *QUANTITIES,
     *(f"{head}({scheme})" for head in "var bias2 v m q q12".split() for scheme in SCHEMES),
     *("var(pb, 20)", "bias2(ss(1/3), B)", "var(true, 5)", "q12(ss(1/2), pb)", "q12(rr, rb)", "q12(jk)"),
-    *"alpha lam Delta rho r 2 3 7/4 1/3 E pi 1e-7".split() * 10,
+    *"alpha lam Delta rho r 2 3 7/4 1/3 E pi 1e-7 -1234567/2".split() * 10,
 ]
 SHAPES = "A+B A-B A*B A*B A/B A^2 A^-3 A^(2/3) 2^r*A*3^rho sqrt(A) log(A) exp(A) abs(A) -A".split()
 
@@ -129,13 +131,13 @@ def expression(rng, depth):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_an_expression_reads_back(seed):
+def test_an_expression_reads_back_however_its_lines_are_broken(seed):
     rng, quantities = random.Random(seed), []
     while len(quantities) < 40:
         with contextlib.suppress(sb.InputError):
             quantities.append(ridge[expression(rng, 3)])
-    for quantity in quantities:
-        back = ridge[quantity.latex()]
+    for quantity, room in itertools.product(quantities, (1000, 9, 4)):
+        back = ridge[columns.block([columns.pieces(quantity.formula, room)], room)]
         if back != quantity:  # print does not show whether SymPy had multiplied a number in, or split an abs
             point = {
                 x: sp.Rational(rng.randint(1, 96), 97) for x in sorted(quantity.formula.free_symbols, key=str)
