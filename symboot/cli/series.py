@@ -3,6 +3,7 @@
 import argparse
 
 from symboot.cli import options, output
+from symboot.support.remarks import remark
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,4 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
         "latex": lambda: series.latex(where=True),
         "json": lambda: output.as_json(series.records()),
     }
+    for case in getattr(series, "cases", {(): series}).values() if arguments.format == "latex" else ():
+        for proviso in case.provisos:
+            remark(proviso)
     output.emit(arguments, forms[arguments.format]())

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from symboot.errors import InputError
 from symboot.language.markup import BREAK, MAX_WRITTEN_OUT, lexemes
-from symboot.problem.names import FAMILIES, QUANTITIES, SCHEMES
+from symboot.problem.calculus import GOALS
+from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES
 from symboot.problem.schemes import NAMED
 from symboot.support.letters import GREEK
 
@@ -25,6 +26,7 @@ _SIGNS = {
     "==": r"\equiv",
     "|": r"\vert \mid",
     "inf": r"\infty",
+    "∈": r"\in",
 }
 _COMMANDS = {command: sign for sign, commands in _SIGNS.items() for command in commands.split()}
 _COMMANDS |= {f"\\{word}": name for name, words in GREEK.items() for word in (name, *words)}
@@ -34,7 +36,7 @@ _FRACTIONS = r"\frac \dfrac \tfrac \cfrac \nicefrac".split()
 _FONTS = (
     r"\mathrm \text \textrm \textnormal \mbox \operatorname \mathit \mathsf \mathbf \boldsymbol \bm".split()
 )
-_CLOSING = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", r"\lvert": r"\rvert"}
+_CLOSING = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", r"\lvert": r"\rvert", r"\evaluated": r"\rvert"}
 _OF_DATA = {"D": "true", "D|X": "cond"}
 _OVERLAPS = dict(zip("v v1 m m1 q q11 Q11 q12 Q12".split(), "v v m m q q q q12 q12".split(), strict=True))
 _ERRORS = {"test": "test_error", "train": "train_error"}
@@ -129,7 +131,7 @@ class _Reader:
     def _operand(self) -> str:
         item = self._scripts(self._primary())
         quantity = _quantity(item)
-        if (quantity or item.base in QUANTITIES) and self._ahead[-1:] == ["("]:
+        if (quantity or (item.base in QUANTITIES and item.base not in HEADS)) and self._ahead[-1:] == ["("]:
             raise InputError(rf"{quantity or item.base} takes no argument; for a product, put \cdot after it")
         if quantity:
             return quantity
@@ -175,6 +177,9 @@ class _Reader:
         return item
 
     def _base(self, lexeme: str) -> str:
+        if lexeme == r"\evaluated":
+            inside = self.sequence(lexeme)
+            return f"at({inside}, {self._argument('_') if self._take() == '_' else ''})"
         if lexeme in _CLOSING:
             return "abs" * (lexeme == r"\lvert") + f"({self.sequence(lexeme)})"
         if lexeme in _FRACTIONS:
@@ -217,23 +222,26 @@ class _Reader:
     def _applied(self, function: _Scripted) -> str:
         """Without brackets, a function takes one operand."""
         name = _FUNCTIONS.get(function.base, function.base)
-        has_variable = function.base == r"\partial"
-        if bool(function.lower) != has_variable or not re.fullmatch(r"\d*", function.upper):
+        is_diff, is_search = function.base == r"\partial", name in GOALS and bool(function.lower)
+        if bool(function.lower) != (is_diff or is_search) or not re.fullmatch(r"\d*", function.upper):
             raise InputError(f"'{function.base}' cannot be read with these scripts; write it as {name}(...)")
         if not _is_operand(self._peek()):
             raise InputError(f"'{function.base}' needs its argument in brackets")
-        if self._peek() == "{" and self._ahead[-2:-1] == ["("]:  # as SymPy writes it
+        if self._peek() == "{" and self._ahead[-2:-1] == ["("] and not is_diff:  # as SymPy writes it
             argument = self._argument(name)
-        elif self._peek() in _CLOSING:
+        elif self._peek() in _CLOSING and not (is_diff and self._peek() == "{"):
             argument = self._primary().base
         else:
             self._depth += 1  # `_primary` checks it
             argument = self._operand()
             self._depth -= 1
-            if _is_operand(self._peek()):
+            if _is_operand(self._peek()) or (is_search and self._peek() in (*"+-*/", r"\cdot", r"\times")):
                 raise InputError(f"what '{function.base}' applies to can be read in two ways; add brackets")
-        if has_variable:
+        if is_diff:
             return f"diff({argument}, {function.lower}, {function.upper or 1})"
+        if is_search:
+            variable, _, ends = function.lower.partition(" ∈ ")
+            argument = f"({', '.join(filter(None, [argument, variable, ends[1:-1]]))})"
         call = name + (argument if _is_bracketed(argument) else f"({argument})")
         return f"({call}^{function.upper})" if function.upper else call
 
@@ -247,6 +255,8 @@ def _is_bracketed(text: str) -> bool:
 def _quantity(item: _Scripted) -> str | None:
     """In our notation, or the paper's."""
     lower, power = item.lower.replace(" ", ""), f"^{{{item.upper}}}" if item.upper else ""
+    if item.base == "epsilon" and lower == "test" and is_scheme(item.upper):
+        return f"test_error({item.upper.replace(', B =', ',')})"
     if item.base == "epsilon" and lower in _ERRORS:
         return _ERRORS[lower] + power
     if item.base == "Var" and lower == "bo":

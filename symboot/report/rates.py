@@ -13,7 +13,7 @@ from symboot.language.moving import limit_from
 from symboot.language.ranges import Over, Ranges, ranges_from
 from symboot.language.space import Space
 from symboot.language.tokens import tokenize
-from symboot.problem.atoms import OfScheme
+from symboot.problem.atoms import Bias2, Variance
 from symboot.problem.parameters import r
 from symboot.problem.schemes import Scheme
 from symboot.support import display
@@ -113,7 +113,7 @@ def _truth(estimate: Quantity) -> sp.Expr | None:
     atom = getattr(estimate.formula, "atom", None)
     return (
         type(atom)(atom.scheme.truth).symbol
-        if isinstance(atom, OfScheme) and atom.scheme.is_estimate
+        if isinstance(atom, Variance | Bias2) and atom.scheme.is_estimate
         else None
     )
 

@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import symboot as sb
-from symboot.language.latex import from_latex
 from symboot.language.parser import parse
 from symboot.problem.names import QUANTITIES
 from symboot.problem.parameters import Parameter
@@ -39,6 +38,14 @@ ridge = sb.Ridge()
             "bias2(ss(1/2)) - bias2_true",
         ),
         (r"Q_{11}^{\rm ss} - (m_1^{\rm ss})^2 + q_{1,2}^{\rm fr,pb}", "q_ss - m_ss^2 + q12_fr_pb"),
+        (
+            r"\partial_\lambda {\text{q\_fr}}^2 + \arg\min_\lambda \varepsilon_{test}",
+            "diff(q_fr^2, lam) + argmin(test_error, lam)",
+        ),
+        (
+            r"\left(\rho \right. \\ \left. + 1\right) \operatorname{diff}\left(q_fr, \lambda\right)",
+            "(rho + 1)*diff(q_fr, lam)",
+        ),
         (r"\alpha*var_pb + \text{var\_jk}^2", "alpha*var_pb + var_jk^2"),
         ("\\begin{equation}\\label{a} \\rho % why\n \\\\ &\\quad + r \\nonumber\\end{equation}", "rho + r"),
         (r"a^2 \text{ where } a = 1 - u,\quad u = \lambda/2", "(1 - lam/2)^2"),
@@ -69,7 +76,10 @@ def test_spellings(typed, plain):
         (r"\log_2(\alpha)", "scripts"),
         (r"1/2\alpha", "ambiguous"),
         (r"\Delta/2^{r} 3^{r}", "ambiguous|operator is missing"),
-        *((typed, "two ways") for typed in [r"3\frac12", r"\log 2\alpha", r"\frac{2e-1}{3}", r"\rho^2^3"]),
+        *(
+            (typed, "two ways")
+            for typed in [r"3\frac12", r"\log 2\alpha", r"\min_r q_ss - r", r"\frac{2e-1}{3}", r"\rho^2^3"]
+        ),
         (r"\frac{1}", "needs an argument"),
         (r"\left(\alpha", "unbalanced"),
         (r"\alpha}", "unbalanced"),
@@ -95,10 +105,6 @@ def test_a_refusal_names_the_cause_in_one_line(typed, message):
     assert "\n" not in str(refusal.value)
 
 
-def test_a_derivative_is_a_call():
-    assert from_latex(r"\partial_{\lambda}^{2} \left(r\right)") == "diff((r), lam, 2)"
-
-
 WORDS = r"\frac \sqrt \left \right \log \mathrm \hat \operatorname \rho \\ { } { } ( ) [ ] _ ^ | + / , 2 e Var pb m $"
 
 
@@ -118,6 +124,23 @@ LEAVES = [
     *QUANTITIES,
     *(f"{head}({scheme})" for head in "var bias2 v m q q12".split() for scheme in SCHEMES),
     *("var(pb, 20)", "bias2(ss(1/3), B)", "var(true, 5)", "q12(ss(1/2), pb)", "q12(rr, rb)", "q12(jk)"),
+    *(
+        "diff(var_pb, lam, 2)",
+        "diff(diff(var_ss, r), lam)",
+        "at(var_jk, lam=0, alpha=2*alpha)",
+        "test_error(pb, 3)",
+    ),
+    *(
+        "argmin(test_error, lam)",
+        "max(abs(var_pb - var_jk), alpha, 1/2, inf)",
+        "root(var_pb - var_true, lam)",
+    ),
+    *(
+        "at(diff(q_fr, lam), lam=1/2)",
+        "diff(at(q_fr, lam=alpha), alpha)",
+        "test_error(ss(1/2))",
+        "min(at(v_fr, rho=2), lam)",
+    ),
     *"alpha lam Delta rho r 2 3 7/4 1/3 E pi 1e-7 -1234567/2".split() * 10,
 ]
 SHAPES = "A+B A-B A*B A*B A/B A^2 A^-3 A^(2/3) 2^r*A*3^rho sqrt(A) log(A) exp(A) abs(A) -A".split()

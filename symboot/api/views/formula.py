@@ -6,19 +6,16 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symboot.engines.choice import engine_for
-from symboot.engines.engine import View
-from symboot.errors import UnsupportedError
 from symboot.language.question import Question
 from symboot.problem import atoms
-from symboot.problem.names import HEADS
-from symboot.problem.parameters import Delta, alpha, lam, rho, substitute
-from symboot.problem.schemes import FRESH_LABELS, FULL, Fit, Source
+from symboot.problem.names import HEADS, SCHEMES
+from symboot.problem.parameters import Delta, rho, substitute
+from symboot.problem.schemes import FRESH_LABELS, FULL, Source
 from symboot.problem.weights import Bernoulli
 from symboot.support import display
 from symboot.support.equations import Equations, cases, equation_rows
 from symboot.theory.ridge import overlaps
 from symboot.theory.ridge.compact import Unknowns
-from symboot.theory.ridge.explicit import explicit
 from symboot.theory.ridge.root import Part, Root, parts_in, roots_in
 
 
@@ -58,43 +55,41 @@ def closed_form(question: Question, paper: bool = False) -> ClosedForm:
 
 def closed_forms(questions: Sequence[Question], paper: bool = False) -> tuple[list[sp.Expr], Equations]:
     """Of one model, in the same unknowns."""
-    fixed, unknowns = questions[0].model.fixed, Unknowns.PAPER if paper else Unknowns.OWN
-    names = _Names(questions, paper)
-
-    def in_parts(formula: sp.Expr, question: Question) -> sp.Expr:
-        return explicit(formula, tuple(fixed.items()), question.bounds(), unknowns)
-
+    model, names = questions[0].model, _Names(questions, paper)
     estimates = {names.fresh("rho_tilde"): atoms.Q(FULL), names.fresh("Delta_tilde"): atoms.TrainError()}
+
+    def in_parts(formula: sp.Expr) -> sp.Expr:
+        unknowns = Unknowns.PAPER if paper else Unknowns.OWN
+        return engine_for(model.problem).closed_form(Question(model, formula), unknowns)
+
     forms = []
     for question in questions:
-        if refusal := engine_for(question.model.problem).refusal(View.CLOSED_FORM, question.formula):
-            raise UnsupportedError(refusal)
-        form = in_parts(question.formula, question)
-        if form.has(atoms.Placeholder) and fixed.get("lam") != 0:
-            form = in_parts(_plugged_in(question.formula, *estimates), question)
+        form = in_parts(question.formula)
+        # A form without unknowns is short already, and a limit must see the estimates move.
+        if form.has(atoms.Placeholder) and model.fixed.get("lam") != 0:
+            form = in_parts(_plugged_in(question.formula, *estimates))
         forms.append(form)
-    used = {
-        x: in_parts(atom.symbol, questions[0]) for x, atom in estimates.items() if sp.Tuple(*forms).has(x)
-    }
+    used = {x: in_parts(atom.symbol) for x, atom in estimates.items() if sp.Tuple(*forms).has(x)}
     return names.defined(forms, used)
 
 
 def _plugged_in(formula: sp.Expr, norm: sp.Symbol, noise: sp.Symbol) -> sp.Expr:
     """The paper's residual bootstrap is fresh labels, with these estimates for ρ and Δ (Eq. 141)."""
-    formula = atoms.resolve(formula, overlaps.supports, "the closed forms of ridge")
+    formula = atoms.resolve(formula, lambda atom: True, "")  # which takes out any finite B
     twins = {
         atom.symbol: overlaps.closed_form(HEADS[atom.head](FRESH_LABELS).symbol).xreplace(
             {rho: norm, Delta: noise}
         )
         for atom in atoms.atoms_in(formula)
+        if isinstance(atom, atoms.OfFit | atoms.OfPair | atoms.Variance | atoms.Bias2)
         if {fit.source for fit in atom.fits} == {Source.PLUG_IN}
     }
     return formula.xreplace(twins)
 
 
-def _radicals(root: Root, size: sp.Expr) -> dict[str, sp.Expr]:
-    """The parts of a root with Bernoulli weights, at α = size."""
-    v, b = sp.S(root.radical()).xreplace({alpha: size}), size * root.law.kept + root.penalty - 1
+def _radicals(root: Root) -> dict[str, sp.Expr]:
+    """The parts of a root with Bernoulli weights."""
+    v, b = sp.S(root.radical()), root.margin + root.penalty
     radical = sp.sqrt(b**2 + 4 * root.penalty)
     doubled = {"u": radical - b, "a": b + 2 - radical}
     return {"v": v} | {part: sp.Mul(sp.S.Half, x, evaluate=x.is_number) for part, x in doubled.items()}
@@ -105,7 +100,7 @@ class _Names:
 
     def __init__(self, questions: Sequence[Question], paper: bool) -> None:
         self._fixed, self._paper = questions[0].model.fixed, paper
-        self._size, self._norm = substitute(alpha, self._fixed), substitute(rho, self._fixed)
+        self._norm = substitute(rho, self._fixed)
         self._taken = {symbol.name for question in questions for symbol in question.domains}
 
     def fresh(self, name: str) -> sp.Symbol:
@@ -121,9 +116,8 @@ class _Names:
         used = parts_in(*forms, *(value for _, value in where))
         roots = sorted({part.root for part in used}, key=lambda root: (root.law != FULL.weights, str(root)))
         symbols: dict[sp.Expr, sp.Expr] = {}
-        for number, root in enumerate(roots, start=1):
+        for root, tag in zip(roots, self._tags(roots), strict=True):
             found = self._definitions(root, {part.part for part in used if part.root == root})
-            tag = self._tag(root, number) if len(roots) > 1 else ""
             for part in parts_in(*(side for pair in found for side in pair)):
                 letter, power = "m" if part.part == "a" and self._paper else part.part[0], part.part[1:]
                 symbols[part.symbol] = self.fresh(letter + tag + ("_" if tag and power else "") + power)
@@ -145,24 +139,23 @@ class _Names:
             form = form.xreplace({root["a"]: root["a"] / self._norm, root["u"]: root.penalty * root["v"]})
         return sp.Add(*(term.replace(lambda x: x.is_Add, cleared) for term in sp.Add.make_args(form)))
 
-    def _tag(self, root: Root, number: int) -> str:
-        name = str(Fit(root.law))
-        if root.penalty not in (0, substitute(lam, self._fixed)):
-            return "_bo"
-        return f"_{name}" if len(name) == 2 else str(number)
+    def _tags(self, roots: list[Root]) -> list[str]:
+        """Of a fit that has a short name and the model's own values, that name; of any other, a number."""
+        known = {Root(SCHEMES[tag].fit.weights): tag for tag in ("pb", "ss", "fr")} | {
+            overlaps.BAYES_ROOT: "bo"
+        }
+        named = {root.at(self._fixed): f"_{tag}" for root, tag in known.items()}
+        return [named.get(root, str(i)) if len(roots) > 1 else "" for i, root in enumerate(roots, start=1)]
 
     def _definitions(self, root: Root, used: set[str]) -> list[tuple[sp.Expr, sp.Expr]]:
         a, u, v = root["a"], root["u"], root["v"]
         if not isinstance(root.law, Bernoulli):
             of_v = root.equation(v).args
         elif self._paper:
-            of_v = v, _radicals(root, self._size)["u"] / root.penalty
+            of_v = v, _radicals(root)["u"] / root.penalty
         else:
-            values = _radicals(root, self._size) | ({"a": 1 - u} if "u" in used else {})
+            values = _radicals(root) | ({"a": 1 - u} if "u" in used else {})
             return [(root[k], values[k]) for k in sorted(used)]
         found = [(root[k], root.leverage(v, Part(root, k).power or 2)) for k in sorted(used) if k[0] == "T"]
         found += [(a, (self._norm if self._paper else 1) * (1 - root.penalty * v))] * ("a" in used)
-        found += [(u, root.penalty * v)] * ("u" in used) + [of_v]
-        return [
-            (left.xreplace({alpha: self._size}), right.xreplace({alpha: self._size})) for left, right in found
-        ]
+        return [*found, *[(u, root.penalty * v)] * ("u" in used), of_v]

@@ -16,14 +16,15 @@ from symboot.algebra.field import factored
 from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.errors import NoAnswerError
 from symboot.problem.notation import fit_latex
-from symboot.problem.parameters import alpha, exact, substitute
+from symboot.problem.parameters import alpha, exact, lam, substitute
 from symboot.problem.schemes import Fit
 from symboot.problem.weights import Bernoulli, WeightLaw
 from symboot.support.equations import Equations
 from symboot.support.exclusive import exclusive
 from symboot.theory.ridge.compact import Unknowns, compact
 from symboot.theory.ridge.numbers import value_at
-from symboot.theory.ridge.root import Root, parts_in
+from symboot.theory.ridge.root import Root, parts_in, power_of
+from symboot.theory.ridge.slopes import derivative
 from symboot.theory.ridge.unpenalised import Regime, Unpenalised
 
 BITS_A_STEP = 64  # SymPy asks for one value at many precisions near each other
@@ -64,6 +65,11 @@ class RootFunction(sp.Function):
         ):
             return None
         return sp.Float(_to_bits(self, BITS_A_STEP * (prec // BITS_A_STEP + 1)), precision=prec)
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        own = [alpha, lam, *sorted(self.law.symbols, key=str)]
+        slope = _in_functions(compact(derivative(Root(self.law)[self.part], own[argindex - 1])))
+        return slope.xreplace(dict(zip(own, self.args, strict=True)))
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         name = f"{self.part}^{{{fit_latex(Fit(self.law))}}}"
@@ -106,25 +112,22 @@ def _call(law: WeightLaw, part: str, kind: type[RootFunction], *args: sp.Expr) -
 
 
 def _named(root: Root, part: str) -> sp.Expr:
-    return law_function(root.law, part)(alpha, root.penalty, *sorted(root.law.symbols, key=str))
+    return law_function(root.law, part)(root.size, root.penalty, *sorted(root.law.symbols, key=str))
 
 
-def _in_functions(closed: sp.Expr, size: sp.Expr) -> sp.Expr:
-    """With each part of a root as a radical or a named function, at α = size."""
+def _in_functions(short: sp.Expr) -> sp.Expr:
+    """A compact form, with each part of a root as a radical or a named function."""
     values: dict[sp.Expr, sp.Expr] = {}
-    for part in parts_in(closed):
+    for part in parts_in(short):
         root = part.root
         if isinstance(root.law, Bernoulli):
             # This form of a has no pole at λ = 0, and unlike (b + 2 − √(b² + 4λ))/2 it does not cancel.
             v = sp.S(root.radical())
-            a = 2 * alpha * root.law.kept / (2 / v + 2)
-            value = {"v": v, "a": a, "u": 1 - a}[part.part]
-        elif part.power and part.power > 2:
-            value = root.leverage(_named(root, "v"), part.power)
+            a = 2 * (root.margin + 1) / (2 / v + 2)
+            values[part.symbol] = {"v": v, "a": a, "u": 1 - a}[part.part]
         else:
-            value = 1 - _named(root, "u") if part.part == "a" else _named(root, part.part)
-        values[part.symbol] = value.xreplace({alpha: size})
-    return closed.xreplace(values)
+            values[part.symbol] = 1 - _named(root, "u") if part.part == "a" else _named(root, part.part)
+    return short.xreplace(values)
 
 
 @exclusive
@@ -133,7 +136,7 @@ def explicit(
     formula: sp.Expr,
     values: tuple[tuple[str, sp.Expr], ...],
     bounds: Bounds,
-    unknowns: Unknowns = Unknowns.WRITTEN_OUT,
+    unknowns: Unknowns,
 ) -> sp.Expr:
     """At λ = 0 the result is piecewise: on every interpolation threshold, and on each side of it.
 
@@ -155,18 +158,14 @@ def explicit(
     pieces = list(map(on, whole.thresholds()))
     for regime in whole.regimes():
         power, c = whole.limit(regime)
-        piece = compact(c, whole.alpha, unknowns).xreplace(whole.inverse_moments)
+        piece = compact(c, unknowns).xreplace(whole.inverse_moments)
         if unknowns is Unknowns.WRITTEN_OUT:
-            piece = _in_functions(piece, whole.alpha)
+            piece = _in_functions(piece)
         if power < 0:
             edges = [place for place in zeros(c, bounds) if place.rhs.is_number and place.lhs != alpha]
             infinite = sp.oo * (_sign_in(c, whole, regime) or sp.sign(piece))
             piece = sp.Piecewise(*(on(edge) for edge in edges if edge.lhs.is_Symbol), (infinite, True))
-        sides = (
-            (sp.Ge if side == 1 else sp.Lt)(whole.alpha * root.law.kept, 1)
-            for root, side in regime.items()
-            if side
-        )
+        sides = ((sp.Ge if side == 1 else sp.Lt)(root.margin + 1, 1) for root, side in regime.items() if side)
         pieces.append((piece, sp.And(*sides)))
     return sp.Piecewise(*pieces)
 
@@ -194,6 +193,6 @@ def defining_equations(expr: sp.Expr) -> Equations:
         v = _named(root, "v")
         equations.append(root.equation(v))
         if call.part != "v":
-            value = root.leverage(v) if call.part == "T" else root.penalty * v
+            value = root.leverage(v, k) if (k := power_of(call.part)) else root.penalty * v
             equations.append(sp.Eq(_named(root, call.part), value, evaluate=False))
     return Equations(dict.fromkeys(equations))

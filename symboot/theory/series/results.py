@@ -39,6 +39,10 @@ def definitions(*exprs: sp.Expr) -> Equations:
     )
 
 
+def _where(equations: Equations, provisos: tuple[str, ...]) -> str:
+    return equations.clause() + "".join(f"\n  but {proviso}" for proviso in provisos)
+
+
 def is_irrational_number(expr: sp.Expr) -> bool:
     """Whether a reader would want its decimals beside it."""
     return not expr.free_symbols and not expr.is_Rational
@@ -70,13 +74,20 @@ def written(terms: Mapping[Power, sp.Expr], remainder: Power | None, limit: Limi
 class Series(display.Displayable):
     """The terms through the power `order` of the `limit`'s small variable, which is 1/α by default.
 
-    The rest is of the order of the power `remainder`, unless `is_zero` says the sum is exactly 0.
+    The rest is of the order of the power `remainder`, unless `is_zero` says the sum is exactly 0. `provisos` say
+    where an optimum or a root in it may not be the only one.
     """
 
     def __init__(
-        self, order: int, terms: Mapping[Fraction, Element], remainder: Fraction, is_zero: bool, limit: Limit
+        self,
+        order: int,
+        terms: Mapping[Fraction, Element],
+        remainder: Fraction,
+        is_zero: bool,
+        limit: Limit,
+        provisos: tuple[str, ...] = (),
     ) -> None:
-        self.limit = limit
+        self.limit, self.provisos = limit, provisos
         self.order, self.remainder, self.is_zero = order, _plain(remainder), is_zero
         self._terms = terms
 
@@ -95,6 +106,7 @@ class Series(display.Displayable):
         """In SymPy's terms, since FLINT's polynomials do not pickle."""
         return {
             "limit": self.limit,
+            "provisos": self.provisos,
             "order": self.order,
             "remainder": self.remainder,
             "is_zero": self.is_zero,
@@ -141,6 +153,7 @@ class Series(display.Displayable):
                 row["value"] = float(coefficient.evalf(20))
         known = {"order": self.order, "terms": rows} | ({} if rows else {"exactly_zero": self.is_zero})
         known |= {"limit": str(self.limit), "small": display.text(self.limit.small)}
+        known |= {"provisos": list(self.provisos)} if self.provisos else {}
         return known | ({"where": list(map(display.text, self.equations))} if self.equations else {})
 
     def __str__(self) -> str:
@@ -152,7 +165,7 @@ class Series(display.Displayable):
         if any(map(is_irrational_number, values)) and not any(c.free_symbols for c in values):
             rounded = {power: coefficient.evalf(10) for power, coefficient in self.terms.items()}
             exact += f"\n  = {written(rounded, self.remainder, self.limit)}"
-        return exact + self.equations.clause()
+        return exact + _where(self.equations, self.provisos)
 
     def latex(self, where: bool = False) -> str:
         """In lines that fit one column of two, without dollar signs. `where` adds the `equations`."""
@@ -181,8 +194,9 @@ class Rate(display.Displayable):
         bounds: Bounds,
         zero_through: int | None = None,
         limit: Limit = LARGE_ALPHA,
+        provisos: tuple[str, ...] = (),
     ) -> None:
-        self.limit = limit
+        self.limit, self.provisos = limit, provisos
         self.exponent = None if exponent is None else _plain(exponent)
         self.coefficient, self.zero_through = coefficient, zero_through
         self._bounds = bounds
@@ -221,7 +235,7 @@ class Rate(display.Displayable):
             display.text(self.expr)
             + rounded
             + (f"  (vanishes at {where})" if where else "")
-            + self.equations.clause()
+            + _where(self.equations, self.provisos)
         )
 
     def latex(self) -> str:
