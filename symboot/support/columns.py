@@ -113,7 +113,7 @@ def block(rows: Sequence[Row], room: float = LINE + 1) -> str:
         for piece in rest:
             if width(line) + width(piece) > room:
                 lines.append(line)
-                line = rf"\quad {piece}"
+                line = r"\quad " + piece.removeprefix(r"\quad").lstrip()
             else:
                 line += " " + re.sub(r"^\\times (?=\\bigl|\\left)", "", piece)
         lines.append(line)

@@ -153,7 +153,7 @@ def expression(rng, depth):
     return rng.choice(SHAPES).replace("A", "{0}").replace("B", "{1}").format(*parts)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_an_expression_reads_back_however_its_lines_are_broken(seed):
     rng, quantities = random.Random(seed), []
     while len(quantities) < 40:

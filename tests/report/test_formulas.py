@@ -17,7 +17,7 @@ OTHERS = [
     "bias2(weights(1/2: 3/4, 4: 1/4)) - q12(ss(1/3), m_of_n(2))",
     "bias2(rb_paper, 7) - bias2_rb",
     "min(test_error, lam)",
-    "diff(var_pb, lam) + diff(q_rb_paper, alpha)",
+    "diff(q_pb, lam) + diff(m_rb_paper, alpha)",
     "test_error(ss) - at(test_error, lam=2*lam, alpha=alpha/2) + at(q_fr, lam=1)",
 ]
 

@@ -95,12 +95,12 @@ class Simulated(display.Displayable):
         return "\n  ".join([f"{self.quantity}  [{self._context()}]", *labelled])
 
     def latex(self) -> str:
-        rows = [_powers_of_ten(row) for row in self._rows(r" \pm ", r" \quad (\text{theory } %s)")]
+        rows = [_powers_of_ten(row) for row in self._rows(r" \pm ", r" \; (\text{theory } %s)")]
         places = (rf" & \text{{{escape_latex(place)}}}" if place else "" for place in self._places())
         body = r" \\ ".join(row + place for row, place in zip(rows, places, strict=False))
         body = body if np.ndim(self.mean) == 0 else rf"\begin{{cases}} {body} \end{{cases}}"
         context = rf"\quad [\text{{{escape_latex(self._context())}}}]"
-        return columns.block([[*columns.pieces(self.quantity.formula), f"= {body}", context]])
+        return columns.block([[*columns.pieces(self.quantity.formula), "=", body, context]])
 
 
 def rounded(mean: float, stderr: float) -> tuple[str, str]:
