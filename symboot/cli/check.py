@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from pathlib import Path
 
 from symboot.claims import publish
@@ -35,11 +36,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _is_statement(source: str) -> bool:
-    return (
-        not source.endswith(".toml")
-        and any(c in source for c in "~=<>∼≃→≤≥≡⩽⩾⟶")
-        and not os.path.exists(source)
+    relation = re.search(
+        r"[~=<>∼≃→≤≥≡⩽⩾⟶]|\\(sim(eq)?|[lg](t|eq?|eqslant)|equiv|to|\w*rightarrow)(\b|\d)", source
     )
+    return bool(relation) and not source.endswith(".toml") and not os.path.exists(source)
 
 
 def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:

@@ -18,10 +18,12 @@ from symboot.errors import NoAnswerError
 from symboot.problem.notation import fit_latex
 from symboot.problem.parameters import alpha, exact, lam, substitute
 from symboot.problem.schemes import Fit
-from symboot.problem.weights import WeightLaw
+from symboot.problem.weights import Bernoulli, WeightLaw
+from symboot.support.equations import Equations
 from symboot.support.exclusive import exclusive
+from symboot.theory.ridge.compact import Unknowns, compact
 from symboot.theory.ridge.numbers import value_at
-from symboot.theory.ridge.root import Root, parts_in, power_of, roots_in
+from symboot.theory.ridge.root import Root, parts_in, power_of
 from symboot.theory.ridge.slopes import derivative
 from symboot.theory.ridge.unpenalised import Regime, Unpenalised
 
@@ -30,11 +32,15 @@ _WORDS = {"**": "to", "*": "times", "/": "over", "+": "plus", "-": "minus", "(":
 
 
 class RootFunction(sp.Function):
-    """v or T of a weight law that has no radical, as a function of α, λ and the law's own parameters."""
+    """v, u or T of a weight law that has no radical, as a function of α, λ and the law's own parameters."""
 
     law: ClassVar[WeightLaw]
     part: ClassVar[str]
-    is_positive = True
+
+    def _eval_is_positive(self) -> bool | None:
+        return None if self.part == "u" and not self.args[1].is_positive else True
+
+    is_nonnegative = True
 
     @classmethod
     def _called(cls, *args: Any) -> Any:
@@ -62,7 +68,7 @@ class RootFunction(sp.Function):
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         own = [alpha, lam, *sorted(self.law.symbols, key=str)]
-        slope = _in_functions(derivative(Root(self.law)[self.part], own[argindex - 1]))
+        slope = _in_functions(compact(derivative(Root(self.law)[self.part], own[argindex - 1])))
         return slope.xreplace(dict(zip(own, self.args, strict=True)))
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
@@ -109,18 +115,33 @@ def _named(root: Root, part: str) -> sp.Expr:
     return law_function(root.law, part)(root.size, root.penalty, *sorted(root.law.symbols, key=str))
 
 
-def _in_functions(closed: sp.Expr) -> sp.Expr:
-    """With each part of a root as a radical or a named function."""
-    values = {part.symbol: _named(part.root, part.part) for part in parts_in(closed) if part.power}
-    for root in roots_in(closed):
-        values |= root.parts(root.radical() or _named(root, "v"), _named(root, "T"))
-    return closed.xreplace(values)
+def _in_functions(short: sp.Expr) -> sp.Expr:
+    """A compact form, with each part of a root as a radical or a named function."""
+    values: dict[sp.Expr, sp.Expr] = {}
+    for part in parts_in(short):
+        root = part.root
+        if isinstance(root.law, Bernoulli):
+            # This form of a has no pole at λ = 0, and unlike (b + 2 − √(b² + 4λ))/2 it does not cancel.
+            v = sp.S(root.radical())
+            a = 2 * (root.margin + 1) / (2 / v + 2)
+            values[part.symbol] = {"v": v, "a": a, "u": 1 - a}[part.part]
+        else:
+            values[part.symbol] = 1 - _named(root, "u") if part.part == "a" else _named(root, part.part)
+    return short.xreplace(values)
 
 
 @exclusive
 @functools.lru_cache(maxsize=256)
-def explicit(formula: sp.Expr, values: tuple[tuple[str, sp.Expr], ...], bounds: Bounds) -> sp.Expr:
-    """At λ = 0 the result is piecewise: on every interpolation threshold, and on each side of it."""
+def explicit(
+    formula: sp.Expr,
+    values: tuple[tuple[str, sp.Expr], ...],
+    bounds: Bounds,
+    unknowns: Unknowns,
+) -> sp.Expr:
+    """At λ = 0 the result is piecewise: on every interpolation threshold, and on each side of it.
+
+    For other `unknowns`, the parts of roots are left in it, to be named.
+    """
     whole = Unpenalised(formula, dict(values), bounds)
 
     def on(place: sp.Eq) -> tuple[sp.Expr, sp.Eq]:
@@ -129,13 +150,17 @@ def explicit(formula: sp.Expr, values: tuple[tuple[str, sp.Expr], ...], bounds: 
             there = {place.lhs.name: place.rhs}
             moved = (*((name, substitute(x, there)) for name, x in values), *there.items())
             with contextlib.suppress(NoAnswerError):
-                piece = explicit(formula, moved, tuple(bound for bound in bounds if bound[0] != place.lhs))
+                piece = explicit(
+                    formula, moved, tuple(bound for bound in bounds if bound[0] != place.lhs), unknowns
+                )
         return piece, sp.Eq(*place.args)
 
     pieces = list(map(on, whole.thresholds()))
     for regime in whole.regimes():
         power, c = whole.limit(regime)
-        piece = _in_functions(c).xreplace(whole.inverse_moments)
+        piece = compact(c, unknowns).xreplace(whole.inverse_moments)
+        if unknowns is Unknowns.WRITTEN_OUT:
+            piece = _in_functions(piece)
         if power < 0:
             edges = [place for place in zeros(c, bounds) if place.rhs.is_number and place.lhs != alpha]
             infinite = sp.oo * (_sign_in(c, whole, regime) or sp.sign(piece))
@@ -158,7 +183,7 @@ def _sign_in(c: sp.Expr, whole: Unpenalised, regime: Regime) -> int | None:
     return math.prod(signs) or None
 
 
-def defining_equations(expr: sp.Expr) -> list[sp.Eq]:
+def defining_equations(expr: sp.Expr) -> Equations:
     """The equations of the named functions in `expr`."""
     equations = []
     for call in sorted(
@@ -167,6 +192,7 @@ def defining_equations(expr: sp.Expr) -> list[sp.Eq]:
         root = Root(call.law, call.args[1])
         v = _named(root, "v")
         equations.append(root.equation(v))
-        if k := power_of(call.part):
-            equations.append(sp.Eq(_named(root, call.part), root.leverage(v, k), evaluate=False))
-    return list(dict.fromkeys(equations))
+        if call.part != "v":
+            value = root.leverage(v, k) if (k := power_of(call.part)) else root.penalty * v
+            equations.append(sp.Eq(_named(root, call.part), value, evaluate=False))
+    return Equations(dict.fromkeys(equations))
