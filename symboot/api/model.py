@@ -17,7 +17,7 @@ from symboot.problem.names import QUANTITIES
 from symboot.problem.parameters import resample_count
 from symboot.problem.penalties import PENALTIES
 from symboot.problem.problem import PROBLEMS, Problem
-from symboot.problem.schemes import FRESH_DATA, Scheme, pair_of
+from symboot.problem.schemes import FRESH_DATA, NAMED, Scheme, pair_of
 
 
 class Model(Setup):
@@ -99,7 +99,7 @@ class Model(Setup):
     def __getitem__(self, expression: str) -> Quantity:
         if not isinstance(expression, str):
             raise InputError(f'index a model with text, such as "var_pb - var_true", not {expression!r}')
-        return _quantity(self, expression)
+        return _quantity(self, expression, *NAMED.values())
 
     def variance(self, scheme: Scheme = FRESH_DATA, *, resamples: Count | None = None) -> Quantity:
         """The variance that `scheme` reports; by default the true one. `resamples` makes their number finite.
@@ -164,7 +164,8 @@ for _name in QUANTITIES:
 
 
 @functools.lru_cache(maxsize=4096)
-def _quantity(model: Model, expression: str) -> Quantity:
+def _quantity(model: Model, expression: str, *named: Scheme) -> Quantity:
+    """The `named` schemes only key the cache: a name may come to mean another."""
     return Quantity(
         model, parse(expression, vocabulary_with(model.problem, model.fixed), problem=model.problem)
     )

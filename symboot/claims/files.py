@@ -12,6 +12,7 @@ from typing import Any
 from symboot.claims.verdict import ERROR, Verdict
 from symboot.errors import InputError, SymbootError, suggestion
 from symboot.language.limits import MAX_DIGITS_TYPED
+from symboot.support.frames import Results
 from symboot.support.lines import explained, one_line
 
 VERSION = 1
@@ -178,7 +179,7 @@ def _lines(text: str, count: int) -> list[int]:
     return lines if len(lines) == count else [1] * count
 
 
-def check_file(path: str | Path) -> list[Verdict]:
+def check_file(path: str | Path) -> Results[Verdict]:
     """The verdict on every claim in a file; `assert all(check_file(path))` passes if they all do.
 
     >>> import pathlib, tempfile, symboot as sb
@@ -188,4 +189,4 @@ def check_file(path: str | Path) -> list[Verdict]:
     ...     [verdict.verdict for verdict in sb.check_file(path)]
     ['proved']
     """
-    return [claim.check() for claim in read_claims(path)]
+    return Results(claim.check() for claim in read_claims(path))

@@ -27,6 +27,7 @@ from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.problem import PROBLEMS, Problem
 from symboot.support.exclusive import exclusive
 from symboot.theory.ridge import overlaps
+from symboot.theory.ridge.compact import Unknowns
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.ridge import RidgeSeries
 
@@ -60,7 +61,7 @@ class ClosedForms(Engine):
 
         return [closed_values(overlaps.closed_form(formula), grid, digits, failures) for formula in formulas]
 
-    def closed_form(self, question: Question) -> sp.Expr:
+    def closed_form(self, question: Question, unknowns: Unknowns = Unknowns.WRITTEN_OUT) -> sp.Expr:
         from symboot.theory.ridge.explicit import explicit
 
         formula = question.formula
@@ -72,7 +73,7 @@ class ClosedForms(Engine):
                     f"no closed form of {searched(formula)[0]} was found; try evaluate or series"
                 )
             formula = settled[0]
-        return explicit(formula, tuple(question.model.fixed.items()), question.bounds())
+        return explicit(formula, tuple(question.model.fixed.items()), question.bounds(), unknowns)
 
     def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
         if operators_in(question.formula) and limit == LARGE_ALPHA and self._is_long(question.formula):
@@ -125,7 +126,7 @@ class FixedPoints(Engine):
 
         return solved_values(self.problem, [formula], grid, None, failures, is_rough=True)[0]
 
-    def closed_form(self, question: Question) -> sp.Expr:
+    def closed_form(self, question: Question, unknowns: Unknowns = Unknowns.WRITTEN_OUT) -> sp.Expr:
         self._refuse_closed_form()
 
     def _refuse_closed_form(self) -> NoReturn:

@@ -16,6 +16,7 @@ from symboot.problem.calculus import searched
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Domain
 from symboot.problem.problem import Problem
+from symboot.theory.ridge.compact import Unknowns
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.expansion import Expansion
 
@@ -71,7 +72,7 @@ class Engine(ABC):
         return self.values([formula], grid, None, failures)[0]
 
     @abstractmethod
-    def closed_form(self, question: Question) -> sp.Expr: ...
+    def closed_form(self, question: Question, unknowns: Unknowns = Unknowns.WRITTEN_OUT) -> sp.Expr: ...
 
     @abstractmethod
     def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:

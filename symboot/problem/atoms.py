@@ -19,6 +19,7 @@ from symboot.errors import UnsupportedError
 from symboot.problem.notation import upright
 from symboot.problem.parameters import rho
 from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
+from symboot.support import display
 
 _LATEX = {
     "var": r"\mathrm{Var}",
@@ -147,10 +148,10 @@ class OfScheme(Atom):
 
     def latex(self) -> str:
         head, square = _LATEX.get(self.head, self.head), "^2" if isinstance(self, Bias2) else ""
+        resamples = "" if self.resamples is None else f",B={display.latex(self.resamples)}"
         if not self.scheme.is_estimate:
             given = r"\mathcal{D}" if self.scheme.shared is Shared.NOTHING else r"\mathcal{D}|X"
-            return f"{{{head}{square}_{{{given}}}}}"
-        resamples = "" if self.resamples is None else f",B={sp.latex(self.resamples)}"
+            return f"{{{head}{square}_{{{given}{resamples}}}}}"
         return rf"{{\widehat{{{head}}}{{}}{square}_{{{upright(str(self.scheme))}{resamples}}}}}"
 
 
@@ -262,7 +263,7 @@ class BaggedError(OfScheme):
         return f"{self.head}({self.subject})"
 
     def latex(self) -> str:
-        resamples = "" if self.resamples is None else f",B={sp.latex(self.resamples)}"
+        resamples = "" if self.resamples is None else f",B={display.latex(self.resamples)}"
         return f"{{{_LATEX[self.head]}^{{{upright(str(self.scheme))}{resamples}}}}}"
 
 

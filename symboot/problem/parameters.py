@@ -6,15 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
-from sympy.core.alphabets import greeks
 
 from symboot.algebra.domain import Domain, rational
 from symboot.errors import InputError
+from symboot.support.letters import name_latex
 
 Point = Mapping[str, sp.Expr]
 """Exact values of parameters, by name."""
-
-_LATEX = {"alpha": r"\alpha", "lam": r"\lambda", "Delta": r"\Delta", "rho": r"\rho"}
 
 
 class Parameter(sp.Symbol):
@@ -23,9 +21,7 @@ class Parameter(sp.Symbol):
     __slots__ = ()
 
     def _latex(self, printer: Any) -> str:
-        if self.name in _LATEX or len(self.name) <= 2 or self.name in greeks:
-            return _LATEX.get(self.name) or str(printer._print_Symbol(self))
-        return r"\mathrm{" + self.name.replace("_", r"\_") + "}"
+        return name_latex(self.name)
 
 
 REAL = Domain(-math.inf)

@@ -181,7 +181,7 @@ class Branches:
         if branch.needs:
             return f"{self._of_order(branch.scale.g)} if {self.condition(branch)}"
         terms = itertools.islice(branch.series.terms(branch.scale.g + 1), SHOWN_TERMS)
-        first = written({power: c.expr() for power, c in terms}, None, display.text, self._engine.limit)
+        first = written({power: c.expr() for power, c in terms}, None, self._engine.limit)
         return f"{self._x} = {first} + ..."
 
 

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import sympy as sp
 
 from symboot.errors import InputError
-from symboot.support import display
+from symboot.support import columns, display
+from symboot.support.equations import Equations, provided
 from symboot.theory.series.results import Rate, Series
 
 Conditions = tuple[sp.Rel, ...]
 Result = TypeVar("Result", Series, Rate)
 
 
-class Cases(display.Displayable, Generic[Result]):
+class Cases(Generic[Result]):
     """`cases` has a result for each set of conditions. What only one result has, such as `terms`, raises."""
 
     def __init__(self, cases: Mapping[Conditions, Result]) -> None:
@@ -54,12 +55,9 @@ class Cases(display.Displayable, Generic[Result]):
         shown = (f"if {said(conditions)}: {case}" for conditions, case in self.cases.items())
         return "\n".join(shown)
 
-    def latex(self) -> str:
-        rows = (
-            rf"{case.latex()} & \text{{if }} {', '.join(map(display.latex, conditions))}"
-            for conditions, case in self.cases.items()
-        )
-        return r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}"
+    def rows(self) -> list[columns.Row]:
+        rows = [(row, conditions) for conditions, case in self.cases.items() for row in case.rows()]
+        return [[columns.braced([(row, provided(conditions)) for row, conditions in rows])]]
 
 
 def said(conditions: Conditions) -> str:
@@ -79,9 +77,9 @@ class SeriesCases(Cases[Series], Series):
         raise self._several()
 
     @property
-    def equations(self) -> list[sp.Eq]:
-        return list(dict.fromkeys(eq for case in self.cases.values() for eq in case.equations))
+    def equations(self) -> Equations:
+        return Equations(dict.fromkeys(eq for case in self.cases.values() for eq in case.equations))
 
 
 class RateCases(Cases[Rate], Rate):
-    pass
+    _repr_latex_ = display.Displayable._repr_latex_
