@@ -116,6 +116,9 @@ def test_smooth_series_of_derivatives_match_the_numbers(model, text):
 
 
 def test_values_are_set_last():
+    with pytest.raises(sb.InputError, match="set last"):
+        sb.Ridge(lam="kappa*alpha").var_true.diff("kappa")
+    assert ridge.test_error.minimize("kappa", lam="kappa*alpha", alpha=4).kappa == pytest.approx(1 / 4)
     assert sb.Ridge(lam=1).var_true.diff("lam").evaluate(alpha=2) == ridge["diff(var_true, lam)"].evaluate(
         alpha=2, lam=1
     )
@@ -151,12 +154,16 @@ def test_optima_have_all_their_digits_and_nest():
     [
         (CROSSING, {"alpha": 1000, "rho": 25}, r"3 roots, at lam = 0\.754\d+, 150\.58\d+, 252\.5"),
         (CROSSING, {"alpha": 1e5, "rho": 24.02}, "3 roots"),  # two of them between points of the scan
+        (CROSSING, {"alpha": 1e8, "rho": 25}, "3 roots"),
+        ("argmin(var_cond, lam)", {"alpha": 2, "Delta": 0}, "too flat"),
         ("root(var_true, lam)", {"alpha": 2}, "no root"),
         ("root(1/(var_true - 1/5), lam)", {"alpha": 2}, "jumps across zero"),
         ("root(at(bias2_true, lam=0), alpha)", {}, "zero for every alpha from 1 to"),
         ("argmax(var_pb - var_true, lam, 1, inf)", {"alpha": 100}, "keeps rising"),
         ("argmin(abs(var_pb - var_true), lam)", {"alpha": 1000, "rho": 25}, "at each of"),
         ("diff(argmin(abs(var_true - 1/5) + lam/100, lam), alpha)", {"alpha": 2}, "kink"),
+        ("diff(argmin(test_error(ss), r), lam)", {"alpha": 2, "lam": 3}, "at an end"),
+        ("root(lam - 1.05 + abs(lam - 1.05)/(lam - 1.05)/10^5, lam)", {}, "jumps across zero"),
         ("diff(abs(lam - 1), lam)", {"lam": 1}, "no value"),
     ],
 )
@@ -169,6 +176,7 @@ def test_an_optimum_at_an_end_is_said(cli):
     with pytest.warns(UserWarning, match="at an end of its range, lam = 0") as caught:
         assert ridge.bias2_true.argmin().evaluate(alpha=2) == 0
     assert caught[0].filename == __file__
+    assert "at an end" in str(ridge["argmin(test_error, lam, 1, 2)"].series(1, Delta=3, rho=1))
     assert "at an end" in cli("eval", "min(bias2_true, lam)", "--set", "alpha=2").err
 
 
@@ -254,6 +262,36 @@ def test_claims(claim, options, verdict):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert sb.check(claim, **options).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("claim", "options"),
+    [
+        ("diff(argmin(test_error, lam, 0, 1), Delta) > 0", {"over": {"Delta": [2, 3]}, "rho": 1, "alpha": 2}),
+        ("diff(argmin(test_error, lam, 0, 1), Delta) -> 1", {"Delta": 3, "rho": 1}),
+        ("diff(min(-at(v_fr, lam=lam - Delta), lam), Delta) < 0", {"alpha": 2, "Delta": 3, "rho": 1}),
+        ("diff(root(lam + Delta + 1, lam), Delta) == -1", {}),
+        ("diff(min(Delta - lam, lam), Delta) == 1", {}),
+        ("root(test_error, lam) + 1 == 1 + root(test_error, lam)", {}),
+        ("(test_error - at(test_error, lam=0))/lam == 0", {"lam": 0, "alpha": 2}),
+        ("root((lam - 1)*(1 - (alpha - 1)^3*lam*v_fr^6), lam) -> 1 as alpha -> 1+", {}),
+        ("argmin(bias2_true, lam, sqrt(5), 10)^2 > 5", {}),
+        ("argmin(bias2_true, lam, 1 + 10^-20, 2) == 1", {}),
+        ("argmax(r, r, 1/2, 1 + Delta) -> 1 + Delta", {}),
+        ("argmin(bias2_true, lam, Delta - 1, Delta) -> Delta - 1", {}),
+        ("argmin(lam*Delta, lam, Delta, 1) == Delta", {}),
+        ("at(train_error, lam=Delta - rho) > 0", {"over": {"Delta/rho": [1, 2]}}),
+    ],
+)
+def test_false_claims_at_the_edges_of_a_search_do_not_pass(claim, options):
+    assert not sb.check(claim, **options).holds
+
+
+def test_small_and_nested_limits_keep_their_digits():
+    assert ridge["diff(test_error, lam, 3)"].evaluate(alpha=2, lam=1e-10) == pytest.approx(
+        ridge["diff(test_error, lam, 3)"].fix(alpha=2, lam=0, Delta=1, rho=1).expr, rel=1e-7
+    )
+    assert ridge["(test_error - at(test_error, lam=0))/lam"].evaluate(alpha=2, lam=0) == pytest.approx(-4)
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_what_has_no_minimum_says_why(text, over, at, message):
     [
         *({"over": over} for over in (["r", "lam"], ("lam",), {"lam": 1}, None, 1, sb.lam + 1, "lamb")),
         *({"between": ends} for ends in (1, "12", (1,), (2, 1), (-1, 1), (1, None), {1, 2}, (1, [2, 3]))),
-        *({"between": ends} for ends in ((1, np.nan), (1, "r"), (1, sb.r), np.ones((2, 2)), (1, 10**400))),
+        *({"between": ends} for ends in ((1, np.nan), (1, "rr"), np.ones((2, 2)), (1, 10**400))),
         {"over": "r", "between": (0.5, 2), "lam": 1},
     ],
     ids=lambda options: str(options)[:40],

@@ -57,7 +57,8 @@ class Quantity(Question):
         >>> sb.Ridge(lam=0, alpha=3).var_true.expr
         Delta/2
         """
-        return engine_for(self.model.problem).closed_form(self)
+        with told():
+            return engine_for(self.model.problem).closed_form(self)
 
     def closed_form(
         self, *, paper: bool = False, resamples: Count | None = None, **parameters: Scalar

@@ -23,7 +23,7 @@ from symboot.problem.parameters import POSITIVE, Domain, lam, rho, substitute
 from symboot.support import display
 from symboot.theory.series.engine import InfiniteError
 from symboot.theory.series.expansion import Expansion
-from symboot.theory.series.results import definitions, term
+from symboot.theory.series.results import Aside, definitions, term
 
 JUST = Fraction(1, 1000)  # less than any gap between two powers
 NEARNESS = 10_000  # a counterexample has the small variable at one over this, or less
@@ -80,10 +80,8 @@ class Asymptotics:
 
     def expansion(self, formula: sp.Expr) -> Expansion:
         expansion = Quantity(self.model, formula).expansion(dict(self.bounds), self.limit)
-        if expansion.provisos:
-            raise NoAnswerError(
-                f"{expansion.provisos[0]}; narrow the parameters with `over`, or give the search ends"
-            )
+        if doubts := [each for each in expansion.provisos if not isinstance(each, Aside)]:
+            raise NoAnswerError(f"{doubts[0]}; narrow the parameters with `over`, or give the search ends")
         return expansion
 
     def _term(self, coefficient: sp.Expr, power: int | Fraction) -> sp.Expr:

@@ -7,7 +7,7 @@ truncation and rounding are all small, and the refinement that settles any other
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 
 import sympy as sp
@@ -31,6 +31,7 @@ NOISE = 1e-14  # of a solution in floats
 THREE_POINTS = 40  # the depth up to which a first derivative tries the cheapest difference
 DROWNED = 1e-8  # a difference with more rounding than this needs a longer step
 LEAST_FLOAT = 1e-300
+HIGH_ACCURACY = 4  # the order of the error of a difference of values with many digits
 
 
 def estimate(ladder: Ladder, level: Level, leaf: sp.Expr) -> tuple[Real, float]:
@@ -79,7 +80,7 @@ def _difference(
     accuracy, step = _accuracy_and_step(ladder, level, atom)
     steps = {x: Fraction(f"{step * size:.2g}") for x, size in sizes.items()}
     total, rounding = level.arithmetic.number(sp.S.Zero), 0.0
-    for values, weight in samples(ladder.problem, ladder.exact(), atom, steps, accuracy):
+    for values, weight in _samples(ladder.problem, ladder.exact(), atom, steps, accuracy):
         with ladder.moved(values) as there:
             value, error = estimate(there, level, atom.of)
         if not math.isfinite(value):
@@ -89,7 +90,23 @@ def _difference(
     return total, rounding
 
 
-def samples(
+def by_many_digits(
+    value_at: Callable[[Point, int], sp.Expr], problem: Problem, point: Point, atom: Derivative, digits: int
+) -> tuple[sp.Expr, sp.Expr]:
+    """A derivative of any order, and a bound on its error, from values at other points to any number of digits."""
+    decades = digits // HIGH_ACCURACY + 3
+    working, sums = digits + 3 + decades * len(atom.variables), []
+    for step in (Fraction(2, 10**decades), Fraction(1, 10**decades)):
+        steps = {x: step * Fraction(abs(float(point[x.name])) or 1) for x in atom.orders}
+        terms = [
+            w * value_at(values, working)
+            for values, w in _samples(problem, point, atom, steps, HIGH_ACCURACY)
+        ]
+        sums.append(sp.Add(*terms))
+    return sums[1], abs(sums[1] - sums[0]) + sp.Add(*map(abs, terms)) / 10**working
+
+
+def _samples(
     problem: Problem, point: Point, atom: Derivative, steps: Mapping[sp.Symbol, Fraction], accuracy: int
 ) -> Iterator[tuple[Point, sp.Rational]]:
     """The values at which a difference needs the atom, with their weights. Near an end it keeps to one side."""

@@ -17,6 +17,7 @@ from symboot.language.region import Place, Region, margins, widest
 from symboot.language.space import Space
 from symboot.problem.calculus import (
     At,
+    Lie,
     Search,
     at,
     diff,
@@ -26,6 +27,7 @@ from symboot.problem.calculus import (
     searched_range,
 )
 from symboot.problem.parameters import substitute
+from symboot.support.remarks import remark
 from symboot.theory.ridge.identities import explicit_factors
 from symboot.theory.ridge.root import roots_in
 from symboot.theory.ridge.unpenalised import Regime, Unpenalised
@@ -83,6 +85,7 @@ class _Solver:
         space = Space(outer.model.with_fixed(fixed), search.of)
         over = {key: domain for key, domain in outer.over.items() if not key.has(x)}
         over |= {x: searched_range(x, ends, space.domains[x])} if ends else {}
+        self._ends = ends or space.domains[x].ends
         self._region = region = Region.of(space, over)
         if x not in region.domains or any(expr.has(x) for expr, _ in region.coupled):
             return None
@@ -93,7 +96,7 @@ class _Solver:
         found = None if undefined is None else self._solve(curve)
         if found is None or undefined is None:
             return None
-        # An end of the variable's own range is reached by continuity. Any other place of it is a gap in the proof.
+        # A curve in one piece reaches the ends of x by continuity. Any other place of it is a gap in the proof.
         ends_of_x = {sp.Eq(x, end, evaluate=False) for end in region.natural[x].ends}
         places = [place for place in widest(places + undefined + found[1]) if not place & ends_of_x]
         if any(x in parameters_of(self._problem, eq.lhs - eq.rhs) for place in places for eq in place):
@@ -146,6 +149,8 @@ class _Solver:
                     return root, places
         for side, end in () if is_root else zip((1, -1), domain.ends, strict=True):
             if end in domain.closed_ends and (places := self._positive(side * zero)) is not None:
+                self._search.require(Lie.AT_A_FIXED_END if end in self._ends else Lie.ANYWHERE)
+                remark(f"{self._search.place} is at an end of its range")
                 return end, places
         return None
 
@@ -154,7 +159,8 @@ class _Solver:
         whole, x = self._unpenalised(curve), self._x
         for root, inside, rising, others, regime in self._candidates(slope) if len(whole.roots) == 1 else ():
             ((fit, side),), (power, piece) = regime.items(), whole.limit(regime)
-            ends = positive_zeros(sp.numer(factored(fit.margin)), x, self._region.bounds) or []
+            margin = sp.numer(factored(fit.margin))
+            ends = (positive_zeros(margin, x, self._region.bounds) if margin.has(x) else None) or []
             if power or roots_in(piece) or whole.inverse_moments or len(ends) != 1:
                 continue
             own, other = ({fit.margin + 1: domain} for domain in SIDES[side])
@@ -164,11 +170,10 @@ class _Solver:
                 self._positive(factored(piece.diff(x) * rising), strict=False, over=own),
                 self._positive(curve - factored(piece.xreplace({x: ends[0][0]})), strict=False, over=other),
             )
-            if (
-                None not in proofs
-            ):  # the curve need not be continuous, so the rest of a place on an end of x stays
+            if None not in proofs:
                 places = [place for each in proofs for place in each or ()]
                 field = FieldOfConstants(sorted(piece.free_symbols, key=str), bounds=self._region.bounds)
                 value = field(piece.xreplace({x: root})).expr()
+                # Unlike a curve in one piece, this may jump at an end of x, so the rest of such a place stays.
                 return value, [frozenset(eq for eq in place if not eq.has(x)) or place for place in places]
         return None

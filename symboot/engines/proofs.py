@@ -15,7 +15,7 @@ from symboot.problem.atoms import atoms_in
 from symboot.problem.parameters import Delta, alpha, lam, rho, substitute
 from symboot.theory.ridge.inequalities import Proof, Proofs, Question
 from symboot.theory.ridge.overlaps import closed_form
-from symboot.theory.ridge.root import fix
+from symboot.theory.ridge.root import fix, roots_in
 from symboot.theory.ridge.unpenalised import Unpenalised
 
 
@@ -57,7 +57,14 @@ class Arguer:
             argument.parts.append((sides, proof))
         # What is not strict reaches the edges by continuity, unless a limit in λ has been taken first.
         edges = region.edges() if (strict and not leading) or whole.is_limit else {}
-        for place, is_asked_for in (edges | dict.fromkeys(whole.thresholds(), True)).items():
+        # No chart reaches a fit whose penalty is zero, as one that `at` has set may be inside the region.
+        penalties = (
+            factored(root.penalty) for root in roots_in(whole.closed) if strict and root.penalty.has(sp.Add)
+        )
+        inside = whole.thresholds() + [
+            eq for x in penalties for eq in zeros(x, tuple(region.domains.items()))
+        ]
+        for place, is_asked_for in (edges | dict.fromkeys(inside, True)).items():
             if not place.lhs.is_Symbol:
                 return None
             try:

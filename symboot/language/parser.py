@@ -283,8 +283,16 @@ class Parser:
             further.append(self._end())
         if len(further) not in (0, 1 if name == "diff" else 2):
             raise usage
-        if name != "diff":  # a search minds for itself where its formula has a value
-            return calculus.search(problem, name, formula, variable, tuple(further))
+        if (
+            name != "diff"
+        ):  # a search minds for itself where its formula has a value, if it can still see that
+            is_whole = all(sign == "!=" for _, sign in conditions_of(formula))
+            for argument, sign in inner:
+                if is_whole and sign != "!=" and not (argument.is_nonnegative or calculus.searched(argument)):
+                    raise InputError(f"a root or a log of {argument} cancels inside {name}; leave it out")
+            found = calculus.search(problem, name, formula, variable, tuple(further))
+            self.conditions.append(Condition(found.atom.exists, ">"))
+            return found
         order = next((int(x) if x.is_Integer else x for x in further), 1)
         slope = calculus.diff(problem, formula, variable, order)
         self.conditions += inner + conditions_of(slope)
@@ -298,6 +306,10 @@ class Parser:
             return found[0]
         if name not in self._names:
             raise self._unknown(name)
+        if isinstance(self._names[name], Placeholder):
+            raise InputError(
+                f"a parameter must follow the comma, as in min(A, lam), and {name} is a quantity"
+            )
         if not (self._problem and self._names[name] in self._problem.domains):
             raise InputError(calculus.not_a_parameter(name))
         return self._names[name]

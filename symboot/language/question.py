@@ -114,6 +114,8 @@ class Question(Space, display.Displayable):
         own = (*self.model.problem.domains, *calculus.parameters_of(self.model.problem, self.formula))
         symbols = {symbol.name: symbol for symbol in (*self.domains, *own)}
         (found,) = named({name: None}, symbols, {})
+        if symbols[found] not in own:
+            raise InputError(calculus.not_a_parameter(found))
         return symbols[found]
 
     def _value(self, name: str, value: Operand | str) -> sp.Expr:

@@ -8,14 +8,16 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 
 import sympy as sp
 
-from symboot.errors import InputError, UnsupportedError
+from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.problem.atoms import Atom, OfScheme, Placeholder, atoms_in
 from symboot.problem.parameters import REAL, Domain, Parameter, alpha, lam, r, whole_number
 from symboot.problem.problem import Problem
@@ -23,11 +25,18 @@ from symboot.problem.schemes import Fit
 from symboot.support import display
 
 MAX_ORDER = 20
-ENGINES_ORDER = (
-    2  # a higher derivative is a difference of values with many digits, which costs less than its formula
-)
+# A higher derivative is a difference of values with many digits, which costs less than its formula.
+ENGINES_ORDER = 2
 GOALS = ("argmin", "min", "argmax", "max", "root")
 Change = Callable[[sp.Expr], sp.Expr]
+
+
+class Lie(IntEnum):
+    """Where an optimum is. A derivative's formula holds only up to some place in this list."""
+
+    LEVEL = 0
+    AT_A_FIXED_END = 1
+    ANYWHERE = 2
 
 
 @dataclass(frozen=True)
@@ -131,8 +140,7 @@ class Search(Operator):
     goal: str
     variable: sp.Symbol
     between: tuple[sp.Expr, ...] = ()
-    is_level: bool = False
-    """Whether the slope must vanish at the optimum, or the optimum stay at a fixed end, as a derivative takes it to."""
+    must_lie: Lie = Lie.ANYWHERE
     may_tie: bool = False
     """Whether any one of several equal optima will do."""
 
@@ -157,6 +165,22 @@ class Search(Operator):
     def place(self) -> Search:
         """The search for where, if this is one for how much."""
         return dataclasses.replace(self, goal=f"arg{self.goal}") if self.gives_value else self
+
+    @property
+    def exists(self) -> sp.Expr:
+        """1, if it has a value. A formula that it has cancelled from keeps this."""
+        return At(sp.S.One, ((self.variable, self.symbol),)).symbol
+
+    def require(self, lie: Lie) -> None:
+        if lie > self.must_lie:
+            where = (
+                "at an end of its range"
+                if lie is Lie.AT_A_FIXED_END
+                else "at a kink or a moving end, or is too flat"
+            )
+            raise NoAnswerError(
+                f"{self.place} is {where}, where it is not differentiated; try two nearby values"
+            )
 
     def outside(self, expr: sp.Expr) -> sp.Expr | None:
         return None if expr.has(self.variable) else expr
@@ -291,21 +315,29 @@ def diff(problem: Problem, formula: sp.Expr, x: sp.Symbol, order: int = 1) -> sp
 def _slope_of_search(problem: Problem, atom: Search, x: sp.Symbol) -> sp.Expr:
     """By the implicit function theorem, and for a least value by the envelope theorem."""
     atom = _renamed(problem, atom) if x == atom.variable else atom
-    variable, zero = atom.variable, atom.of
-    if atom.goal != "root":
-        atom = dataclasses.replace(atom, is_level=True)
-        zero = diff(problem, zero, variable)
+    variable = atom.variable
     if atom.gives_value:
         if any(x in parameters_of(problem, end) for end in atom.between):
             raise UnsupportedError(f"{atom} has no derivative in {x}, which moves its ends; fix them")
-        place = dataclasses.replace(atom.place, is_level=True).symbol
-        return at(problem, diff(problem, atom.of, x), {variable: place})
-    return at(problem, -diff(problem, zero, x) / diff(problem, zero, variable), {variable: atom.symbol})
+        place = dataclasses.replace(atom.place, must_lie=Lie.AT_A_FIXED_END)
+        slope = diff(problem, atom.of, x)
+    else:
+        place = atom if atom.goal == "root" else dataclasses.replace(atom, must_lie=Lie.LEVEL)
+        zero = atom.of if atom.goal == "root" else diff(problem, atom.of, variable)
+        if (below := diff(problem, zero, variable)) == 0:
+            raise NoAnswerError(
+                f"{atom} is of a straight line, so it is at an end, where it is not differentiated"
+            )
+        slope = -diff(problem, zero, x) / below
+    there = at(problem, slope, {variable: place.symbol})
+    return there if place in with_operands(there) else there * place.exists
 
 
 def _renamed(problem: Problem, atom: Search) -> Search:
     """With a variable that no value from outside can mention."""
-    other = Parameter(f"{atom.variable}_", **atom.variable.assumptions0)
+    taken = {symbol.name for symbol in parameters_of(problem, atom.of)}
+    name = next(name for k in itertools.count(1) if (name := atom.variable.name + "_" * k) not in taken)
+    other = Parameter(name, **atom.variable.assumptions0)
     return dataclasses.replace(atom, of=at(problem, atom.of, {atom.variable: other}), variable=other)
 
 
@@ -323,6 +355,8 @@ def at(problem: Problem, formula: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) 
         return at(problem, expr, values) if expr.has(Placeholder) else sp.S(expr.xreplace(values))
 
     def moved(atom: Atom) -> sp.Expr:
+        if isinstance(atom, At) and atom.of == 1 and searched(atom.symbol):
+            return atom.changed(argument).symbol
         if isinstance(atom, At):
             return wrapped(atom.of, {**values, **{x: argument(y) for x, y in atom.values}})
         if not isinstance(atom, Search):
@@ -333,6 +367,12 @@ def at(problem: Problem, formula: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) 
             atom = _renamed(problem, atom)
         return dataclasses.replace(atom, of=at(problem, atom.of, free), between=between).symbol
 
+    if values.get(lam) == 0 and formula.args and lam in parameters_of(problem, formula):
+        for inner in atoms_in(formula):
+            if isinstance(inner, At) and ((x := inner.point.get("lam", sp.oo)) == 0 or x.has(lam)):
+                raise UnsupportedError(
+                    f"{inner} would lose its own way to lam = 0 in this limit; set lam=0 outside"
+                )
     leaves = {**values, **{atom.symbol: moved(atom) for atom in atoms_in(formula)}}
     if lam in values and not (values[lam].is_positive or (values[lam] / lam).is_positive):
         leaves[lam] = wrapped(lam, values)
@@ -347,12 +387,13 @@ def not_a_parameter(name: str) -> str:
 
 
 def searched_range(variable: sp.Symbol, ends: tuple[sp.Expr, ...], own: Domain) -> Domain:
-    """In floats. It has those of the `ends` that the parameter may take."""
-    low, high = map(float, ends)
-    if not (own.low <= low < high <= own.high and (math.isfinite(high) or ends[1] is sp.oo)):
-        shown = " to ".join(f"{end:g}" for end in (low, high))
-        raise InputError(f"the range of {variable} must run upwards and be {own}, not {shown}")
-    return Domain(low, high, own.holds(low), own.holds(high))
+    """It has those of the `ends` that the parameter may take."""
+    (low, high), (least, most) = ends, own.ends
+    if not (least <= low < high <= most and (math.isfinite(float(high)) or high is sp.oo)):
+        raise InputError(
+            f"the range of {variable} must run upwards and be {own}, not {float(low):g} to {float(high):g}"
+        )
+    return Domain(low, high, bool(own.holds(low)), bool(own.holds(high)))
 
 
 def search(

@@ -141,7 +141,7 @@ def test_a_plot_is_written(cli, tmp_path, line):
         ("eval var_pb --set lam=1 --sweep alpha=0:10:5", ":lin"),
         ("eval var_pb --set lam=1 --sweep alpha=1:10:99999999999", "exceed"),
         ("eval var_pb --set lam=1 --set alpha=2 --digits 5000", "from 1 to 1000"),
-        ("eval var_pb --set lam=1 --set alpha=2 --plot a.png", "one --sweep"),
+        ("eval var_pb --set lam=1 --set alpha=2 --plot a.png", "by --sweep"),
         ("eval var_pb --model logistic --set lam=0 --set alpha=2", "exists only for alpha > 3.6"),
         ("advise --n 100 --d 0 --set lam=1", "d must be"),
     ],

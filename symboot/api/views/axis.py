@@ -110,7 +110,11 @@ class Axis:
 
     def draw(self, ax: Axes, curve: ArrayLike, **look: Any) -> None:
         order = np.argsort(self.values)
-        ax.plot(self.values[order], np.ravel(curve)[order], **look)
+        y = np.ravel(curve)[order]
+        has_value = np.pad(np.isfinite(y), 1)
+        if (alone := has_value[1:-1] & ~has_value[:-2] & ~has_value[2:]).any():  # no line would show them
+            look |= {"marker": ".", "markevery": alone.tolist()}
+        ax.plot(self.values[order], y, **look)
 
     def label(self) -> str:
         name = canonical_name(self.name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,6 +35,16 @@ def _colours(values: np.ndarray, level: float | None) -> tuple[Normalize, str]:
     return colors.TwoSlopeNorm(level, low, high), "RdBu_r"
 
 
+def _ticks(norm: Normalize) -> np.ndarray | None:
+    """Each half of a bar that is centred on a level has a scale of its own."""
+    from matplotlib import colors, ticker
+
+    if not isinstance(norm, colors.TwoSlopeNorm):
+        return None
+    halves = itertools.pairwise(np.array([norm.vmin, norm.vcenter, norm.vmax], dtype=float))
+    return np.unique([x for a, b in halves for x in ticker.MaxNLocator(3).tick_values(a, b) if a <= x <= b])
+
+
 def draw_diagram(ax: Axes | None, axis: Axis, results: ArrayLike, name: str, title: str) -> Axes:
     assert axis.second is not None
     columns, rows = (np.argsort(each.values) for each in (axis, axis.second))
@@ -46,7 +57,7 @@ def draw_diagram(ax: Axes | None, axis: Axis, results: ArrayLike, name: str, tit
         mesh = ax.pcolormesh(
             axis.edges(), axis.second.edges(), values, norm=norm, cmap=palette, rasterized=True
         )
-        ax.figure.colorbar(mesh, ax=ax, label=name, extend="both")
+        ax.figure.colorbar(mesh, ax=ax, label=name, extend="both", ticks=_ticks(norm))
         if level is not None and values.min() < level < values.max():
             ax.clabel(ax.contour(x, y, values, [level], colors="black", linestyles="solid"), fmt="%g")
         elif level is not None:

@@ -91,9 +91,9 @@ def values_on(
     failures: list[NoAnswerError] | None = [] if errors == "nan" else None
     formulas = [question.formula for question in questions]
     if any(map(awaited, formulas)):
-        from symboot.engines.search.values import values_with_searches  # SciPy is slow to import
+        from symboot.engines.search.values import values_of_any  # SciPy is slow to import
 
-        columns = values_with_searches(questions, grid, digits, failures)
+        columns = values_of_any(questions, grid, digits, failures)
     else:
         columns = engine_for(questions[0].model.problem).values(formulas, grid, digits, failures)
     if failures:

@@ -222,7 +222,7 @@ def simulate_on(
 def theory_or_nan(quantities: Sequence[Question], grid: Grid) -> np.ndarray:
     """A row for each quantity, with nan where it has no value, which does not cost the others theirs."""
     try:
-        return np.array(values_on(quantities, grid, errors="nan"), dtype=float)
+        return np.array(values_on(quantities, grid, None, "nan"), dtype=float)
     except SymbootError:
         if len(quantities) > 1:
             return np.vstack([theory_or_nan([quantity], grid) for quantity in quantities])

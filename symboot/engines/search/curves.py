@@ -55,15 +55,15 @@ class Curve(ABC):
 
     def __init__(self, quantity: Question, over: str, point: Point, evaluator: Evaluator) -> None:
         """The `evaluator` is handed in, since a curve may hold searches of its own."""
-        self.quantity, self.over, self._point, self._evaluator = quantity, over, point, evaluator
+        self.quantity, self.over, self.point, self._evaluator = quantity, over, point, evaluator
         self.failure: SymbootError = NoAnswerError(f"{quantity} is infinite or zero for every {over}")
 
     @functools.cached_property
     def slope(self) -> Curve:
-        return type(self)(self.quantity.diff(self.over), self.over, self._point, self._evaluator)
+        return type(self)(self.quantity.diff(self.over), self.over, self.point, self._evaluator)
 
     def _grid(self, x: Array | float | sp.Expr) -> Grid:
-        return grid_for([self.quantity], {**self._point, self.over: x})
+        return grid_for([self.quantity], {**self.point, self.over: x})
 
     def _evaluate(
         self, quantity: Question, scan: Array, digits: int | None = None, is_rough: bool = False

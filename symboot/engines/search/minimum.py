@@ -6,7 +6,7 @@ import numpy as np
 import sympy as sp
 
 from symboot.engines.search.curves import Array, Curve
-from symboot.engines.search.scan import around, landmarks, scales, within
+from symboot.engines.search.scan import around, landmarks, other_scales, scales, within
 from symboot.errors import NoAnswerError
 from symboot.problem.calculus import Search
 from symboot.problem.parameters import Domain
@@ -26,7 +26,9 @@ class MinimumSearch:
         self.curve, self.domain, effort = curve, domain, curve.effort
         self._marks = landmarks(zeros, scales(domain, effort, effort.farthest))
         self._marks += [domain.high] * math.isfinite(domain.high)
-        self.scan = within(domain, scales(domain, effort, effort.first), around(self._marks, effort))
+        further = other_scales(curve.quantity, curve.point, curve.over, effort)
+        further = further[abs(np.log10(further)) < effort.first]
+        self.scan = within(domain, scales(domain, effort, effort.first), around(self._marks, effort), further)
         self.values = curve(self.scan)
         self._bottoms: dict[float, tuple[float, float]] = {}
         """The value at the bottom of each dip, and by how much the true one may be lower."""
@@ -44,12 +46,12 @@ class MinimumSearch:
         left, x, right = np.take(
             self.scan, self._best(must_be_unique) + np.arange(-1, 2), mode="clip"
         ).tolist()
-        if must_be_unique:
-            self._check_unique(x)
         value = self.curve.value(x)
         beside = (self.curve.value(x * (1 + side * BESIDE_A_POLE)) for side in (-1, 1))
         if value < -1 / BESIDE_A_POLE and any(other > value / 2 for other in beside):
             raise self._unbounded(x)
+        if must_be_unique:
+            self._check_unique(x)
         return left, x, right
 
     def _check_unique(self, x: float) -> None:
@@ -124,7 +126,7 @@ class MinimumSearch:
         """The index of the minimum, if the lowest point is one."""
         curve, scan, last = self.curve, self.scan, len(self.scan) - 1
         first, final = self._lowest()[[0, -1]]
-        if scan[first] == 0 == self.domain.low and (final < last or curve.value(0.0) == 0):
+        if scan[first] == 0 == self.domain.low and (final < last or not must_be_unique):
             return 0
         edges = [
             scan[i] for i, beyond in ((first, first - 1), (final, final + 1)) if self._is_edge(i, beyond)

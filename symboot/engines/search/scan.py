@@ -13,9 +13,10 @@ from symboot.engines.search.curves import Array, Effort
 from symboot.language.question import Question
 from symboot.problem.atoms import atoms_in
 from symboot.problem.calculus import operators_in
-from symboot.problem.parameters import Point, alpha, substitute
+from symboot.problem.parameters import Delta, Point, alpha, lam, rho, substitute
 
 SPARSE_PER_DECADE = 2
+BAND = 2  # decades
 
 
 def zeros_to_approach(quantity: Question, point: Point) -> set[sp.Expr]:
@@ -32,6 +33,22 @@ def zeros_to_approach(quantity: Question, point: Point) -> set[sp.Expr]:
     at_point = (substitute(zero, point) for zero in zeros)
     varying = {symbol for symbol in quantity.parameters if symbol.name not in point}
     return {zero for zero in at_point if zero.free_symbols == varying}
+
+
+def other_scales(quantity: Question, point: Point, over: str, effort: Effort) -> Array:
+    """A dense scan around each place at which the penalty is of the order of α, or the noise of the signal's."""
+    margins = [
+        lam - alpha,
+        *(lam - alpha * law.moment(1) for law in quantity.laws),
+        Delta - rho,
+        lam * rho - Delta,
+    ]
+    at_point = (substitute(margin, point) for margin in margins)
+    varying = {margin for margin in at_point if list(map(str, margin.free_symbols)) == [over]}
+    centres = np.log10(landmarks(varying, np.geomspace(1e-30, 1e30, 7)))
+    steps = np.arange(-BAND * effort.per_decade, BAND * effort.per_decade + 1)
+    lattice = np.unique(np.add.outer(np.round(centres * effort.per_decade), steps)) / effort.per_decade
+    return 10.0 ** lattice[abs(lattice) > effort.dense]
 
 
 def scales(domain: Domain, effort: Effort, reach: float) -> Array:

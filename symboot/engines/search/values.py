@@ -1,10 +1,9 @@
 """The numbers of any formula. One that awaits searches gets their results as further parameters."""
 
 import dataclasses
+import functools
 import itertools
-import math
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 import mpmath
@@ -14,24 +13,23 @@ from mpmath.libmp import to_rational
 
 from symboot.algebra.domain import Domain
 from symboot.engines.choice import engine_for
-from symboot.engines.neighbours import samples
+from symboot.engines.neighbours import by_many_digits
 from symboot.engines.search import zeros
 from symboot.engines.search.curves import Curve, ExactCurve, SolvedCurve
 from symboot.engines.search.minimum import MinimumSearch
 from symboot.engines.search.scan import zeros_to_approach
-from symboot.errors import InputError, NoAnswerError
+from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.language.points import grid_for
 from symboot.language.question import Question
 from symboot.language.setup import Setup
 from symboot.problem.atoms import Placeholder
-from symboot.problem.calculus import At, Derivative, Search, awaited, replaced, searched_range
+from symboot.problem.calculus import At, Derivative, Lie, Search, awaited, replaced, searched_range
 from symboot.problem.grid import Column, Failures, Grid, left_blank
 from symboot.problem.parameters import Parameter, Point, exact, substitute
 from symboot.support.progress import track
 from symboot.support.remarks import remark
 
 SPARE_DIGITS = (0, 30, 90)  # of a closed form's searches. What still cancels at the last is zero.
-ACCURACY = 4  # the order of the error of a high derivative's difference
 
 
 class Found(NamedTuple):
@@ -39,7 +37,17 @@ class Found(NamedTuple):
     doubt: sp.Expr
 
 
-def values_with_searches(
+class _Located(NamedTuple):
+    curve: Curve
+    spot: zeros.Spot
+    lie: Lie
+    end: sp.Expr | None = None
+    """Exactly, if it is at one."""
+    is_flat: bool = False
+    """Whether only values have located it, to their few digits."""
+
+
+def values_of_any(
     questions: Sequence[Question], grid: Grid, digits: int | None, failures: Failures = None
 ) -> list[Column]:
     model = questions[0].model.with_fixed({})
@@ -76,7 +84,7 @@ class _AtOnePoint:
 
     def __init__(self, model: Setup, point: Point) -> None:
         self._model, self._point, self._engine = model, point, engine_for(model.problem)
-        self._places: dict[tuple[Search, bool], tuple[Curve, Domain, zeros.Place]] = {}
+        self._places: dict[tuple[Search, bool], _Located] = {}
 
     def find(self, formula: sp.Expr, digits: int | None) -> Found:
         if isinstance(formula, Placeholder) and isinstance(formula.atom, Search):
@@ -106,22 +114,22 @@ class _AtOnePoint:
         )
 
     def _high_derivative(self, atom: At | Derivative, digits: int | None) -> Found:
-        """A difference of values with many digits. Another with twice the step gives the doubt."""
         if isinstance(atom, At):
             moved = {name: substitute(x, self._point) for name, x in atom.point.items()}
             return _AtOnePoint(self._model, {**self._point, **moved}).find(atom.of, digits)
-        question, problem = Question(self._model, atom.of), self._model.problem
+        if self._model.problem.second or (
+            not self._engine.is_exact and any(fit.is_redrawn for fit in atom.fits)
+        ):
+            raise UnsupportedError(
+                f"a second fit is solved in floats only, which give no {atom}; order 2 is the limit"
+            )
         wanted = digits or self._engine.digits([atom.symbol]) + 1
+        plain = functools.partial(self._plain, Question(self._model, atom.of))
         for spare in SPARE_DIGITS:
-            decades = (wanted + spare) // ACCURACY + 3
-            working, sums = wanted + spare + 3 + decades * len(atom.variables), []
-            for step in (Fraction(1, 10**decades), Fraction(2, 10**decades)):
-                steps = {x: step * Fraction(abs(float(self._point[x.name])) or 1) for x in atom.orders}
-                terms = samples(problem, self._point, atom, steps, ACCURACY)
-                sums.append(sp.Add(*(weight * self._plain(question, at, working) for at, weight in terms)))
-            if sums[0].is_finite and abs(sums[1] - sums[0]) * 10**wanted <= abs(sums[0]):
-                return Found(sums[0], abs(sums[0]) / 10**wanted)
-        if self._engine.is_exact and sums[0].is_finite and abs(sums[0]) < sp.S(10) ** -SPARE_DIGITS[-1]:
+            value, doubt = by_many_digits(plain, self._model.problem, self._point, atom, wanted + spare)
+            if value.is_finite and doubt * 10**wanted <= abs(value):
+                return Found(value, doubt)
+        if self._engine.is_exact and value.is_finite and abs(value) <= doubt < sp.S(10) ** -SPARE_DIGITS[1]:
             return Found(sp.S.Zero, sp.S.Zero)
         raise NoAnswerError(
             f"{atom} could not be resolved here: it is infinite or zero, or has a kink nearby"
@@ -139,7 +147,7 @@ class _AtOnePoint:
             grid = grid_for([question], self._own(question) | dict(found))
         except InputError as error:  # a quantity has given a parameter a value that it cannot take
             raise NoAnswerError(str(error)) from None
-        return _exactly(values_with_searches([question], grid, digits)[0][0])
+        return _exactly(values_of_any([question], grid, digits)[0][0])
 
     def _range(self, search: Search, own: Domain) -> Domain:
         if not search.between:
@@ -148,59 +156,62 @@ class _AtOnePoint:
             self.find(end, None).value if end.has(Placeholder) else substitute(end, self._point)
             for end in search.between
         )
-        return searched_range(search.variable, tuple(ends), own)
+        try:
+            given = searched_range(search.variable, tuple(ends), own)
+        except InputError as error:  # at this point only
+            raise NoAnswerError(str(error)) from None
+        return Domain(float(given.low), float(given.high), given.includes_low, given.includes_high)
 
-    def _locate(self, search: Search, must_be_unique: bool) -> tuple[Curve, Domain, zeros.Place]:
+    def _locate(self, search: Search, must_be_unique: bool) -> _Located:
         question, name = Question(self._model, search.curve), search.variable.name
         point = {other: x for other, x in self._own(question).items() if other != name}
         is_cheap = self._engine.is_exact and not awaited(search.of)
-        curve = (ExactCurve if is_cheap else SolvedCurve)(question, name, point, values_with_searches)
+        curve = (ExactCurve if is_cheap else SolvedCurve)(question, name, point, values_of_any)
         own = question.domains[search.variable]
         domain, thresholds = self._range(search, own), zeros_to_approach(question, point)
         try:
             if search.goal == "root":
-                return curve, domain, zeros.only_zero(curve, domain, thresholds, own)
+                return _Located(curve, zeros.only_zero(curve, domain, thresholds, own), Lie.LEVEL)
             left, x, right = MinimumSearch(curve, domain, thresholds, search).minimum(must_be_unique)
         except NoAnswerError as error:
             where = ", ".join(f"{other} = {float(x):g}" for other, x in point.items())
             raise NoAnswerError(
                 f"{error} (at {where})" if where and "(at " not in str(error) else error
             ) from None
-        is_cut_off = np.isnan(curve.signed(np.array([left, right]))).any() and any(
-            substitute(margin, {name: exact(x)}) == 0 for margin in thresholds
-        )
-        if x in (domain.low, domain.high) or is_cut_off:
-            return curve, domain, zeros.Place(x, 0.0, False)
-        return curve, domain, zeros.bottom(curve, left, x, right) or zeros.Place(x, math.inf, False)
+        if x in (domain.low, domain.high):
+            end = (search.between or own.ends)[x == domain.high]
+            return _Located(curve, zeros.Spot(x, 0.0, False), Lie.AT_A_FIXED_END, end)
+        is_cut_off = np.isnan(curve.signed(np.array([left, right]))).any()
+        if is_cut_off and any(substitute(margin, {name: exact(x)}) == 0 for margin in thresholds):
+            return _Located(curve, zeros.Spot(x, 0.0, False), Lie.ANYWHERE, exact(x))
+        spot = zeros.level_near(curve, left, x, right)
+        lie = Lie.LEVEL if spot and spot.is_zero else Lie.ANYWHERE
+        return _Located(curve, spot or zeros.Spot(x, abs(x), False), lie, is_flat=spot is None)
 
-    def _located(self, search: Search, must_be_unique: bool) -> tuple[Curve, Domain, zeros.Place]:
-        known = self._places.get((search, True)) or self._places.get((search, must_be_unique))
-        return known or self._places.setdefault(
-            (search, must_be_unique), self._locate(search, must_be_unique)
+    def _located(self, search: Search) -> _Located:
+        """A place that is known to be the only one serves for the value too."""
+        place, must_be_unique = (
+            dataclasses.replace(search.place, must_lie=Lie.ANYWHERE),
+            not search.gives_value,
         )
+        known = self._places.get((place, True)) or self._places.get((place, must_be_unique))
+        return known or self._places.setdefault((place, must_be_unique), self._locate(place, must_be_unique))
 
     def _result(self, search: Search, digits: int | None) -> Found:
-        asked = search.place
-        curve, domain, place = self._located(
-            dataclasses.replace(asked, is_level=False), not search.gives_value
-        )
-        is_at_an_end = search.goal != "root" and place.doubt == 0
-        if is_at_an_end:
-            remark(f"{asked} is at an end of its range, {search.variable} = {place.x:g}")
-        if search.is_level and not (place.is_zero or is_at_an_end):
-            raise NoAnswerError(f"{asked} is at a kink, or too flat, so it has no derivative here")
-        is_flat = place.doubt == math.inf  # then only values have located it, to their few digits
-        x = Found(exact(place.x), abs(exact(place.x)) if is_flat else sp.Rational(place.doubt))
-        if is_at_an_end and search.between and place.x in (domain.low, domain.high):
-            x = self.find(search.between[place.x == domain.high], digits)
-        elif digits and not is_at_an_end and not (is_flat and search.gives_value):
-            zero = sp.Rational(zeros.refined(curve if search.goal == "root" else curve.slope, place, digits))
+        curve, spot, lie, end, is_flat = self._located(search)
+        search.require(lie)
+        x = Found(exact(spot.x), sp.Rational(spot.doubt))
+        if end is not None:
+            remark(f"{search.place} is at an end of its range, {search.variable} = {spot.x:g}")
+            x = self.find(end, digits) if end.free_symbols else Found(end, sp.S.Zero)
+        elif digits and not (is_flat and search.gives_value):
+            zero = sp.Rational(zeros.refined(curve if search.goal == "root" else curve.slope, spot, digits))
             x = Found(zero, abs(zero) / 10**digits)
         if not search.gives_value:
             return x
-        if digits or is_flat:
+        value, doubt = map(_exactly, zeros.height_at(curve, spot._replace(doubt=0.0) if is_flat else spot))
+        if digits and value != 0:
             value, doubt = self._plain(curve.quantity, {curve.over: x.value}, digits), sp.S.Zero
-        else:
-            value, doubt = map(_exactly, zeros.height_at(curve, place))
-        doubt += self._rounding(search.of, value, digits)
-        return Found(value if search.goal == "min" else -value, doubt)
+        return Found(
+            value if search.goal == "min" else -value, doubt + self._rounding(search.of, value, digits)
+        )

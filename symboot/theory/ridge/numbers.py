@@ -21,12 +21,12 @@ from symboot.algebra.tape import Tape
 from symboot.errors import NoAnswerError
 from symboot.problem.atoms import atoms_in
 from symboot.problem.grid import Failures, Grid, left_blank
-from symboot.problem.parameters import Point, exact, substitute
+from symboot.problem.parameters import Point, exact, lam, substitute
 from symboot.problem.weights import Bernoulli
 from symboot.support.progress import track
 from symboot.theory.ridge import solve
 from symboot.theory.ridge.identities import vanishes
-from symboot.theory.ridge.root import SMALL, Root, roots_in
+from symboot.theory.ridge.root import SMALL, Root, roots_in, symbols_in
 
 TOLERANCE = 1e-12
 FLOAT_BITS = 56
@@ -59,9 +59,11 @@ class _Program:
         )
         penalties = [root.penalty for root in self.roots if not root.penalty.is_positive]
         self._in_penalties = {"lam", *(symbol.name for x in penalties for symbol in x.free_symbols)}
-        self._is_always_a_limit = any(x == 0 or x.has(sp.Add, sp.Function) for x in penalties) or any(
-            SMALL in symbols for symbols in (closed.free_symbols, *(root.symbols for root in self.roots))
+        symbols = symbols_in(closed)
+        self._is_always_a_limit = SMALL in symbols or any(
+            x == 0 or x.has(sp.Add, sp.Function) for x in penalties
         )
+        self._has_inner_limit = {lam, SMALL} <= symbols
         self.law_parameters = {
             s.name for root in self.roots if not isinstance(root.law, Bernoulli) for s in root.law.symbols
         }
@@ -80,7 +82,8 @@ class _Program:
         runs_off = near.within(0.1) & nearer.within(0.1) & ((ratio < 2**-10) | (ratio > 2**10))
         value = np.where(settled, nearer.value, np.where(ratio < 1, 0.0, np.sign(nearer.value) * np.inf))
         modest = functools.reduce(np.logical_and, map(self._is_modest, point.values()), self._modest)
-        return value, (settled | runs_off) & modest
+        is_one_limit = point["lam"] != 0 if self._has_inner_limit else True
+        return value, (settled | runs_off) & modest & is_one_limit
 
     def size(self, point: Point) -> int:
         """In bits, how far from 1 the problem's scales at this point may be."""
@@ -105,7 +108,9 @@ class _Program:
         return self.tape(lambda leaf: known.get(leaf) or Bounded.rounded(point[leaf.name], 2))[0]
 
     def ball(self, point: Point, floor: sp.Expr) -> arb:
-        point = {**point, "lam": point.get("lam") or floor, SMALL.name: floor}
+        # The limit of at(..., lam=0) comes first, so it lies far below any power of λ's.
+        inner = floor ** (2 * self.degree) if self._has_inner_limit and point["lam"] == 0 else floor
+        point = {**point, "lam": point.get("lam") or floor, SMALL.name: inner}
         known = {}
         for root, program in self.roots.items():
             moved = root.at(point)

@@ -94,6 +94,11 @@ def roots_in(*formulas: sp.Expr) -> list[Root]:
     return list(dict.fromkeys(part.root for part in parts_in(*formulas)))
 
 
+def symbols_in(closed: sp.Expr) -> set[sp.Symbol]:
+    """Those inside its roots too."""
+    return set(closed.free_symbols).union(*(root.symbols for root in roots_in(closed)))
+
+
 def fix(formula: sp.Expr, point: Point) -> sp.Expr:
     """A closed form with parameters set, inside its roots too."""
     moved = {part.symbol: part.root.at(point)[part.part] for part in parts_in(formula)} if point else {}

@@ -25,11 +25,11 @@ from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.algebra.tape import Tape
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.atoms import Placeholder
-from symboot.problem.parameters import POSITIVE, Domain, Point
+from symboot.problem.parameters import POSITIVE, Domain, Point, lam
 from symboot.problem.weights import WeightLaw
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.overlaps import closed_form
-from symboot.theory.ridge.root import SMALL, Root, fix, parts_in, roots_in
+from symboot.theory.ridge.root import SMALL, Root, fix, parts_in, roots_in, symbols_in
 
 DEEPEST_ORDER = 12  # in λ: how far a first term is sought
 MOST_MOMENTS = 5  # each is one more variable of every coefficient
@@ -67,9 +67,10 @@ class Unpenalised:
         """What each symbol for an nₖ in the results stands for."""
 
     def _approached(self, formula: sp.Expr) -> sp.Expr:
-        closed = fix(
-            closed_form(formula), {**self.fixed, "lam": SMALL} if self.fixed.get("lam") == 0 else self.fixed
-        )
+        closed, is_approached = closed_form(formula), self.fixed.get("lam") == 0
+        if is_approached and {lam, SMALL} <= symbols_in(closed):
+            raise NoAnswerError("at(..., lam=0) and lam = 0 are two limits, one after the other; evaluate it")
+        closed = fix(closed, {**self.fixed, "lam": SMALL} if is_approached else self.fixed)
         noiseless = (part for part in parts_in(closed) if part.root.penalty == 0)  # var_bayes at Δ = 0
         return closed.xreplace({p.symbol: replace(p.root, penalty=SMALL)[p.part] for p in noiseless})
 

@@ -132,9 +132,8 @@ class Branches:
             elif power.is_positive and not sign(base, (*bounds, (kappa, POSITIVE))):
                 zeros = positive_zeros(base, kappa, bounds)
                 if zeros is None or (zeros and power != 1):
-                    self.doubts += [f"there may be others with {self._of_order(scale.g)}"] * (
-                        zeros is not None or not sign(base, (*bounds, (kappa, self.range_at(scale.g))))
-                    )
+                    if zeros or not sign(base, (*bounds, (kappa, self.range_at(scale.g)))):
+                        self.doubts.append(f"there may be others with {self._of_order(scale.g)}")
                     continue
                 self.deciding += [sp.discriminant(base, kappa)] * (sp.degree(base, kappa) == 2)
                 for start, needs in zeros:
@@ -147,9 +146,8 @@ class Branches:
         margins += [self._high - series] if self._high is not None and self._ends[0] == branch.scale.g else []
         for margin in margins:
             if margin.leading(branch.scale.g + DEEPEST // 2) is None:
-                self.doubts += [f"one may lie just inside an end of the range of {self._x}"] * (
-                    not self._engine.is_root(self._formula, self._x, branch.start, branch.scale.g)
-                )
+                if not self._engine.is_root(self._formula, self._x, branch.start, branch.scale.g):
+                    self.doubts.append(f"one may lie just inside an end of the range of {self._x}")
                 return
             needs.append(margin[margin.low].expr())
         bounds = self._engine.field.bounds
@@ -181,7 +179,11 @@ class Branches:
         if branch.needs:
             return f"{self._of_order(branch.scale.g)} if {self.condition(branch)}"
         terms = itertools.islice(branch.series.terms(branch.scale.g + 1), SHOWN_TERMS)
-        first = written({power: c.expr() for power, c in terms}, None, self._engine.limit)
+        first = written(
+            {k: x.evalf(7) if (x := c.expr()).has(sp.CRootOf) else x for k, c in terms},
+            None,
+            self._engine.limit,
+        )
         return f"{self._x} = {first} + ..."
 
 

@@ -20,6 +20,10 @@ from symboot.support.exclusive import exclusive
 Power = int | Fraction
 
 
+class Aside(str):
+    """Among the provisos, one that only informs."""
+
+
 def _plain(power: Power) -> Power:
     return int(power) if power.denominator == 1 else power
 

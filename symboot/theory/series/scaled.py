@@ -13,6 +13,7 @@ import sympy as sp
 
 from symboot.algebra.field import Field
 from symboot.algebra.lazy import LazySeries
+from symboot.algebra.moments import J
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem.atoms import Atom, atoms_in, resolve
 from symboot.problem.calculus import At, Derivative, parameters_of
@@ -58,6 +59,12 @@ class ScaledPenalty(MovingSeries):
         point, leaf = dict(self.fixed), atom.symbol
         if isinstance(atom, At):
             point, leaf = point | {name: substitute(x, point) for name, x in atom.point.items()}, atom.of
+        if point.get("rho") != self.fixed.get("rho") and sp.Tuple(
+            *self.plain.constants(self.problem, point)
+        ).has(J):
+            raise UnsupportedError(
+                f"the series of {atom} would hold the Jk at another rho; set rho, or evaluate it"
+            )
         if leaf == lam:
             return self.run(point["lam"])
         leaf, variables = (

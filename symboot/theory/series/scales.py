@@ -18,6 +18,7 @@ from symboot.problem.atoms import atoms_in
 from symboot.problem.calculus import Operator
 from symboot.problem.limits import Limit
 from symboot.problem.parameters import Point, alpha, lam, substitute
+from symboot.problem.weights import Moments
 
 FAR_DECADES = 40
 STRIDES = (1, 2, 4, 8)
@@ -46,9 +47,10 @@ def _sizes(formula: sp.Expr) -> Iterator[list[sp.Expr]]:
         if isinstance(atom, Operator):
             yield from ([x for x in map(atom.outside, each) if x is not None] for each in _sizes(atom.of))
         else:
-            yield from (
-                [sp.S.One, lam, alpha, alpha * f.weights.moment(1), *f.weights.args] for f in atom.fits
-            )
+            for law in (fit.weights for fit in atom.fits):
+                yield [sp.S.One, lam, alpha, alpha * law.moment(1), *law.args]
+                if not isinstance(law, Moments):  # near its threshold, a fit changes where λ meets this
+                    yield [lam, (alpha * law.kept - 1) ** 2]
 
 
 def structural(formula: sp.Expr, x: sp.Symbol, fixed: Point, limit: Limit) -> set[Fraction]:

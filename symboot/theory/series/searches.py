@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import sympy as sp
 
@@ -14,7 +14,7 @@ from symboot.errors import InputError, NoAnswerError
 from symboot.language.question import Question
 from symboot.language.setup import Setup
 from symboot.problem.atoms import Atom, Placeholder
-from symboot.problem.calculus import Search, diff, parameters_of, replaced, searched, with_operands
+from symboot.problem.calculus import Lie, Search, diff, parameters_of, replaced, searched, with_operands
 from symboot.problem.limits import Limit
 from symboot.problem.parameters import Domain, Point, substitute
 from symboot.support import display
@@ -22,8 +22,16 @@ from symboot.theory.series.branches import Branch, Branches
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.expansion import Expansion
 from symboot.theory.series.nested import Nested
+from symboot.theory.series.results import Aside
 
 Choice = Callable[[Question, Limit], type[SeriesEngine]]
+
+
+class _Found(NamedTuple):
+    series: LazySeries
+    provisos: list[str]
+    deciding: list[sp.Expr]
+    """What must not vanish."""
 
 
 class SearchSeries(Nested):
@@ -38,8 +46,7 @@ class SearchSeries(Nested):
         return type("SearchSeries", (SearchSeries,), {"choose": staticmethod(choose)})
 
     @functools.cached_property
-    def _searches(self) -> dict[Search, tuple[LazySeries, list[str], list[sp.Expr]]]:
-        """For each place that is sought: its series, its provisos, and what must not vanish."""
+    def _searches(self) -> dict[Search, _Found]:
         return {}
 
     @staticmethod
@@ -60,7 +67,7 @@ class SearchSeries(Nested):
     def vanishes(self, formula: sp.Expr) -> bool:
         return bool(formula == 0)
 
-    def _known(self, formula: sp.Expr) -> list[tuple[LazySeries, list[str], list[sp.Expr]]]:
+    def _known(self, formula: sp.Expr) -> list[_Found]:
         places = (atom.place for atom in with_operands(formula) if isinstance(atom, Search))
         return [self._searches[place] for place in places if place in self._searches]
 
@@ -81,14 +88,14 @@ class SearchSeries(Nested):
         if isinstance(atom, Search):
             if atom.place not in self._searches:
                 self._searches[atom.place] = self._search(atom.place)
-            place = self._searches[atom.place][0]
+            place = self._searches[atom.place].series
             return self.with_series(atom.of, atom.variable, place) if atom.gives_value else place
         for value in searched(atom.symbol):
             x = sp.Dummy(positive=True)
             return self.with_series(replaced(atom.symbol, {value: x}), x, self.run(value))
         return self.composed(self.inner(atom.symbol), LazySeries.monomial(self.field.one))
 
-    def _search(self, search: Search) -> tuple[LazySeries, list[str], list[sp.Expr]]:
+    def _search(self, search: Search) -> _Found:
         x, known = search.variable, len(self.inner_provisos)
         own = self._question(search.of, {}).domains[x]
         ends = search.between or own.ends
@@ -99,13 +106,22 @@ class SearchSeries(Nested):
         low, high = self.run(ends[0]), None if ends[1] is sp.oo else self.run(ends[1])
         is_root = search.goal == "root"
         formula = search.of if is_root else diff(self.problem, search.curve, x)
+        if not is_root and any(x in parameters_of(self.problem, node) for node in search.of.atoms(sp.Abs)):
+            raise NoAnswerError(
+                f"{search} may be at a kink, where it has no slope; for a zero of abs(A), use root"
+            )
         branches = Branches(self, formula, x, low, high)
+        for gap in (
+            (ends[0] - own.ends[0], ends[1] - ends[0], own.ends[1] - ends[1]) if search.between else ()
+        ):
+            self._require_positive(gap, branches)
         for divisor in () if is_root else divisors_of(search.of):
             if x in parameters_of(self.problem, divisor):
                 poles = Branches(self, divisor, x, low, high)
                 branches.doubts += [f"{display.text(divisor)} may vanish"] * bool(poles.found or poles.doubts)
         branch = self._only(search, branches)
         if branch is None:
+            search.require(Lie.AT_A_FIXED_END)
             place = self._end(search, branches, formula, own, (low, high))
         else:
             place = branch.series
@@ -114,7 +130,21 @@ class SearchSeries(Nested):
         notes = [f"this needs {branches.condition(branch)}"] if branch and branch.needs else []
         notes += [f"there are more {self._word(search)}, with {text}" for text in dict.fromkeys(others)]
         provisos = [f"for {search}, {note}" for note in (*notes, *dict.fromkeys(branches.doubts))]
-        return place, provisos + self.inner_provisos[known:], branches.deciding
+        provisos += [Aside(f"{search} is at an end of its range")] * (branch is None)
+        return _Found(place, provisos + self.inner_provisos[known:], branches.deciding)
+
+    def _require_positive(self, gap: sp.Expr, branches: Branches) -> None:
+        """Of a distance between two ends, which the parameters may not reverse."""
+        if (
+            gap.is_finite is not False
+            and gap is not sp.nan
+            and self.first_power(series := self.run(gap)) is not None
+        ):
+            first = series[series.low]
+            if first.sign() == -1:
+                raise NoAnswerError(f"the ends of a search must run upwards, in its range; {gap} is negative")
+            branches.doubts += [f"this needs {display.text(gap)} > 0"] * (first.sign() is None)
+            branches.deciding.append(first.expr())
 
     @staticmethod
     def _word(search: Search) -> str:
@@ -134,14 +164,16 @@ class SearchSeries(Nested):
         if not chosen and branches.doubts:
             raise NoAnswerError(f"{search} was not found as {self.limit}: {branches.doubts[0]}; try {advice}")
         if not chosen and search.goal == "root":
-            raise NoAnswerError(f"{subject} has no root in {search.variable} as {self.limit}")
+            raise NoAnswerError(f"{search} does not exist as {self.limit}: there is no root in its range")
         return next(iter(chosen), None)
 
     def _require_fit_for(self, search: Search, branches: Branches, formula: sp.Expr, branch: Branch) -> None:
         """A root must not be the denominator's too, and a stationary point must be of the kind that is sought."""
         if search.goal == "root":
             below = sp.denom(sp.together(formula))
-            self.with_series(below, search.variable, branch.series).first_power("a denominator")
+            series = self.with_series(below, search.variable, branch.series)
+            series.first_power("a denominator")
+            branches.deciding.append(series[series.low].expr())
             return
         first = self._first(branches, formula, branch.scale.g)
         bend = self.field(first.diff(self.kappa).xreplace({self.kappa: branch.start}))
