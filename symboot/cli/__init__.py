@@ -25,6 +25,7 @@ COMMANDS = {
     "simulate": "run the real procedure at finite size",
     "active": "margin-based active learning against its baselines",
     "advise": "which method to trust for n samples and d features",
+    "diagnose": "standard errors and intervals for your own data, from one fit",
     "report": "write a LaTeX report with tables and figures",
     "list": "the names of quantities, schemes, models and parameters",
 }
