@@ -18,6 +18,8 @@ from symboot.api.views.trials import simulate as simulate
 from symboot.claims.checker import check as check
 from symboot.claims.files import check_file as check_file
 from symboot.claims.verdict import Verdict as Verdict
+from symboot.diagnosis.diagnose import diagnose as diagnose
+from symboot.diagnosis.result import Diagnosis as Diagnosis
 from symboot.errors import InputError as InputError
 from symboot.errors import NoAnswerError as NoAnswerError
 from symboot.errors import SymbootError as SymbootError

@@ -3,6 +3,7 @@
 import re
 import sys
 import unicodedata
+from collections.abc import Iterable
 
 # Controls, line breaks, bidirectional overrides, and the bytes of a file name that could not be decoded.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -19,6 +20,13 @@ def one_line(text: object) -> str:
 
 def complain(message: object) -> None:
     print(one_line(f"symboot: {message}"), file=sys.stderr)
+
+
+def listing(noun: str, items: Iterable[object], most: int = 5) -> str:
+    """Such as "row 7", or "columns 'a', 'b' and 12 more"."""
+    shown = [f"'{item}'" if isinstance(item, str) else str(item) for item in items]
+    *first, last = shown if len(shown) <= most + 1 else [*shown[:most], f"{len(shown) - most} more"]
+    return f"{noun}s {', '.join(first)} and {last}" if first else f"{noun} {last}"
 
 
 def character_name(character: str) -> str:

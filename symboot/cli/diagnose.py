@@ -1,0 +1,61 @@
+"""symboot diagnose"""
+
+import argparse
+import re
+
+from symboot.api.views import plotting
+from symboot.cli import options, output
+from symboot.diagnosis import data
+from symboot.diagnosis.diagnose import diagnose
+from symboot.diagnosis.files import read_table, tidy
+from symboot.diagnosis.result import Diagnosis
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a table with a header, such as a CSV file; - is standard input")
+    add("--target", required=True, metavar="COLUMN", help="the labels; all other columns are covariates")
+    add("--drop", action="append", default=[], metavar="COLUMN", help="leave a column out")
+    add("--categorical", action="append", default=[], metavar="COLUMN", help="make dummies of its values")
+    add("--model", default="ridge", help="ridge, logistic, poisson or huber (default: ridge)")
+    add("--loss", help="replace its loss, by name or as a convex expression in y and z")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="lam (default: 0), or threshold")
+    add("--intercept", action=argparse.BooleanOptionalAction, help="fit an unpenalised one (default: yes)")
+    add("--level", type=float, default=0.95, help="of the intervals (default: 0.95)")
+    add("--resamples", type=int, metavar="B", help="also run the bootstrap and subsampling, to compare")
+    add("--seed", type=int, default=0, help="of the resamples (default: 0)")
+    add("--separator", help="of the fields (default: the one of , ; tab and | that splits the header most)")
+    add("--decimal", choices=(".", ","), default=".", metavar="MARK", help=". or , (default: .)")
+    add("--encoding", default="utf-8", help="of FILE (default: utf-8)")
+    add("--plot", metavar="FILE", help="draw the intervals as a .pdf, .png or .svg")
+    options.add_output(parser, "text", "csv", "json", "latex")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.plot:
+        plotting.file_format(arguments.plot)
+    frame = data.as_frame(
+        read_table(arguments.file, arguments.separator, arguments.decimal, arguments.encoding)
+    )
+    for name in map(tidy, arguments.categorical):
+        frame[name] = data.column_of(frame, name).astype("category")
+    frame = frame.drop(columns=[data.column_of(frame, tidy(name)).name for name in arguments.drop])
+    given = {name: getattr(arguments, name) for name in ("loss", "intercept", "resamples", "seed")}
+    result = diagnose(frame, tidy(arguments.target), arguments.model, **given, **options.settings(arguments))
+    text = _written(result, arguments.format, arguments.level)
+    if arguments.plot:
+        from symboot.diagnosis.plot import figure_size  # Matplotlib is slow to import
+
+        ax = plotting.new_figure(*figure_size(result.d)).subplots()
+        plotting.save(result.plot(arguments.level, ax=ax), arguments.plot)
+    output.emit(arguments, text)
+
+
+def _written(result: Diagnosis, form: str, level: float) -> str:
+    if form == "json":
+        return output.as_json(result.record(level))
+    if form == "csv":
+        # An apostrophe keeps a spreadsheet from running a name as a formula.
+        frame = result.table(level).rename(index=lambda name: re.sub(r"^(?=[-+=@])", "'", name))
+        return str(frame.to_csv(lineterminator="\n"))
+    return result.latex(level) if form == "latex" else result.summary(level)

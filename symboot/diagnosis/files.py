@@ -1,0 +1,67 @@
+"""A table in a text file, as people save one."""
+
+import io
+import sys
+import unicodedata
+from pathlib import Path
+
+import pandas as pd
+
+from symboot.errors import InputError
+
+SEPARATORS = (",", ";", "\t", "|")
+MISSING = (
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "<NA>",
+    ".",
+    "?",
+)  # None is often a level
+
+
+def tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip()
+
+
+def read_table(
+    path: str, separator: str | None = None, decimal: str = ".", encoding: str = "utf-8"
+) -> pd.DataFrame:
+    """Rows are counted from 1, below the header. A first column without a heading holds their names."""
+    try:
+        text = (sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()).decode(encoding)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (UnicodeError, LookupError):
+        raise InputError(
+            f"{path} is not text in {encoding}; save it as CSV in UTF-8, or give its --encoding, such as cp1252"
+        ) from None
+
+    def read(sep: str, **options: object) -> pd.DataFrame:
+        stream = io.StringIO(text, newline=None)
+        return pd.read_csv(stream, sep=sep, skipinitialspace=True, keep_default_na=False, **options)
+
+    try:
+        separator = separator or max(SEPARATORS, key=lambda sep: read(sep, header=None, nrows=1).shape[1])
+        # With the next row, as pandas would take its extra fields for an index.
+        names = list(map(tidy, read(separator, header=None, nrows=2, dtype=str).iloc[0]))
+        frame = read(
+            separator, na_values=MISSING, decimal=decimal, low_memory=False, float_precision="round_trip"
+        )
+    except ValueError as error:
+        raise InputError(
+            f"{path} is not a table with its header in the first line: {str(error).rpartition('error: ')[2].strip()}"
+        ) from None
+    frame = frame.set_axis(range(1, len(frame) + 1)).dropna(how="all")
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        frame[name] = frame[name].map(lambda cell: tidy(cell) if isinstance(cell, str) else cell)
+    for j, name in enumerate(names[1:], 1):
+        if not name and frame.iloc[:, j].notna().any():
+            raise InputError(f"column {j + 1} of {path} has values but no heading")
+    return frame.set_axis(names, axis=1).drop(columns="", errors="ignore")

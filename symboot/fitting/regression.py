@@ -1,0 +1,156 @@
+"""A fit on a user's own data, with its influence; or the columns that are to blame if there is none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from symboot.errors import NoAnswerError
+from symboot.fitting.fits import fit
+from symboot.fitting.influence import Influence, Spread
+from symboot.fitting.losses import Array, Objective
+from symboot.fitting.newton import FIRM, hessian, inverse_root, penalised_qr, row_space
+from symboot.support.lines import listing
+
+FREE = 1e8  # a constant column this long, times √λ, has a penalty of 1e-16: it is an intercept
+COLLINEAR = 1e-7  # a column this near the span of others, relative to its length, leaves no digits
+FAINTEST = 1e-4  # times the least curvature of an interpolating fit: this penalty is as good as none
+WEAK_PENALTIES = (1e-5, 1e-8)  # on columns of unit length; what grows between them grows without end
+BLAMED = 0.1  # of the largest part in a direction, above which a column is named
+BLOCK = 4_000_000  # entries of a temporary matrix
+
+
+class Regression:
+    """The minimiser of the objective at predictions b + X·θ, where the intercept b has no penalty.
+
+    `intercept` may also be a number: the value of a constant column that is penalised like the others.
+    `coefficients` holds b, which is 0 if there is no intercept, and then θ. Contrasts are in that order.
+    """
+
+    def __init__(
+        self, X: Array, y: Array, objective: Objective, intercept: bool | float, names: Sequence[str]
+    ) -> None:
+        self.y, self.objective, self._names = y, objective, names
+        self.has_intercept = bool(intercept)
+        self.interpolates = len(X) <= X.shape[1] + self.has_intercept
+        """Whether there are enough coefficients to fit any labels."""
+        self._lay_out(X, intercept)
+        theta, root = self._solve(objective)
+        self.coefficients = self._reported(theta)
+        if self.interpolates:  # 1 − leverage is then proportional to the penalty, which cancels
+            bent = self._design * np.sqrt(objective.loss.curvature(y, self._design @ theta))[:, None]
+            faintest = FAINTEST * np.linalg.svd(bent[:, self.has_intercept :], compute_uv=False)[-1] ** 2
+            if objective.l2 < faintest:
+                objective = replace(objective, l2=faintest)
+                theta, root = self._solve(objective)
+        self.influence = Influence(self._design, y, theta, objective, root)
+
+    def _lay_out(self, X: Array, intercept: bool | float) -> None:
+        """The design that is fitted: a constant, then centred columns, and no more of them than samples."""
+        is_free = intercept is True
+        self.centre = X.mean(axis=0) if is_free else np.zeros(X.shape[1])
+        self.idle = (X == (X[0] if is_free else 0)).all(axis=0)
+        """The columns that say nothing."""
+        self.centre[self.idle] = X[0, self.idle]
+        self._basis, centre = None, self.centre
+        # Differences from one sample span what the centred samples do, and are independent.
+        if self.interpolates and (span := row_space(X[1:] - X[0] if is_free else X, 0)):
+            self._basis = span.basis * ~self.idle[:, None]
+            X = np.pad(span.design, ((int(is_free), 0), (0, 0)))
+            centre = X.mean(axis=0) * is_free
+        strength = self.objective.l2 + (np.sum(X**2) if self.interpolates else 0)  # above any penalty to come
+        self._constant = FREE * strength**0.5 if is_free and strength else float(intercept)
+        self._design = np.empty((len(X), self.has_intercept + X.shape[1]))
+        self._design[:, : self.has_intercept] = self._constant
+        np.subtract(X, centre, out=self._design[:, self.has_intercept :])
+
+    def _reported(self, theta: Array) -> Array:
+        """From the design's coordinates to the user's, along the last axis."""
+        slopes = theta[..., self.has_intercept :]
+        slopes = slopes if self._basis is None else slopes @ self._basis.T
+        return np.insert(slopes, 0, self._constant * theta[..., 0] - slopes @ self.centre, axis=-1)
+
+    def _internal(self, contrasts: Array) -> Array:
+        """Contrasts in rows, as columns in the design's coordinates."""
+        slopes = contrasts[:, 1:] - contrasts[:, :1] * self.centre
+        slopes = slopes if self._basis is None else slopes @ self._basis
+        return np.hstack([self._constant * contrasts[:, : self.has_intercept], slopes]).T
+
+    def _solve(self, objective: Objective) -> tuple[Array, Array]:
+        """The fit, and a triangular root of its inverse Hessian."""
+        from scipy.linalg import solve_triangular
+
+        X, y, l2 = self._design, self.y, objective.l2
+        try:
+            theta = np.zeros(X.shape[1]) if objective.is_quadratic else fit(X, y, objective)
+        except NoAnswerError:
+            raise self._failure() from None
+        curvature = objective.loss.curvature(y, X @ theta)
+        root = None if self.interpolates else inverse_root(hessian(X, curvature, l2), FIRM)
+        if root is None:
+            R = penalised_qr(X, curvature, l2)[1]
+            if _dependent(R).any():
+                raise self._failure()
+            root = solve_triangular(R, np.eye(len(R))).T
+        for _ in range(
+            2 * objective.is_quadratic
+        ):  # one Newton step is exact, and a second mends its rounding
+            theta -= root @ ((X @ theta - y) @ X + l2 * theta) @ root
+        return theta, root
+
+    def _failure(self) -> NoAnswerError:
+        X, l2 = self._design, self.objective.l2
+        remedy = "raise lam" if l2 else "set lam > 0"
+        lengths = np.linalg.norm(X, axis=0)
+        R = penalised_qr(X, np.ones(len(X)), l2)[1]
+        if _dependent(R).any():
+            last = int(np.argmax(_dependent(R)))
+            name = f"column '{self._names[last - self.has_intercept]}'"
+            if not lengths[last]:
+                return NoAnswerError(f"{name} is constant; drop it, or {remedy}")
+            others = self._blamed(np.linalg.solve(R[:last, :last], R[:last, last]) * lengths[:last], FIRM)
+            return NoAnswerError(f"{name} repeats, or follows from, {others}; drop one, or {remedy}")
+        if self.objective.loss.always_has_fit:
+            return NoAnswerError(f"too few residuals are within the threshold; raise it, or {remedy}")
+        if l2 or self.interpolates:
+            return NoAnswerError(f"no finite fit was found: the labels are separable, or nearly; {remedy}")
+        try:
+            firm, loose = (fit(X / lengths, self.y, replace(self.objective, l2=l2)) for l2 in WEAK_PENALTIES)
+        except NoAnswerError:
+            return NoAnswerError(
+                "no fit was found, even with a penalty; has the loss a minimum at these labels?"
+            )
+        return NoAnswerError(
+            f"no finite fit exists: the labels are separable, in some rows or all, by"
+            f" {self._blamed(loose - firm, BLAMED)}; {remedy}"
+        )
+
+    def _blamed(self, direction: Array, share: float) -> str:
+        parts = abs(direction[self.has_intercept :])
+        named = [self._names[j] for j in np.argsort(-parts) if parts[j] > share * parts.max()]
+        return listing("column", named) if named else "the intercept"
+
+    def spread(self, contrasts: Array | None = None) -> Spread:
+        """Of the contrasts in the rows of a matrix; by default, of the coefficients."""
+        if contrasts is None and self._basis is None:  # the design's own coordinates need no product
+            intercept = self.spread(np.eye(1, len(self.coefficients)))
+            return Spread(*np.hstack([intercept, np.array(self.influence.spread())[:, self.has_intercept :]]))
+        columns = self._coordinates() if contrasts is None else self._internal(contrasts)
+        blocks = np.array_split(columns, 1 + columns.shape[1] * len(self.y) // BLOCK, axis=1)
+        return Spread(*np.hstack([self.influence.spread(block) for block in blocks]))
+
+    def _coordinates(self) -> Array:
+        """Each coefficient as a column in the design's coordinates."""
+        return self._reported(np.eye(self._design.shape[1]))
+
+    def textbook_variances(self, dispersion: float | None) -> dict[str, Array]:
+        return self.influence.textbook_variances(self._coordinates(), dispersion)
+
+    def refit(self, weights: Array) -> Array:
+        """The coefficients when each sample counts so many times. Raises if that fit does not exist."""
+        return self._reported(fit(self._design, self.y, self.objective, weights))
+
+
+def _dependent(R: Array) -> Array:
+    """Which columns of a QR factorisation add nothing to those before them."""
+    return ~(abs(R.diagonal()) > COLLINEAR * np.linalg.norm(R, axis=0))
