@@ -97,7 +97,7 @@ class Columns:
     def new_points(self, X: Table) -> Array:
         """A frame is read by its names, and anything else by position."""
         X = X.to_frame().T if isinstance(X, pd.Series) else X
-        frame = as_frame([X] if np.ndim(X) == 1 else X)  # type: ignore[list-item]
+        frame = as_frame([X] if np.ndim(X) == 1 else X)
         if isinstance(X, pd.DataFrame):
             return self.matrix(pd.concat([column_of(frame, name) for name in self.given], axis=1))
         if frame.shape[1] != len(self.given):

@@ -122,7 +122,7 @@ def _strength(state: Mapping[str, Any]) -> float:
     """Which attributes say so depends on the estimator and on the version of scikit-learn."""
 
     def first(*names: str, default: float) -> float:
-        values = (np.ravel(state.get(name))[0] for name in names)
+        values = (np.ravel(state[name])[0] for name in names if name in state)
         return next((float(x) for x in values if not isinstance(x, str | None)), default)
 
     penalty = state.get("penalty", "l2")

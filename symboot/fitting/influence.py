@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symboot.fitting.losses import Array, Objective, derivative_at
+from symboot.fitting.deletions import Deletions
+from symboot.fitting.losses import Array, Objective
 
 LONE = 1e-9  # 1 − leverage below this is rounding: the sample is fitted whatever its label
 HIGH_LEVERAGE = 0.99  # beyond it, a sum over the other samples cancels if it is taken as all less one's own
@@ -33,52 +34,52 @@ class Influence:
 
     def __init__(self, X: Array, y: Array, theta: Array, objective: Objective, root: Array) -> None:
         loss, z = objective.loss, X @ theta
-        self.slope, self.curvature = loss.slope(y, z), loss.curvature(y, z)
-        whitened = _times_triangle(X, root.T, lower=False)
-        self.responses = _times_triangle(whitened, root, lower=True)
-        """Row i is uᵢ."""
-        own = np.vecdot(whitened, whitened)
-        self.leverage = self.curvature * own
-        self.lone = self.leverage > 1 - LONE
-        remainder = np.where(self.lone, np.inf, 1 - self.leverage)
-        self.residuals = -self.slope / remainder
-        self.left_out = np.where(self.lone, np.nan, z - own * self.residuals)
+        self._slope, self._curvature = loss.slope(y, z), loss.curvature(y, z)
+        W = _times_triangle(X, root.T, lower=False)  # so that G = W·Wᵀ
+        self._responses = _times_triangle(W, root, lower=True)  # row i is uᵢ
+        own = np.vecdot(W, W)
+        self._leverage = self._curvature * own
+        self.lone = self._leverage > 1 - LONE
+        remainder = np.where(self.lone, np.inf, 1 - self._leverage)
+        self._rows = rows = self._weightiest(own * (self._slope / remainder) ** 2, loss.is_quadratic)
+        G = W[rows] @ W.T
+
+        residuals = (-self._slope / remainder)[rows, None]
+        moves = steps = W[rows] * residuals
+        if not loss.is_quadratic:
+            moves = Deletions(W, y, z, loss).refined(rows, steps, G * residuals)
+            shortfall = _lengths(steps) / _lengths(moves)
+            if not objective.l2:  # the fit may run off without the sample, but only fits that exist count
+                moves *= np.minimum(shortfall, 1)[:, None]
+            # Where other samples catch the fit sooner than its Hessian says, the leverage is in effect lower.
+            remainder[rows] *= np.maximum(shortfall, 1)
+        self._residuals = -self._slope / remainder
+        bends = moves - W[rows] * self._residuals[rows, None]
+        self._bends = bends @ root  # for those rows, θ̂ − θ₋ᵢ − uᵢeᵢ
+        self.left_out = np.where(self.lone, np.nan, z - own * self._residuals)
         """The prediction for each sample by the fit that never saw it."""
+        self.left_out[rows] -= np.vecdot(W[rows], bends)
 
-        # ℓ‴ overflows only far out in a tail, where it vanishes.
-        skew = (
-            0 * z
-            if loss.is_quadratic
-            else np.nan_to_num(derivative_at(loss.expr, 3, y, z), posinf=0, neginf=0)
-        )
-        self._rows = rows = self._weightiest(own, skew.any())
-        squares = whitened[rows] @ whitened.T
-        squares **= 2
-        squares[np.arange(len(rows)), rows] = 0  # Gᵢⱼ² for those rows, and j ≠ i
-
-        # Σⱼ ℓ″ⱼGᵢⱼ² needs no product of matrices, as Xᵀℓ″X is the Hessian less the penalty.
-        echo = own * (1 - self.leverage) - objective.l2 * np.vecdot(self.responses, self.responses)
-        echo[rows] = squares @ self.curvature
-        typical_curvature = self.curvature @ self.leverage / self.leverage.sum()
+        G **= 2
+        G[np.arange(len(rows)), rows] = 0
+        # Σⱼ ℓ″ⱼGᵢⱼ² over j ≠ i needs no product of matrices, as Xᵀℓ″X is the Hessian less the penalty.
+        echo = own * (1 - self._leverage) - objective.l2 * np.vecdot(self._responses, self._responses)
+        echo[rows] = G @ self._curvature
+        typical_curvature = self._curvature @ self._leverage / self._leverage.sum()
+        # Of eᵢ², the share that would be the sample's own if all were equally noisy.
         self._shares = ~self.lone / (1 + typical_curvature * np.maximum(echo, 0) / remainder**2)
-        """Of eᵢ², the part that would be the sample's own if all were equally noisy."""
-        self._noise = self._shares * self.residuals**2
+        self._noise = self._shares * self._residuals**2
+        leak = self._quadratic_form(W) - self._noise * own**2
+        leak[rows] = G @ self._noise
+        self._leak = np.maximum(leak, 0) * (self._curvature / remainder) ** 2
 
-        leak = self._quadratic_form(whitened) - self._noise * own**2
-        leak[rows] = squares @ self._noise
-        self._leak = np.maximum(leak, 0) * (self.curvature / remainder) ** 2
-
-        squares *= skew
-        self._bends = self.residuals[rows, None] ** 2 / 2 * (squares @ self.responses)
-        """For those rows, the second-order term of θ̂ − θ₋ᵢ."""
-
-    def _weightiest(self, own: Array, bends: bool) -> Array:
-        """The samples whose rows of G are formed. The second-order term is nearly all in a few of them."""
-        n, d = self.responses.shape
-        chosen = self.leverage > HIGH_LEVERAGE
-        if bends:
-            chosen[np.argsort(-own * self.residuals**2)[: max(d // 2, CHEAP_ENTRIES // n)]] = True
-        return np.flatnonzero(chosen)
+    def _weightiest(self, sizes: Array, is_quadratic: bool) -> Array:
+        """The samples whose rows of G are formed. A Newton step is only rough for those that move the fit most."""
+        n, d = self._responses.shape
+        chosen = self._leverage > HIGH_LEVERAGE
+        if not is_quadratic:
+            chosen[np.argsort(-sizes)[: max(d // 2, CHEAP_ENTRIES // n)]] = True
+        return np.flatnonzero(chosen & ~self.lone)
 
     def _quadratic_form(self, whitened: Array) -> Array:
         """Σⱼ Gᵢⱼ²·noiseⱼ for each i, in nd² steps."""
@@ -94,11 +95,11 @@ class Influence:
     @np.errstate(invalid="ignore", divide="ignore")
     def spread(self, contrasts: Array | None = None) -> Spread:
         """Of c·θ̂ for each column c of `contrasts`; by default, of each entry of θ̂."""
-        shares, noise, curvature = self._shares, self._noise, self.curvature * ~self.lone
+        shares, noise, curvature = self._shares, self._noise, self._curvature * ~self.lone
         loadings, bends = self._along(contrasts)
         weights = loadings**2
         own, counted, total, alone = (
-            np.stack([noise, shares * (noise + self._leak), curvature, self.curvature * self.lone]) @ weights
+            np.stack([noise, shares * (noise + self._leak), curvature, self._curvature * self.lone]) @ weights
         )
         variance = self._scatter(loadings, bends, shares, own) * np.where(counted > 0, own / counted, 0)
         weights **= 2
@@ -114,25 +115,29 @@ class Influence:
 
     def textbook_variances(self, contrasts: Array, dispersion: float | None) -> dict[str, Array]:
         """What the usual methods give. Without a `dispersion`, the model's is estimated from the residuals."""
-        n, (loadings, bends) = len(self.slope), self._along(contrasts)
+        n, (loadings, bends) = len(self._slope), self._along(contrasts)
         if dispersion is None:
-            dispersion = self.slope @ self.slope / (self.curvature @ (1 - self.leverage))
-        model, sandwich, moves = np.stack([self.curvature, self.slope**2, self.residuals**2]) @ loadings**2
+            dispersion = self._slope @ self._slope / (self._curvature @ (1 - self._leverage))
+        model, sandwich, moves = np.stack([self._curvature, self._slope**2, self._residuals**2]) @ loadings**2
         jackknife = self._scatter(loadings, bends, np.ones(n), moves) * (n - 1) / n
         return {"model-based": dispersion * model, "sandwich": sandwich, "jackknife": jackknife}
 
     def _along(self, contrasts: Array | None) -> tuple[Array, Array]:
         if contrasts is None:
-            return self.responses, self._bends
-        return self.responses @ contrasts, self._bends @ contrasts
+            return self._responses, self._bends
+        return self._responses @ contrasts, self._bends @ contrasts
 
     def _scatter(self, loadings: Array, bends: Array, weights: Array, first_order: Array) -> Array:
-        """Σ weightᵢ·(δᵢ − their mean)² for the moves δ, given the sum of weightᵢ·δᵢ² to first order."""
+        """Σ weightᵢ·(δᵢ − their mean)² for the moves δ, given the sum of weightᵢ·(uᵢeᵢ)²."""
         rows = self._rows
-        moves = loadings[rows] * self.residuals[rows, None]
+        moves = loadings[rows] * self._residuals[rows, None]
         squares = first_order + weights[rows] @ (bends * (2 * moves + bends))
-        total = (weights * self.residuals) @ loadings + weights[rows] @ bends
+        total = (weights * self._residuals) @ loadings + weights[rows] @ bends
         return np.maximum(squares - total**2 / weights.sum(), 0)
+
+
+def _lengths(rows: Array) -> Array:
+    return np.linalg.norm(rows, axis=1) + np.finfo(float).tiny
 
 
 def _times_triangle(matrix: Array, triangle: Array, lower: bool) -> Array:

@@ -49,7 +49,7 @@ class Regression:
         """The design that is fitted: a constant, then centred columns, and no more of them than samples."""
         is_free = intercept is True
         self.centre = X.mean(axis=0) if is_free else np.zeros(X.shape[1])
-        self.idle = (X == (X[0] if is_free else 0)).all(axis=0)
+        self.idle = np.equal(X, X[0] if is_free else 0).all(axis=0)
         """The columns that say nothing."""
         self.centre[self.idle] = X[0, self.idle]
         self._basis, centre = None, self.centre
