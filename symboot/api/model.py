@@ -53,26 +53,32 @@ class Model(Setup):
     v_fr: Quantity
     m_fr: Quantity
     q_fr: Quantity
+    b_fr: Quantity
     q12_fr: Quantity
     v_rr: Quantity
     m_rr: Quantity
     q_rr: Quantity
+    b_rr: Quantity
     q12_rr: Quantity
     v_ss: Quantity
     m_ss: Quantity
     q_ss: Quantity
+    b_ss: Quantity
     q12_ss: Quantity
     v_pb: Quantity
     m_pb: Quantity
     q_pb: Quantity
+    b_pb: Quantity
     q12_pb: Quantity
     v_rb: Quantity
     m_rb: Quantity
     q_rb: Quantity
+    b_rb: Quantity
     q12_rb: Quantity
     v_rb_paper: Quantity
     m_rb_paper: Quantity
     q_rb_paper: Quantity
+    b_rb_paper: Quantity
     q12_rb_paper: Quantity
     q12_fr_ss: Quantity
     q12_fr_pb: Quantity
@@ -85,13 +91,17 @@ class Model(Setup):
         labels: str | None = None,
         loss: str | Symbolic | None = None,
         penalty: str | None = None,
+        intercept: bool = False,
         **fixed: Scalar,
     ) -> None:
+        if intercept not in (True, False):
+            raise InputError(f"intercept must be True or False, not {intercept!r}; the teacher's is `offset`")
         base = choose("model", name, PROBLEMS)
         problem = Problem(
             base.labels if labels is None else choose("labels", labels, LABELS),
             base.loss if loss is None else loss_from(loss),
             base.penalty if penalty is None else choose("penalty", penalty, PENALTIES),
+            intercept=bool(intercept),
         )
         super().__init__(problem, fixed)
 
@@ -176,9 +186,10 @@ class _Named(Model):
         labels: str | None = None,
         loss: str | Symbolic | None = None,
         penalty: str | None = None,
+        intercept: bool = False,
         **fixed: Scalar,
     ) -> None:
-        super().__init__(self.name, labels=labels, loss=loss, penalty=penalty, **fixed)
+        super().__init__(self.name, labels=labels, loss=loss, penalty=penalty, intercept=intercept, **fixed)
 
 
 class Ridge(_Named):

@@ -46,7 +46,7 @@ class _TwoFits(Model):
             )
         super().__init__()
         self.problem = dataclasses.replace(first.problem, second=second)
-        self.fixed = fixed_with(first.fixed, fixed, self.problem.domains)
+        self._fix(fixed_with(first.fixed, fixed, self.problem.domains))
 
     @property
     def m(self) -> Quantity:

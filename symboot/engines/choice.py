@@ -39,6 +39,8 @@ class ClosedForms(Engine):
     def values(self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None) -> list[Column]:
         from symboot.theory.ridge.numbers import closed_values
 
+        if grid.has_offset:
+            return engine_for(self.problem.with_offset).values(formulas, grid, digits)
         return [closed_values(overlaps.closed_form(formula), grid, digits) for formula in formulas]
 
     def closed_form(self, question: Question) -> sp.Expr:

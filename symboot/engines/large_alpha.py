@@ -16,6 +16,7 @@ BITS = 512  # the coefficients are polynomials whose terms cancel
 
 def summed(problem: Problem, formula: sp.Expr, point: Point, tolerance: float) -> float | None:
     """The value, if there is a series and its terms have fallen below `tolerance`."""
+    problem = problem.with_offset if point.get("offset", 0) != 0 else problem
     if not problem.has_series or not point.get("alpha", 0) >= LEAST_ALPHA:
         return None
     alpha, fixed = float(point["alpha"]), {name: value for name, value in point.items() if name != "alpha"}

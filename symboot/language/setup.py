@@ -7,7 +7,7 @@ from typing import Self
 import sympy as sp
 
 from symboot.language.values import Values, fixed_with
-from symboot.problem.parameters import Parameter, Point
+from symboot.problem.parameters import Parameter, Point, offset
 from symboot.problem.problem import Problem
 from symboot.support import display
 
@@ -15,12 +15,25 @@ from symboot.support import display
 class Setup(display.Displayable):
     def __init__(self, problem: Problem, values: Mapping[str, Values]) -> None:
         self.problem = problem
-        self.fixed: Point = fixed_with({}, values, problem.domains)
+        self._fix(fixed_with({}, values, problem.domains))
+
+    def _fix(self, fixed: Point) -> None:
+        self.fixed = fixed
+        if fixed.get(offset.name, 0) != 0 or any(offset in x.free_symbols for x in fixed.values()):
+            self.problem = self.problem.with_offset
+
+    def naming(self, *exprs: sp.Expr) -> Self:
+        """With the offset a parameter like any other, if one of `exprs` has it."""
+        if self.problem.has_offset or offset.name in self.fixed or not any(x.has(offset) for x in exprs):
+            return self
+        other = copy.copy(self)
+        other.problem = self.problem.with_offset
+        return other
 
     def with_fixed(self, fixed: Point) -> Self:
         """With these values, which are already checked, in place of its own."""
         other = copy.copy(self)
-        other.fixed = fixed
+        other._fix(fixed)
         return other
 
     def fixing(self, values: Mapping[str, Values]) -> Self:

@@ -13,7 +13,7 @@ from symboot.language.setup import Setup
 from symboot.language.values import Values, fixed_with
 from symboot.problem.atoms import OfScheme, Placeholder, atoms_in
 from symboot.problem.limits import LARGE_ALPHA, Limit
-from symboot.problem.parameters import POSITIVE, REAL, Domain, alpha, r, substitute
+from symboot.problem.parameters import POSITIVE, REAL, Domain, alpha, offset, r, substitute
 from symboot.problem.weights import WeightLaw
 
 RESAMPLES = Domain(1, includes_low=True, typical=(2, 200))
@@ -26,7 +26,7 @@ class Space:
     """A formula is a SymPy expression in the parameters and in placeholders for atoms."""
 
     def __init__(self, model: Setup, *formulas: sp.Expr) -> None:
-        self.model, self.formulas = model, formulas
+        self.model, self.formulas = model.naming(*formulas), formulas
         self._atoms = atoms_in(*formulas)
         self._finite = [a for a in self._atoms if isinstance(a, OfScheme) and a.resamples is not None]
         self.laws: list[WeightLaw] = list(dict.fromkeys(fit.weights for a in self._atoms for fit in a.fits))
@@ -50,9 +50,10 @@ class Space:
             s for formula in self.formulas for s in formula.free_symbols if not isinstance(s, Placeholder)
         }
         if any(atom.fits for atom in self._atoms):
-            used |= set(problem.domains) - {r}
+            used |= set(problem.domains) - {r, offset}
         elif self._atoms:
             used |= {alpha, *problem.labels.domains, *problem.teacher.domains}
+        used |= {offset} if self._atoms and problem.has_offset else set()
         used = used.union(*(law.symbols for law in self.laws), *(B.free_symbols for B in self.counts))
         free = {s for symbol in used for s in substitute(symbol, self.model.fixed).free_symbols}
         return [s for s in problem.domains if s in free] + sorted(free - set(problem.domains), key=str)
@@ -87,9 +88,16 @@ class Space:
     def bounds(self, over: Mapping[sp.Expr, Domain] | None = None) -> tuple[tuple[sp.Expr, Domain], ...]:
         """The domain of each parameter that is not fixed, or its range in `over`."""
         free = {
-            symbol: domain for symbol, domain in self.domains.items() if symbol.name not in self.model.fixed
+            symbol: domain
+            for symbol, domain in self.domains.items()
+            if symbol.name not in self.model.fixed and (symbol != offset or self.model.problem.has_offset)
         }
         return tuple((free | dict(over or {})).items())
+
+    def naming(self, *exprs: sp.Expr) -> Self:
+        """As `Setup.naming`, for what has a range or tends to a limit."""
+        model = self.model.naming(*exprs)
+        return self if model is self.model else type(self)(model, *self.formulas)
 
     def fixing(self, values: Mapping[str, Values]) -> Self:
         """With more parameters fixed, as users give them."""

@@ -155,6 +155,12 @@ class V(OfFit):
     head = "v"
 
 
+class Intercept(OfFit):
+    """b: a fit's intercept, which is 0 unless the model fits one."""
+
+    head = "b"
+
+
 class Shrinkage(OfFit):
     """1 − a, where a = m/ρ."""
 

@@ -49,6 +49,10 @@ class Grid:
         for name, value in self.floats.items():
             self._check(name, value, domains.get(name, REAL))
 
+    @property
+    def has_offset(self) -> bool:
+        return "offset" in self.floats and bool(np.any(self.floats["offset"]))
+
     def float_point(self, index: int) -> dict[str, float]:
         return {name: x if isinstance(x, float) else float(x[index]) for name, x in self.floats.items()}
 

@@ -39,8 +39,9 @@ Delta = Parameter("Delta", nonnegative=True)
 rho = Parameter("rho", positive=True)
 r = Parameter("r", positive=True)
 t = Parameter("t", positive=True)
+offset = Parameter("offset", real=True)
 
-_BY_NAME = {symbol.name: symbol for symbol in (alpha, lam, Delta, rho, r)}
+_BY_NAME = {symbol.name: symbol for symbol in (alpha, lam, Delta, rho, r, offset)}
 
 
 def exact(value: Any, name: str = "a number") -> sp.Expr:

@@ -1,6 +1,7 @@
 """A learning problem: who draws the labels, and what the fit minimises."""
 
 import functools
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
@@ -10,21 +11,27 @@ from symboot.errors import InputError
 from symboot.problem import losses
 from symboot.problem.labels import LABELS, Labels, u, y
 from symboot.problem.losses import Loss
-from symboot.problem.parameters import FRACTION, Domain, alpha, r
+from symboot.problem.parameters import FRACTION, Domain, alpha, offset, r
 from symboot.problem.penalties import ELASTIC_NET, LASSO, RIDGE, Penalty, Teacher
 from symboot.problem.second_stage import SecondStage
 from symboot.support.hashing import remembers_hash
+
+OFFSET = Domain(-math.inf, default=0, typical=(0.1, 4))
 
 
 @remembers_hash
 @dataclass(frozen=True)
 class Problem:
-    """x ~ N(0, I/d), z = θ*·x, y ~ labels(z), and θ̂ minimises Σ pᵢ loss(yᵢ, θ·xᵢ) + penalty(θ)."""
+    """x ~ N(0, I/d), z = θ*·x, y ~ labels(z + offset), and θ̂ minimises Σ pᵢ loss(yᵢ, b + θ·xᵢ) + penalty(θ)."""
 
     labels: Labels
     loss: Loss
     penalty: Penalty = RIDGE
     second: SecondStage | None = None
+    intercept: bool = False
+    """Whether b is fitted; otherwise it is 0."""
+    has_offset: bool = False
+    """Whether a question has set the offset or named it. Until then it is 0, where other parameters are free."""
 
     def __post_init__(self) -> None:
         labels, loss = self.labels, self.loss
@@ -51,7 +58,16 @@ class Problem:
     @property
     def key(self) -> Hashable:
         """What models are compared by."""
-        return self.labels, self.loss, self.penalty, self.second and self.second.key
+        return self.labels, self.loss, self.penalty, self.second and self.second.key, self.intercept
+
+    @functools.cached_property
+    def plain(self) -> "Problem":
+        """Its labels, loss and penalty alone."""
+        return Problem(self.labels, self.loss, self.penalty)
+
+    @functools.cached_property
+    def with_offset(self) -> "Problem":
+        return replace(self, has_offset=True)
 
     @property
     def is_kinked(self) -> bool:
@@ -76,7 +92,9 @@ class Problem:
 
     @property
     def has_series(self) -> bool:
-        return self.is_likelihood and self.labels.family is not None
+        return (
+            self.is_likelihood and self.labels.family is not None and not (self.has_offset or self.intercept)
+        )
 
     @property
     def teacher(self) -> Teacher:
@@ -87,13 +105,14 @@ class Problem:
         """Every parameter of the problem, and the subsampling rate, which any quantity may use."""
         parts = self.penalty.domains | self.labels.domains | self.teacher.domains | self.loss.domains
         parts |= self.second.domains if self.second else {}
-        return {alpha: Domain(0, typical=(0.1, 100))} | parts | {r: FRACTION}
+        return {alpha: Domain(0, typical=(0.1, 100))} | parts | {r: FRACTION, offset: OFFSET}
 
     def __str__(self) -> str:
         if self.second:
             return f"{self.second.name} on {replace(self, second=None)}"
-        named = (name for name, problem in PROBLEMS.items() if problem == self)
-        return next(named, f"{self.labels.name} labels, {self.loss.name} loss, {self.penalty.name} penalty")
+        named = (name for name, problem in PROBLEMS.items() if problem == self.plain)
+        name = next(named, f"{self.labels.name} labels, {self.loss.name} loss, {self.penalty.name} penalty")
+        return name + " with an intercept" * self.intercept
 
 
 PROBLEMS = {

@@ -8,7 +8,7 @@ import numpy as np
 from symboot.errors import NoAnswerError
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.means.setting import Setting, State, WeightNodes
-from symboot.theory.one_fit import NotConvergedError, first_guess, solve_fit
+from symboot.theory.one_fit import NotConvergedError, first_guess, solve_fit, state_of, unknowns_of
 
 DEPTH = 16  # of the quadratures along the way, which only have to lead to a start
 STRIDES = (0.01, 1.0, 3.0)  # in the log of the penalty: the least, the first and the longest
@@ -47,11 +47,15 @@ def follow(setting: Setting, solve: Callable[[Setting, np.ndarray | None], np.nd
 def followed_state(setting: Setting, weights: WeightNodes) -> State:
     level = Level(DEPTH, setting.arithmetic)
 
-    def solve(at: Setting, logs: np.ndarray | None) -> np.ndarray:
-        if logs is None:
+    def state(x: np.ndarray) -> State:
+        return state_of(setting, [*np.exp(x[:3]), *x[3:]])
+
+    def solve(at: Setting, start: np.ndarray | None) -> np.ndarray:
+        if start is None:
             fit = solve_fit(at, weights, level, first_guess(at, weights), 1.0)
         else:
-            fit = solve_fit(at, weights, level, State(*np.exp(logs)), 0.0, STEPS_IN_A_STRIDE)
-        return np.log(np.array(fit.state))
+            fit = solve_fit(at, weights, level, state(start), 0.0, STEPS_IN_A_STRIDE)
+        x = np.array(unknowns_of(at, fit.state))
+        return np.append(np.log(x[:3]), x[3:])
 
-    return State(*np.exp(follow(setting, solve)))
+    return state(follow(setting, solve))

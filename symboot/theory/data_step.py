@@ -1,8 +1,9 @@
-"""The half of the fixed point that sees the data (Eq. 79): from a fit's (a, s, v) to its hats.
+"""The half of the fixed point that sees the data (Eq. 79): from a fit's state to its hats.
 
     m̂ = α(E[zg]/ρ + a·E h)        q̂ = α E g²        v̂ = α E h
 
-Derivatives in a and s come from the same table of means by Stein's lemma, and ∂g/∂v = −gh.
+An intercept b solves E g = 0. Derivatives in a, s and b come from the same table of means by
+Stein's lemma, and ∂g/∂v = −gh.
 """
 
 import functools
@@ -41,7 +42,12 @@ def shape_of(setting: Setting, weights: WeightNodes, state: State) -> Shape:
         labels = arithmetic.array([[1.0], [-1.0]] if setting.problem.labels.binary else [[0.0]])
         corners = setting.corners(labels)
         bends = arithmetic.floats(np.ravel([u + state.v * weights.values * slope for u, slope in corners]))
-    return Shape(float(state.a), float(state.s), loss.strip, bends)
+    return Shape(float(state.a), float(state.s), loss.strip, bends, float(state.b))
+
+
+def _is_near(new: State, old: State) -> bool:
+    moves = (new.a / old.a - 1, new.s / old.s - 1, new.v / old.v - 1, (new.b - old.b) / (1 + old.s))
+    return max(abs(float(move)) for move in moves) < NEAR
 
 
 def rule_for(setting: Setting, level: Level, s: Real) -> Trapezoids:
@@ -93,10 +99,7 @@ class DataStep:
         setting, level, loss = self.setting, self.level, self.setting.loss
         sites = sites or sites_for(setting, level, [shape_of(setting, self.weights, state)])
         rule = rule_for(setting, level, state.s) if loss.smooth else None
-        near = (
-            self._state is not None
-            and max(abs(float(x / y) - 1) for x, y in zip(state, self._state, strict=True)) < NEAR
-        )
+        near = self._state is not None and _is_near(state, self._state)
         if (sites, rule) != self._quadrature:
             self.samples = rows = samples_for(sites, self.weights, level)
             self.response: Response = (
@@ -106,13 +109,16 @@ class DataStep:
             )
         elif state is self._state and tolerance >= self._tolerance:
             return
-        self.response.move(state.a * self.samples.z, state.s, state.v, tolerance, near)
+        self.response.move(state.b + state.a * self.samples.z, state.s, state.v, tolerance, near)
         self._quadrature, self._state, self._tolerance = (sites, rule), state, tolerance
 
     def __call__(self, state: State, tolerance: float = 0.0) -> tuple[Hats, Matrix]:
-        """The hats, and the derivatives of their logs in the logs of a, s and v, as [hat][unknown]."""
+        """The hats, and the derivatives of their logs in the logs of a, s and v, as [hat][unknown].
+
+        If b is an unknown, it has a fourth column; and a fourth row is that of `imbalance`, at its zero.
+        """
         self.respond(state, tolerance)
-        a, s, v = state
+        a, s, v, _ = state
         alpha, rho = self.setting.alpha, self.setting.rho
         moments = self.response.moments()
         g, h, g2, gh, g2h = (self.samples.z_powers @ moments).tolist()  # each [power of z][k]
@@ -131,6 +137,12 @@ class DataStep:
         jacobian = [
             [d / x for d in row] for x, row in ((pull, d_pull), (force, d_force), (stiffness, d_stiffness))
         ]
+        if self.setting.solves_intercept:
+            in_b = ((a * h[0][1] / s - h[1][0] / rho) / pull, -2 * gh[0][0] / force, h[0][1] / s / stiffness)
+            jacobian = [[*row, d] for row, d in zip(jacobian, in_b, strict=True)]
+            jacobian.append([-d / stiffness for d in (a * h[1][0], s * h[0][1], v * gh[0][0], stiffness)])
+            self.imbalance = g[0][0] / stiffness
+            """E g/E h: how far b is from its equation's root."""
         return Hats(alpha * pull, alpha * force, alpha * stiffness), jacobian
 
     def gross_pull(self) -> float:

@@ -2,8 +2,10 @@
 
 It does unless some direction of θ raises no sample's loss. By Gordon's theorem, as Candès and Sur use it,
 that has a sharp threshold: 1/α = min over t of E dist²(t·z − Z, the directions free for the label y).
+An intercept adds a constant to t·z, over which the minimum is taken as well.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -19,37 +21,48 @@ FAR = 300.0  # a prediction at which ℓ′ has reached its limit, yet eᶻ is f
 FLAT = 1e-100  # a slope there that is below this tends to zero
 LEVEL = Level(30)  # 13 digits
 STEEP, STEEPER = 10.0, 50.0  # values of t: a cost that still falls between them falls to zero
-WIDEST_ANGLE = 1.57  # t is sought as the tangent of an angle, just short of π/2
-ANGLE_TOLERANCE = 1e-9  # the cost is flat at its minimum, so this leaves rounding
+LEAST_SLOPE = 1e-11  # the cost is flat at its minimum, so this leaves rounding
 
 
 def threshold(setting: Setting) -> float:
     """The least number of samples per feature, counting those of non-zero weight."""
     floats = {name: float(value) for name, value in setting.values.items()}
     setting, loss = Setting(setting.problem, FLOATS, floats, setting.exact), setting.loss
-    sd = float(setting.rho) ** 0.5
+    sd, count = float(setting.rho) ** 0.5, 1 + setting.solves_intercept
 
-    def cost(t: float) -> float:
-        sites = sites_for(setting, LEVEL, [Shape(abs(t) / sd, 1.0, 0.0, np.zeros(1))])
+    @functools.cache
+    def cost(t: float, constant: float = 0.0) -> tuple[float, np.ndarray, np.ndarray]:
+        """With its gradient and its Hessian."""
+        sites = sites_for(setting, LEVEL, [Shape(t / sd or FLAT, 1.0, 0.0, np.zeros(1), constant)])
         if loss.smooth:
             slopes, centre = derivatives(loss, FLOATS), sites.y * (not setting.problem.labels.binary)
             down, up = (slopes(sites.y, centre + far, None)[0] for far in (-FAR, FAR))
         else:
             (_, down), (_, up) = setting.corners(sites.y)
-        x = t * sites.z / sd
-        upward = (1 + x * x) * FLOATS.normal_tail(-x) + x * FLOATS.normal_density(x)  # E (x − Z)₊²
-        return float(sites.weights @ (~(up <= FLAT) * upward + ~(down >= -FLAT) * (1 + x * x - upward)))
+        # A sample is charged E (x − Z)₊² if its loss rises upwards, and the same of −x if it does downwards.
+        weights = np.concatenate([sites.weights * ~(up <= FLAT), sites.weights * ~(down >= -FLAT)])
+        columns = np.kron([1, -1], np.array([sites.z / sd, sites.z**0]))
+        x, columns = np.array([t, constant]) @ columns, columns[:count]
+        below = FLOATS.normal_tail(-x)
+        excess = x * below + FLOATS.normal_density(x)
+        weighted = 2 * weights * columns
+        return float(weights @ (x * excess + below)), weighted @ excess, (weighted * below) @ columns.T
 
     if setting.problem.labels.additive:
         return 1.0
-    if setting.has_noiseless_labels and cost(STEEPER) < cost(STEEP):
-        return math.inf
-    from scipy.optimize import minimize_scalar
+    if setting.has_noiseless_labels and (setting.offset == 0 or setting.solves_intercept):
+        steep, steeper = (cost(t, t * float(setting.offset) / sd)[0] for t in (STEEP, STEEPER))
+        if steeper < steep:
+            return math.inf
+    from scipy.optimize import minimize
 
-    best = minimize_scalar(
-        lambda angle: cost(math.tan(angle)),
-        bounds=(-WIDEST_ANGLE, WIDEST_ANGLE),
-        options={"xatol": ANGLE_TOLERANCE},
+    best = minimize(
+        lambda t: cost(*t)[:2],
+        np.zeros(count),
+        method="trust-exact",
+        jac=True,
+        hess=lambda t: cost(*t)[2],
+        options={"gtol": LEAST_SLOPE},
     )
     return 1 / float(best.fun)
 

@@ -32,7 +32,7 @@ def squared_bias(fit: FixedPoint) -> Real:
     if setting.l1 != 0 or not isinstance(response, SmoothResponse):
         return math.inf
     s, v = fit.state.s, np.asarray(fit.state.v)
-    a_dot, s_dot, v_dot = (x * rate for x, rate in zip(fit.state, fit.growth(), strict=True))
+    a_dot, s_dot, v_dot, b_dot = fit.growth()
     c1 = s * s_dot + var_jk / 2
     g, h, xi = response.g, response.h, response.rule.nodes
     (third,) = derivatives(setting.loss, setting.arithmetic, slice(2, 3))(
@@ -40,7 +40,7 @@ def squared_bias(fit: FixedPoint) -> Real:
     )
     dh_domega = third * (1 - v * h) ** 3
     P = (v + v_dot) * g + v * (
-        var_jk * dh_domega / 2 - v_dot * g * h - h * (a_dot * samples.z[:, None] + c1 / s * xi)
+        var_jk * dh_domega / 2 - v_dot * g * h - h * (b_dot + a_dot * samples.z[:, None] + c1 / s * xi)
     )
     across = setting.alpha * (samples.weights @ (P * P) @ response.rule.weights) - T * (c1 / s) ** 2
     return setting.rho * a_dot**2 + max(across, 0) / (1 - T)

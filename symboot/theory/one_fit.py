@@ -1,4 +1,8 @@
-"""One fit's fixed point: the data step takes (a, s, v) to the hats, and the penalty step takes them back."""
+"""One fit's fixed point: the data step takes (a, s, v) to the hats, and the penalty step takes them back.
+
+An intercept is a fourth unknown, which the data step alone moves. It is solved for in units of the size of the
+predictions, since under a weak penalty it grows with them.
+"""
 
 import functools
 import math
@@ -22,6 +26,7 @@ NEARLY_FIXED = 1e-2  # an image nearer than this, relatively, has lost digits to
 MOSTLY_DEAD = 0.5  # beyond this share of zeros, the other form of that difference cancels more
 # These keep a first guess finite without a penalty or noise, and at the interpolation threshold.
 TINY, MOST_LEVERAGE, MOST_GIVE = 1e-9, 0.85, 1e3
+UNKNOWNS = (Unknown("a", "log"), Unknown("s", "log"), Unknown("v", "log"), Unknown("b", unit=1.0))
 
 
 class NotConvergedError(NoAnswerError):
@@ -43,7 +48,27 @@ def first_guess(setting: Setting, weights: WeightNodes) -> State:
         a,
         math.sqrt(leverage * (noise + TINY) / (1 - leverage)),
         min(give / h, MOST_GIVE if lam < 10 * TINY else math.inf),
+        float(setting.offset) * setting.solves_intercept,
     )
+
+
+def _size(setting: Setting, a: Real, s: Real) -> Real:
+    return (1 + setting.rho * a * a + s * s) ** 0.5
+
+
+def unknowns_of(setting: Setting, state: State) -> Vector:
+    return (*state[:3], state.b / _size(setting, state.a, state.s)) if setting.solves_intercept else state[:3]
+
+
+def state_of(setting: Setting, x: Vector) -> State:
+    return State(x[0], x[1], x[2], x[3] * _size(setting, x[0], x[1]) if len(x) > 3 else 0.0)
+
+
+def _slopes_of_intercept(setting: Setting, state: State) -> Vector:
+    """∂b/∂(the unknowns' coordinates)."""
+    a, s, _, b = state
+    size = _size(setting, a, s)
+    return b * setting.rho * (a / size) ** 2, b * (s / size) ** 2, 0, size
 
 
 class FitEquations:
@@ -67,12 +92,29 @@ class FitEquations:
             # For separable labels little but the penalty holds a, and beside v̂ it is lost to rounding.
             moves[0] = (self.data.net_pull - a * setting.l2 - dead * hats.m) / (setting.l2 + hats.v)
 
-        def roundings() -> tuple[float, float, float]:
+        def roundings() -> list[float]:
             terms = self.data.gross_pull() + float(a * setting.l2 + dead * hats.m)
-            return terms / float(a * (setting.l2 + hats.v)) if dead < MOSTLY_DEAD else 1.0, 1.0, 1.0
+            of_a = terms / float(a * (setting.l2 + hats.v)) if dead < MOSTLY_DEAD else 1.0
+            return [of_a, *[1.0] * (len(data) - 1)]
 
         by_log_alpha = [m + q + v for m, q, v in penalty]  # every hat is proportional to α
-        return Image(image, _through_hats(penalty, data), {"log alpha": by_log_alpha}, moves, roundings)
+        if not setting.solves_intercept:
+            return Image(
+                image[:3], _through_hats(penalty, data), {"log alpha": by_log_alpha}, moves, roundings
+            )
+
+        *of_b, size = _slopes_of_intercept(setting, state)
+        *of_hats, of_imbalance = (
+            [*(d + row[3] * slope for d, slope in zip(row, of_b, strict=False)), row[3] * size]
+            for row in data
+        )
+        jacobian = [*_through_hats(penalty, of_hats), [*(d / size for d in of_imbalance[:3]), 0.0]]
+        move = self.data.imbalance / size
+        moves[3] = (
+            move / (1 + move * move) ** 0.5
+        )  # bounded, since E h may be next to nothing far from the root
+        values = (*image[:3], state.b / size + moves[3])
+        return Image(values, jacobian, {"log alpha": [*by_log_alpha, 0.0]}, moves, roundings)
 
 
 def _through_hats(penalty: Matrix, data: Matrix) -> Matrix:
@@ -82,18 +124,18 @@ def _through_hats(penalty: Matrix, data: Matrix) -> Matrix:
 
 
 class OneFit(Pointwise):
-    """The system of one fit, at any number of points."""
-
-    unknowns = tuple(Unknown(name, "log") for name in State._fields)
+    """The system of one fit, at any number of points, of which all or none solve for an intercept."""
 
     def __init__(self, points: Sequence[tuple[Setting, WeightNodes]], level: Level) -> None:
         self.level, self.goal = level, SLACK * level.accuracy
+        self.unknowns = UNKNOWNS if points[0][0].solves_intercept else UNKNOWNS[:3]
         self.equations = [FitEquations(setting, weights, level) for setting, weights in points]
 
     def image_at(self, trial: Guess) -> Image:
         # The proximal points need be no better than the state that the next step will reach.
         tolerance = min(ROUGHEST_PROX, max(trial.distance**4, self.goal / 10))
-        image = self.equations[trial.point].image(State(*trial.x), tolerance)
+        equations = self.equations[trial.point]
+        image = equations.image(state_of(equations.setting, trial.x), tolerance)
         image.is_rough = tolerance > self.goal
         return image
 
@@ -103,18 +145,18 @@ class FixedPoint:
 
     def __init__(self, equations: FitEquations, search: Search) -> None:
         """If the search failed, this raises the reason."""
-        self.state = State(*search.solution(NotConvergedError))
+        self.state = state_of(equations.setting, search.solution(NotConvergedError))
         self._equations, self._image, self.data = equations, search.image, equations.data
         self.setting, self.weights, self.level = self.data.setting, self.data.weights, self.data.level
         self._settled_on: Response | None = None
 
     @functools.cached_property
     def amplification(self) -> State:
-        """By how many roundings each of a, s and v may be off.
+        """By how many roundings each of a, s and v may be off; and b, beside the size of the predictions.
 
         Comparing levels does not show this: each starts from the last, and stays where its residual rounds to 0.
         """
-        return State(*self._image.amplification([1.0] * len(self.state)))
+        return State(*[*self._image.amplification([1.0] * len(self._image.values)), 1.0][:4])
 
     def settle(self) -> None:
         """Bring the response, the hats and the Jacobian up to the final state."""
@@ -131,17 +173,21 @@ class FixedPoint:
         self.settle()
         return self._equations.mean_square_gain
 
-    def growth(self) -> Vector:
-        """d log(a, s, v)/d log α."""
+    def growth(self) -> State:
+        """The state's derivative in log α."""
         self.settle()
-        return self._image.derivative("log alpha")
+        (a, s, v, _), rates = self.state, self._image.derivative("log alpha")
+        slopes = _slopes_of_intercept(self.setting, self.state)
+        b_dot = sum(slope * rate for slope, rate in zip(slopes, rates, strict=False))
+        return State(a * rates[0], s * rates[1], v * rates[2], b_dot)
 
 
 def solve_fits(
     system: OneFit, starts: Sequence[State], distances: Sequence[float], steps: int = MAX_STEPS
 ) -> Solved:
     """Each distance is roughly how far, in logs, that point's start may be from its solution."""
-    return solve(system, starts, Newton(system.goal**0.5, steps), system.level.arithmetic, distances)
+    xs = [unknowns_of(each.setting, start) for each, start in zip(system.equations, starts, strict=True)]
+    return solve(system, xs, Newton(system.goal**0.5, steps), system.level.arithmetic, distances)
 
 
 def solve_fit(

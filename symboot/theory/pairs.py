@@ -216,7 +216,7 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Real:
     fit, a half takes δ to Σₖ E[(Aₖ − Bₖ)²/2 + (1 − (1 − δ)ᵏ)AₖBₖ].
     """
     level, chain = full.level, halves([full, resample], Shared.DATA)
-    (a0, s0, _), (a1, s1, _) = full.state, resample.state
+    (a0, s0), (a1, s1) = full.state[:2], resample.state[:2]
     along = full.setting.rho * (a0 - a1) ** 2
     # A threshold can leave the fits nearly orthogonal; then nothing cancels, and δ is near 1.
     if len(chain) > 1:

@@ -24,7 +24,7 @@ def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Real]:
     loss_of_gain = -hats.v * gain
     if setting.l1 == 0:
         jacobian = ((1, 0, loss_of_gain), (0, 0.5, loss_of_gain), (0, 0, loss_of_gain))
-        return State(gain * hats.m, gain * hats.q**0.5, gain), jacobian, gain * gain
+        return State(gain * hats.m, gain * hats.q**0.5, gain, 0.0), jacobian, gain * gain
 
     density, rho = setting.values["density"], setting.rho
     signal = hats.m**2 * rho / density
@@ -40,7 +40,7 @@ def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Real]:
     half_square = (density * signal * d_on_square, hats.q * mixed(d_on_square, d_off_square) / 2)
     log_s = [(total - aligned * along) / across for total, along in zip(half_square, log_a, strict=True)]
     log_v = (2 * density * signal * d_on / active, hats.q * mixed(d_on, d_off) / active)
-    state = State(gain * hats.m * on, gain * across**0.5, gain * active)
+    state = State(gain * hats.m * on, gain * across**0.5, gain * active, 0.0)
     return state, [(*row, loss_of_gain) for row in (log_a, log_s, log_v)], active * gain * gain
 
 

@@ -18,30 +18,34 @@ FARTHEST = 37.0  # standard deviations; a rare error can come from anywhere that
 
 
 def _misclassified(setting: Setting, level: Level, a: Real, s: Real, boundaries: Reals) -> Real:
-    """The chance that ω is on the wrong side of `boundaries`, given for the labels 1 and −1."""
+    """The chance that a·z + s·ξ is on the wrong side of `boundaries`, given for the labels 1 and −1."""
     arithmetic = level.arithmetic
     bends = np.append(arithmetic.floats(boundaries), 0.0)
     shape = Shape(float(a), float(s), 0.0, bends)
     # Graded towards the labels' step as well, where a far tail of Φ falls much faster than 1/s.
-    steep = shape._replace(s=shape.s / (1 + abs(bends).max() / shape.s), bends=np.zeros(1))
+    steep = shape._replace(
+        s=shape.s / (1 + abs(bends).max() / shape.s), bends=np.array([-float(a * setting.offset)])
+    )
     teacher, weights = binary_line(setting, level, [shape, steep], FARTHEST)
     parent, labels, probabilities = label_outcomes(setting, level, teacher)
     margins = labels * (a * teacher[parent] - np.tile(boundaries, len(teacher))) / s
     return (weights[parent] * probabilities) @ arithmetic.normal_tail(margins)
 
 
-def test_error(setting: Setting, level: Level, a: Real, s: Real) -> Real:
-    """Of the prediction ω = a·z + s·ξ on a new sample."""
+def test_error(setting: Setting, level: Level, a: Real, s: Real, b: Real) -> Real:
+    """Of the prediction ω = b + a·z + s·ξ on a new sample."""
     if setting.problem.labels.binary:
-        return _misclassified(setting, level, a, s, level.arithmetic.array([0.0, 0.0]))
-    if (closed := law_of(setting, level).closed_test_error(a, s)) is not None:
+        return _misclassified(setting, level, a, s, level.arithmetic.array([-b, -b]))
+    if (closed := law_of(setting, level).closed_test_error(a, s, b)) is not None:
         return closed
     strip = math.inf if setting.loss.mean == z else setting.loss.strip
     sites, rule = (
-        sites_for(setting, level, [Shape(float(a), float(s), strip)]),
+        sites_for(setting, level, [Shape(float(a), float(s), strip, b=float(b))]),
         trapezoids(level, strip / float(s)),
     )
-    residuals = sites.y[:, None] - _predicted_label(setting, a * sites.z[:, None] + s * rule.nodes)
+    residuals = sites.y[:, None] - _predicted_label(
+        setting, np.asarray(b) + a * sites.z[:, None] + s * rule.nodes
+    )
     return sites.weights @ (residuals * residuals) @ rule.weights
 
 
@@ -50,7 +54,7 @@ def _predicted_label(setting: Setting, prediction: Reals) -> Reals:
 
 
 def train_error(fit: FixedPoint) -> Real:
-    setting, level, (a, s, v) = fit.setting, fit.level, fit.state
+    setting, level, (a, s, v, b) = fit.setting, fit.level, fit.state
     loss = setting.loss
     if setting.problem.labels.binary:  # u = 0 where ω = v·ℓ′(y, 0)
         labels = level.arithmetic.array([1.0, -1.0])
@@ -60,7 +64,7 @@ def train_error(fit: FixedPoint) -> Real:
             slopes = np.array(
                 list(map(_ramp_at_zero, *(x for corner in setting.corners(labels) for x in corner)))
             )
-        return _misclassified(setting, level, a, s, v * slopes)
+        return _misclassified(setting, level, a, s, v * slopes - b)
     fit.settle()
     samples, response = fit.data.samples, fit.data.response
     if not isinstance(response, SmoothResponse):

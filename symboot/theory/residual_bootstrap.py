@@ -44,6 +44,7 @@ def residual_bootstrap(
     c, known = tau * second.s**2, overlaps(setting, first, second)
     return {
         "v": second.v,
+        "b": setting.origin + second.intercept,
         "m": known["q01"],
         "q": known["q"],
         "q12": setting.rho * second.a**2 + (second.b * first.s) ** 2 + c,

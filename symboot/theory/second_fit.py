@@ -3,7 +3,7 @@
 Leaving a sample out of the second fit no longer frees that fit of it, since the sample has shaped the
 first. So the second fit predicts ω + χ·g₀ + v·g on it, where g₀ is the sample's pull on the first fit and
 
-    ω = a·z + b·s₀ξ₀ + s·ξ
+    ω = intercept + a·z + b·s₀ξ₀ + s·ξ
 
 has a part along the teacher, a part along the first fit's noise, and a new part. Every mean is taken by
 Stein's lemma on g itself, so a rule may jump.
@@ -62,6 +62,7 @@ class Second(NamedTuple):
     chi: float
     s: float
     v: float
+    intercept: float = 0.0
 
     def noise(self, first: State) -> float:
         """The norm of the part orthogonal to the teacher."""
@@ -99,7 +100,7 @@ def _cases(
     seen: bool,
     share: float,
 ) -> Cases:
-    a0, s0, v0 = first
+    a0, s0, v0, b0 = first
     loss = setting.loss
     strip = (
         min(loss.strip, level.blurred((rules.loss or loss).strip, BLUR * near.s) / max(abs(near.b), 1e-9))
@@ -115,14 +116,14 @@ def _cases(
         if seen:  # u = break where ω₀ = break + v₀·ℓ′(y, break)
             breaks = breaks + v0 * derivatives(loss, FLOATS)(sites.y[:, None], breaks, None)[0]
         widest = min(WIDEST_PANEL, STRIPS_A_PANEL * strip, math.inf if rules.symmetric else RULE_SCALE / s0)
-        xi0, weights = panels(level, (breaks - a0 * sites.z[:, None]) / s0, widest=widest)
+        xi0, weights = panels(level, (breaks - b0 - a0 * sites.z[:, None]) / s0, widest=widest)
     weights = share * sites.weights[:, None] * weights
     boost = max(RARE / share, 1)
     site, node = np.nonzero(
         boost * weights * _importance(sites.y[:, None], first) > level.accuracy * NEGLIGIBLE_CASE
     )
     z, y, xi0 = sites.z[site], sites.y[site], xi0[site, node]
-    u, g0 = a0 * z + s0 * xi0, np.zeros_like(z)
+    u, g0 = b0 + a0 * z + s0 * xi0, np.zeros_like(z)
     if seen:
         u, g0, _ = Prox(loss, FLOATS).solve(y, None, u, v0, None, 1e-12 * (1 + np.abs(u).max()))
     return Cases(z, y, xi0, g0, u, rules.weights(u, y, seen), weights[site, node], np.full(len(u), boost))
@@ -143,11 +144,13 @@ class SecondFitMap:
             if setting.problem.labels.binary
             else None
         )
-        shapes = [Shape(first.a, first.s, strip, bends), Shape(near.a, near.noise(first), loss.strip)]
+        shapes = [
+            Shape(first.a, first.s, strip, bends, first.b),
+            Shape(near.a, near.noise(first), loss.strip),
+        ]
         if rules.breaks is not None:  # between breaks ω₀ is confined, and no longer blurs the second fit
-            shapes.append(
-                Shape(near.a - near.b * first.a, near.s, loss.strip, None if bends is None else np.zeros(1))
-            )
+            a, b = near.a - near.b * first.a, near.intercept - near.b * first.b
+            shapes.append(Shape(a, near.s, loss.strip, None if bends is None else np.zeros(1), b))
         # The new mean exp(u) grows doubly exponentially, and the faster where v is too small to damp it.
         if rules.redraws_labels and not loss.mean.is_Symbol:
             shapes.append(Shape(1.0, 0.0, COUNT_STRIP if first.v > 0.5 else COUNT_STRIP / 2))
@@ -188,14 +191,13 @@ class SecondFitMap:
     def move(self, second: Second) -> None:
         x = np.array(second)
         near = self._last is not None and bool(np.all(abs(x - self._last) < NEAR * abs(x).max()))
-        self.response.move(
-            x[:3] @ self._directions, second.s, second.v, self.level.accuracy * PROX_SHARE, near
-        )
+        centre = second.intercept + x[:3] @ self._directions
+        self.response.move(centre, second.s, second.v, self.level.accuracy * PROX_SHARE, near)
         self._last = x
 
     def image(self, second: Second) -> Second:
         self.move(second)
-        (_, s0, v0), alpha = self.first, self.setting.alpha
+        (_, s0, v0, _), alpha = self.first, self.setting.alpha
         g, h, g2 = self.response.means()
         along_teacher, along_noise, e01 = alpha * self._directions @ (self.weights * g)
         v_hat, e11 = alpha * self.weights @ h, alpha * self.weights @ g2
@@ -204,18 +206,22 @@ class SecondFitMap:
         self.shared_force = kappa * v0 * e01
         """e₀₁²/e₀₀: the part of α E g² that the first fit's own forces account for."""
         a = v * (along_teacher / self.setting.rho + v_hat * second.a)
-        return Second(a, v * (k + kappa), v * k * v0, v * math.sqrt(max(e11 - self.shared_force, 0)), v)
+        s, intercept = v * math.sqrt(max(e11 - self.shared_force, 0)), 0.0
+        if self.setting.solves_intercept:  # a bounded step towards E g = 0
+            force = alpha * self.weights @ g
+            intercept = second.intercept + force / math.hypot(v_hat, force / (1 + second.noise(self.first)))
+        return Second(a, v * (k + kappa), v * k * v0, s, v, intercept)
 
 
 def _first_guess(first: State) -> Second:
     """Half of the first fit's noise is taken to carry over."""
-    return Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v)
+    return Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v, first.b)
 
 
 def _from_path(x: np.ndarray) -> Second:
-    """On a path, a fit is held as its shape and the logs of its size and its give: shape (6,)."""
+    """On a path, a fit is held as its shape, the logs of its size and its give, and its intercept: shape (7,)."""
     a, b, chi, s = x[:4] * math.exp(x[4])
-    return Second(a, b, chi, abs(s), math.exp(x[5]))
+    return Second(a, b, chi, abs(s), math.exp(x[5]), x[6] * (1 + math.exp(x[4])))
 
 
 class SecondFitSolver:
@@ -245,9 +251,9 @@ class SecondFitSolver:
         self.second, self._anderson = _first_guess(first) if start is None else _from_path(start), Anderson()
         if not self._settle(setting, ON_A_PATH, first, RUNS_FROM_A_GUESS if start is None else 2):
             raise NotConvergedError
-        a, b, chi, s, v = self.second
+        *shape, v, intercept = self.second
         norm = self.second.noise(first)
-        return np.array([a / norm, b / norm, chi / norm, s / norm, math.log(norm), math.log(v)])
+        return np.array([*np.divide(shape, norm), math.log(norm), math.log(v), intercept / (1 + norm)])
 
     def _settle(self, setting: Setting, level: Level, first: State, runs: int) -> bool:
         """Iterate in short runs, each on a quadrature built for where the last one ended."""
@@ -264,16 +270,19 @@ class SecondFitSolver:
         noise = near.noise(first)
         norm = math.hypot(near.a * setting.rho**0.5, noise)
 
-        def unpacked(x: np.ndarray) -> Second:  # x has shape (5,)
-            a, b, chi, s2, log_v = x.tolist()
-            return Second(a, b, chi, math.sqrt(max(s2, 0)), math.exp(min(log_v, LARGEST_LOG)))
+        count = 5 + setting.problem.intercept
+
+        def unpacked(x: np.ndarray) -> Second:  # x has shape (count,)
+            a, b, chi, s2, log_v, *intercept = x.tolist()
+            return Second(a, b, chi, math.sqrt(max(s2, 0)), math.exp(min(log_v, LARGEST_LOG)), *intercept)
 
         def packed(second: Second) -> np.ndarray:
-            return np.array([second.a, second.b, second.chi, second.s**2, math.log(second.v)])
+            a, b, chi, s, v, intercept = second
+            return np.array([a, b, chi, s**2, math.log(v), intercept][:count])
 
         scale = np.array(
-            [norm / setting.rho**0.5, noise / first.s, first.v * noise / first.s, 2 * noise**2, 1.0]
-        )
+            [norm / setting.rho**0.5, noise / first.s, first.v * noise / first.s, 2 * noise**2, 1.0, norm]
+        )[:count]
         tolerance = max(level.accuracy * (1 if level is ROUGH else STEP_SHARE), FINEST)
         x, converged = self._anderson.solve(
             lambda x: packed(self.map.image(unpacked(x))), packed(near), scale, tolerance, STEPS_IN_A_RUN

@@ -27,7 +27,7 @@ ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two 
 # Atoms are not resolved below this. A fit thresholded penalty_step.DEEPEST = 30 standard deviations deep keeps
 # exp(−30²/2) ≈ 1e-196 of its size, and this leaves that room for the factors that it comes with.
 UNDERFLOW = 1e-185
-_OF_ANY_FIT = (atoms.V, atoms.M, atoms.Variance, atoms.Bias2)
+_OF_ANY_FIT = (atoms.V, atoms.Intercept, atoms.M, atoms.Variance, atoms.Bias2)
 _OF_DATA_FITS = (atoms.Shrinkage, atoms.S2, atoms.C, atoms.TestError, atoms.TrainError, atoms.BayesVariance)
 
 
@@ -72,8 +72,8 @@ class Solution:
         if fit not in self._fits:
             setting = self.setting
             if fit.source is Source.PLUG_IN:
-                a, s, _ = self.fit().state
-                setting = setting.changed(rho=setting.rho * a * a + s * s)
+                a, s, _, b = self.fit().state
+                setting = setting.changed(rho=setting.rho * a * a + s * s, offset=setting.origin + b)
                 if setting.problem.labels.additive:
                     setting = setting.changed(Delta=self.value(atoms.TrainError()))
             self._fits[fit] = self._solve(fit, setting)
@@ -131,12 +131,14 @@ class Solution:
             return 0.0, 0.0
         value, eps = self.value(atom), ROUNDINGS * self.level.arithmetic.eps
         solved = [self._amplification(fit) for fit in (FULL, *atom.fits) if fit in self._fits]
-        lost = State(*map(max, zip(State(1, 1, 1), *solved, strict=True)))
+        lost = State(*map(max, zip(State(1, 1, 1, 1), *solved, strict=True)))
         size = abs(float(value)) * max(lost)
         if isinstance(atom, atoms.Shrinkage):
             size = (abs(float(value)) + 1) * lost.a
+        elif isinstance(atom, atoms.Intercept):
+            size += max(lost)
         elif isinstance(atom, atoms.OfScheme) and math.isfinite(size):
-            a, s, _ = map(
+            a, s, *_ = map(
                 float, self.fit(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL).state
             )
             dropped = float(self._dropped(atom.scheme)) or 1.0
@@ -158,12 +160,12 @@ class Solution:
     def _is_recovered_exactly(self, atom: Atom) -> bool:
         """Without noise or a penalty, every fit that has enough samples is the teacher itself."""
         setting = self.setting
-        is_error = not isinstance(atom, atoms.V | atoms.M | atoms.Q | atoms.Q12)
+        is_error = not isinstance(atom, atoms.V | atoms.Intercept | atoms.M | atoms.Q | atoms.Q12)
         if not (setting.has_noiseless_labels and setting.problem.labels.additive and is_error):
             return False
         if isinstance(atom, atoms.BayesVariance):
             return bool(self.value(atom) == 0)
-        if not (setting.is_unpenalised and setting.loss.is_of_residual and setting.loss.is_even):
+        if not (setting.is_unpenalised and setting.loss.is_of_residual and setting.folded):
             return False
         for fit in atom.fits:
             require_fit(setting, setting.weights(fit.weights, self.level).kept)
@@ -172,6 +174,8 @@ class Solution:
     def _is_zero_by_symmetry(self, atom: Atom) -> bool:
         if isinstance(atom, atoms.C) and atom.pair.shared is Shared.NOTHING and self.setting.l1 == 0:
             return bool(self.value(atom) == 0)  # independent noise; the fits must exist
+        if isinstance(atom, atoms.Intercept) and not self.setting.solves_intercept:
+            return bool(self.value(atom) == 0)
         if not isinstance(atom, atoms.Shrinkage | atoms.OfScheme):
             return False
         setting, loss, fit = self.setting, self.setting.loss, atom.fits[0]
@@ -186,6 +190,8 @@ class Solution:
             return scheme.shared is Shared.COVARIATES and setting.has_noiseless_labels
         # Without a penalty, an even loss of the residual is unbiased, and a quadratic one is in every resample.
         unbiased = setting.is_unpenalised and setting.problem.labels.additive and loss.is_of_residual
+        if setting.offset != 0 and scheme.shared is Shared.COVARIATES:  # it is noise that fresh labels keep
+            return False
         return (
             unbiased
             and loss.is_even
@@ -200,10 +206,12 @@ class Solution:
         match atom:
             case atoms.V(fit) | atoms.Shrinkage(fit) | atoms.M(fit) | atoms.S2(fit) | atoms.Q(fit):
                 solved = self.fit(fit)
-                (a, s, v), rho = solved.state, solved.setting.rho
+                (a, s, v, _), rho = solved.state, solved.setting.rho
                 return {"v": v, "shrinkage": 1 - a, "m": rho * a, "s2": s * s, "q": rho * a * a + s * s}[
                     atom.head
                 ]
+            case atoms.Intercept(fit):
+                return self.setting.origin + self.fit(fit).state.b
             case atoms.C(pair) | atoms.Q12(pair):
                 first, second = self.fit(pair.first), self.fit(pair.second)
                 c = first.state.s * second.state.s * self._correlation(pair)
@@ -227,7 +235,8 @@ class Solution:
             case atoms.TrainError():
                 return prediction.train_error(self.fit())
             case atoms.TestError():
-                return prediction.test_error(self.setting, self.level, *self.fit().state[:2])
+                a, s, _, b = self.fit().state
+                return prediction.test_error(self.setting, self.level, a, s, b)
         raise UnsupportedError(f"the fixed points have no equations for {atom}")
 
     def _squared_bias(self, scheme: Scheme) -> Real:
@@ -235,6 +244,6 @@ class Solution:
             return jackknife.squared_bias(self.fit())
         if scheme.shared is not Shared.DATA:
             solved = self.fit(scheme.fit)
-            a, s, _ = solved.state
+            a, s, *_ = solved.state
             return solved.setting.rho * (1 - a) ** 2 + s * s * max(self._correlation(scheme.pair), 0)
         return pairs.squared_bias(self.fit(), self.fit(scheme.fit)) / self._dropped(scheme) ** 2

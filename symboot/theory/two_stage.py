@@ -22,10 +22,11 @@ NEAR_ZERO = 0.05  # of an overlap's natural size: below this it is held to an ab
 
 
 class Outcome(NamedTuple):
-    """The fit that a second stage ends with: ω = a·z + s·ξ, and its overlaps by name."""
+    """The fit that a second stage ends with: ω = b + a·z + s·ξ, and its overlaps by name."""
 
     a: float
     s: float
+    b: float
     overlaps: dict[str, float]
     is_single_fit: bool
 
@@ -38,18 +39,18 @@ class TwoStageFits:
         self.is_rough = False
         """Whether a rule is rough enough for two levels to agree by chance."""
         self._solvers: dict[SecondStage, SecondFitSolver] = {}
-        self._errors: dict[tuple[float, float], float] = {}
+        self._errors: dict[tuple[float, float, float], float] = {}
 
     def test_error(self, outcome: Outcome) -> float:
-        if (fit := (outcome.a, outcome.s)) not in self._errors:
+        if (fit := (outcome.a, outcome.s, outcome.b)) not in self._errors:
             setting = self.single.setting.predicting()
             self._errors[fit] = float(prediction.test_error(setting, self.single.level, *fit))
         return self._errors[fit]
 
     def at_random(self) -> Outcome:
-        a, s, v = map(float, self.single.fit(AT_RANDOM).state)
+        a, s, v, b = map(float, self.single.fit(AT_RANDOM).state)
         m, q = (float(self.single.value(atom(AT_RANDOM))) for atom in (atoms.M, atoms.Q))
-        return Outcome(a, s, {"m": m, "q": q, "q01": q, "v": v, "chi": 0.0}, is_single_fit=True)
+        return Outcome(a, s, b, {"m": m, "q": q, "q01": q, "v": v, "chi": 0.0}, is_single_fit=True)
 
     def outcome(self, stage: SecondStage, level: Level) -> Outcome:
         setting = self.single.setting
@@ -68,16 +69,21 @@ class TwoStageFits:
         second = solver.solve(setting, level, first)
         if is_new and isinstance(stage, Rules):
             self.is_rough = is_slightly_rough(stage, solver.map.branches, setting.problem.labels.additive)
-        return Outcome(second.a, second.noise(first), overlaps(setting, first, second), is_single_fit=False)
+        known = overlaps(setting, first, second)
+        return Outcome(second.a, second.noise(first), second.intercept, known, is_single_fit=False)
 
     def _within_margin(self, held_out: bool) -> Rules:
         """Of the samples that the first fit has not seen, keep those with the smallest |u| that can be paid for."""
-        from scipy.special import ndtri  # SciPy is slow to import, and most single fits do without it
+        from scipy.special import (
+            chndtrix,
+            ndtri,
+        )  # SciPy is slow to import, and most single fits do without it
 
         setting, first = self.single.setting, self.single.fit(FIRST).state
         spent = 0 if held_out else setting.number(initial)
         share = (setting.number(budget) - spent) / (1 - spent)
-        margin = math.hypot(first.a * setting.rho**0.5, first.s) * ndtri((1 + share) / 2)
+        sd = math.hypot(first.a * setting.rho**0.5, first.s)
+        margin = sd * (chndtrix(share, 1, (first.b / sd) ** 2) ** 0.5 if first.b else ndtri((1 + share) / 2))
         return Rules(
             unseen_weight=lambda u, y: abs(u) < margin,
             breaks=(-margin, margin),
@@ -128,7 +134,7 @@ class TwoStageSolution:
         outcome = self._outcome(self._fits.stage)
         if outcome.is_single_fit:
             return 0.0
-        _, s0, v0 = self._fits.single.fit(FIRST).state
+        _, s0, v0, _ = self._fits.single.fit(FIRST).state
         rarity = min(self.setting.number(initial) / RARE, 1) ** 0.5  # s₀ vanishes so, and χ does not grow
         per_norm = {"m": self.setting.rho**0.5, "q01": s0, "chi": rarity * v0 / s0}[atom.name]
         size = NEAR_ZERO * per_norm * math.sqrt(outcome.overlaps["q"])

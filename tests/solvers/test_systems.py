@@ -35,8 +35,9 @@ def test_a_grid_is_solved_as_its_points_are(model):
     points = [point(model, alpha, lam) for alpha in (0.3, 2.0, 50.0) for lam in (0.2, 3.0)]
     alone = [solve_fit(*at, LEVEL, first_guess(*at), 1.0) for at in points]
     solved = together(points)
-    np.testing.assert_array_equal(solved.values, [fit.state for fit in alone])
-    np.testing.assert_allclose(solved.derivative("log alpha"), [fit.growth() for fit in alone], rtol=1e-9)
+    np.testing.assert_array_equal(solved.values, [fit.state[:3] for fit in alone])
+    growth = solved.values * solved.derivative("log alpha")
+    np.testing.assert_allclose(growth, [fit.growth()[:3] for fit in alone], rtol=1e-9)
 
 
 @pytest.mark.parametrize("model", ["logistic", "hinge", "lasso"])

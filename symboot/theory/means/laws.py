@@ -77,11 +77,11 @@ class Law:
         return self.outcomes(u)
 
     def information(self, q: Real, V: Real) -> Real:
-        """The Fisher information of a label about ω when z ~ N(ω, V), averaged over ω ~ N(0, q)."""
+        """The Fisher information of a label about ω when z ~ N(ω, V), averaged over ω ~ N(offset, q)."""
         raise _missing(self.setting, "Fisher information, which var_bayes needs")
 
-    def closed_test_error(self, a: Real, s: Real) -> Real | None:
-        """The mean squared error at ω = a·z + s·ξ, if it needs no quadrature."""
+    def closed_test_error(self, a: Real, s: Real, b: Real) -> Real | None:
+        """The mean squared error at ω = b + a·z + s·ξ, if it needs no quadrature."""
         return None
 
 
@@ -149,9 +149,14 @@ class LogisticLaw(BinaryLaw):
         outer = trapezoids(self.level, max(math.pi, STEP_DEVIATIONS * float(V) ** 0.5) / float(q) ** 0.5)
         inner = trapezoids(self.level, math.pi / float(V) ** 0.5)
         self.level.afford(len(outer.nodes) * len(inner.nodes))
-        sigma = 1 / (1 + np.exp(-(q**0.5 * outer.nodes[:, None] + V**0.5 * inner.nodes)))
-        mean, slope = sigma @ inner.weights, (sigma * (1 - sigma)) @ inner.weights
-        return 2 * outer.weights @ (slope * slope / (mean + 1e-300))
+
+        def of_label_one(offset: Real) -> Real:
+            sigma = 1 / (1 + np.exp(-(offset + q**0.5 * outer.nodes[:, None] + V**0.5 * inner.nodes)))
+            mean, slope = sigma @ inner.weights, (sigma * (1 - sigma)) @ inner.weights
+            return outer.weights @ (slope * slope / (mean + 1e-300))
+
+        offset = self.setting.offset
+        return 2 * of_label_one(offset) if offset == 0 else of_label_one(offset) + of_label_one(-offset)
 
 
 class SignLaw(BinaryLaw):
@@ -169,9 +174,11 @@ class SignLaw(BinaryLaw):
         arithmetic, width2 = self.arithmetic, V + self.setting.values["noise"]
         sd = (q / (q + width2)) ** 0.5
         rule = trapezoids(self.level, 2.0 / float(sd))  # the nearest zeros of Φ are 2.8 from the real axis
-        x = sd * rule.nodes
+        shift = self.setting.offset / (q + width2)
+        x = shift * width2**0.5 + sd * rule.nodes
         ratio = arithmetic.normal_density(x) / (arithmetic.normal_tail(x) * arithmetic.normal_tail(-x))
-        return (rule.weights @ ratio) / (2 * arithmetic.pi * width2 * (q + width2)) ** 0.5
+        mass = arithmetic.exp(-shift * self.setting.offset / 2)
+        return mass * (rule.weights @ ratio) / (2 * arithmetic.pi * width2 * (q + width2)) ** 0.5
 
 
 class PoissonLaw(Law):
@@ -196,13 +203,14 @@ class PoissonLaw(Law):
         tilt = min(extra, max(0, LARGEST_LOG_COUNT / sd - level.reach))
         return trapezoids(level, min(strip, COUNT_STRIP) / sd, tilt)
 
-    def closed_test_error(self, a: Real, s: Real) -> Real | None:
+    def closed_test_error(self, a: Real, s: Real, b: Real) -> Real | None:
         """Under the exponential link, from log-normal moments."""
         if self.setting.loss.mean != losses.POISSON.mean:
             return None
-        rho, exp = self.setting.rho, self.arithmetic.exp
-        label_square, product = exp(rho / 2) + exp(2 * rho), exp((rho * (1 + a) ** 2 + s * s) / 2)
-        return label_square - 2 * product + exp(2 * (rho * a * a + s * s))
+        rho, offset, exp = self.setting.rho, self.setting.offset, self.arithmetic.exp
+        label_square = exp(offset + rho / 2) + exp(2 * (offset + rho))
+        product = exp(offset + b + (rho * (1 + a) ** 2 + s * s) / 2)
+        return label_square - 2 * product + exp(2 * (b + rho * a * a + s * s))
 
     def information(self, q: Real, V: Real) -> Real:
         """E (E[z − ω | y, ω]/V)², with each posterior integrated around its own mode."""
@@ -210,11 +218,11 @@ class PoissonLaw(Law):
         a, s = q / rho, (q * V / rho) ** 0.5
         teacher, rule = self.teacher_rule(math.inf), trapezoids(level, math.pi / float(s))
         z = rho**0.5 * teacher.nodes
-        parent, y, probabilities = self.outcomes(z)
+        parent, y, probabilities = self.outcomes(z + self.setting.offset)
         joint = teacher.weights[parent] * probabilities
         importance = np.outer(arithmetic.floats(joint * (1 + y)), arithmetic.floats(rule.weights))
         site, node = np.nonzero(importance > level.accuracy * RARE_POSTERIOR)
-        omega = a * z[parent[site]] + s * rule.nodes[node]
+        omega = self.setting.offset + a * z[parent[site]] + s * rule.nodes[node]
         prox, tolerance = Prox(losses.POISSON, arithmetic), 2000 * arithmetic.eps  # above the rounding of eᶻ
         mode, g, _ = prox.solve(y[site], None, omega, V, None, tolerance)
         return (joint[site] * rule.weights[node]) @ (g + self._mean_past_mode(np.exp(mode), V) / V) ** 2

@@ -25,11 +25,12 @@ KINK_DIGITS = (
 
 
 class State(NamedTuple, Generic[R]):
-    """A fit's prediction on a sample that it has not seen is ω = a·z + s·ξ; v is its give."""
+    """A fit's prediction on a sample that it has not seen is ω = b + a·z + s·ξ; v is its give."""
 
     a: R
     s: R
     v: R
+    b: R
 
 
 class WeightNodes:
@@ -68,8 +69,23 @@ class Setting:
             self.loss = self.loss.at(exact())
             problem.check_loss(self.loss)
         self.has_noiseless_labels = values.get(problem.labels.noise_level or "") == 0
-        self.folded = problem.labels.symmetric and problem.loss.is_even
+        self.offset: Real = values.get("offset", 0.0)
+        self.origin: Real = 0.0
+        """What labels and predictions are measured from: the offset, if the intercept just follows it."""
+        if (
+            problem.intercept
+            and problem.labels.additive
+            and problem.loss.is_of_residual
+            and not problem.second
+        ):
+            self.origin, self.offset = self.offset, 0.0
+        self.folded = problem.labels.symmetric and problem.loss.is_even and self.offset == 0
         """Whether means may be taken over z > 0 alone."""
+
+    @property
+    def solves_intercept(self) -> bool:
+        """Whether b is an unknown; otherwise it is 0, by choice or by symmetry."""
+        return self.problem.intercept and not self.folded
 
     @functools.cached_property
     def l2(self) -> Real:

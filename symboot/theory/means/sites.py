@@ -22,7 +22,7 @@ Mixture = Sequence[tuple[Real, Real]]
 
 
 class Shape(NamedTuple):
-    """What the sites must resolve: the mean over ξ of a function of ω = a·z + s·ξ, analytic in a strip.
+    """What the sites must resolve: the mean over ξ of a function of ω = b + a·z + s·ξ, analytic in a strip.
 
     `bends` are the ω near which it changes, if they are known; for a loss of y − ω, the ω − y.
     """
@@ -31,6 +31,7 @@ class Shape(NamedTuple):
     s: float
     strip: float
     bends: np.ndarray | None = None
+    b: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ def sites_for(setting: Setting, level: Level, shapes: Sequence[Shape], by_z: boo
     rule = law.teacher_rule(min(level.blurred(x.strip, BLUR * x.s) / max(abs(x.a), 1e-300) for x in shapes))
     if rule is None:
         z, weights = binary_line(setting, level, shapes)
-        return _assemble(level, z, weights, law.outcomes(z))
+        return _assemble(level, z, weights, label_outcomes(setting, level, z))
     if type(setting.rho) is float:
         return _recurring_sites(_LabelsOnly(law), level, rule)
     return _trapezoid_sites(law, rule)
@@ -80,7 +81,7 @@ def sites_for(setting: Setting, level: Level, shapes: Sequence[Shape], by_z: boo
 
 def _trapezoid_sites(law: Law, rule: Trapezoids) -> Sites:
     z, weights = _line(rule.nodes, rule.weights, law.setting.rho**0.5, law.setting.folded)
-    outcomes = law.outcomes(z)
+    outcomes = label_outcomes(law.setting, law.level, z)
     return _assemble(law.level, z, weights, outcomes, 1 + law.arithmetic.floats(outcomes.y) ** 2)
 
 
@@ -90,7 +91,7 @@ class _LabelsOnly:
     def __init__(self, law: Law) -> None:
         self.law, setting = law, law.setting
         own = [setting.values[symbol.name] for symbol in setting.problem.labels.domains]
-        self.key = (type(law), setting.rho, setting.folded, *own)
+        self.key = (type(law), setting.rho, setting.offset, setting.folded, *own)
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -107,23 +108,29 @@ def _recurring_sites(labels: _LabelsOnly, level: Level, rule: Trapezoids) -> Sit
 def binary_line(
     setting: Setting, level: Level, shapes: Sequence[Shape], reach: float | None = None
 ) -> tuple[Reals, Reals]:
-    """Panels in z that resolve the labels' step at zero and each shape's bends."""
+    """Panels in z that resolve the labels' step and each shape's bends."""
     sd = float(setting.rho) ** 0.5
     step = law_of(setting, level).step_width()
-    edges, widest = [graded([0.0], step or 2 * sd, 2 * sd)], 2.0 if reach is None else 0.5
+    edges, widest = (
+        [graded([0.0], step or 2 * sd, 2 * sd) - float(setting.offset)],
+        2.0 if reach is None else 0.5,
+    )
     for x in shapes:
         width = (x.strip + 2 * BLUR * x.s) / max(abs(x.a), 1e-300)
         if x.bends is None:
             widest = min(widest, width / sd)
         elif width < 2 * sd:
-            edges.append(graded(x.bends / x.a, width, 2 * sd))
-    nodes, weights = panels(level, np.concatenate(edges)[None] / sd, reach, widest)
+            edges.append(graded((x.bends - x.b) / x.a, width, 2 * sd))
+    ends = np.concatenate(edges) / sd
+    if not step and setting.offset != 0:  # a jump must be met to the last digit of the arithmetic
+        ends = np.append(ends, np.asarray(-setting.offset / setting.rho**0.5))
+    nodes, weights = panels(level, ends[None], reach, widest)
     return _line(nodes[0], weights[0], setting.rho**0.5, setting.folded)
 
 
 def label_outcomes(setting: Setting, level: Level, z: Reals) -> Outcomes:
     """The law of a discrete label at each z."""
-    return law_of(setting, level).outcomes(z)
+    return law_of(setting, level).outcomes(z + setting.offset)
 
 
 def _all_bends(shapes: Sequence[Shape]) -> list[np.ndarray]:
@@ -150,19 +157,23 @@ def _gaussian_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
         if of_residual and bends and sd > 0 and level.half_count(y_strip / float(sd)) > MOST_TRAPEZOIDS:
             rough, spread = level.arithmetic.floats(z)[:, None], float(sd)
             edges = [
-                (x.a - 1) * rough - graded(at, 2 * BLUR * x.s + x.strip, 2 * spread)
+                (x.a - 1) * rough
+                + (x.b - float(setting.offset))
+                - graded(at, 2 * BLUR * x.s + x.strip, 2 * spread)
                 for x, at in zip(shapes, bends, strict=True)
             ]
             nodes, probabilities = panels(level, np.hstack(edges) / spread)
             y = z[:, None] + sd * nodes
         else:
             _, y, probabilities = noisy_outcomes(level, z, sd, y_strip)
-        columns.append((y.reshape(len(z), -1), share * probabilities.reshape(len(z), -1)))
+        columns.append(
+            (y.reshape(len(z), -1) + np.asarray(setting.offset), share * probabilities.reshape(len(z), -1))
+        )
     return _assemble(level, z, weights, Outcomes.from_table(*map(np.hstack, zip(*columns, strict=True))))
 
 
 def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mixture: Mixture) -> Sites:
-    """For a loss of y − ω. A fit then sees only e = y − a·z, so given e a few nodes in z are enough."""
+    """For a loss of y − ω. A fit then sees only e = y − offset − a·z, so given e a few nodes in z are enough."""
     arithmetic, rho = level.arithmetic, setting.rho
     a = arithmetic.number(shapes[0].a)
     parts = []
@@ -174,7 +185,7 @@ def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
         strip = min(width / stretch for width, stretch in zip(strips, stretches, strict=True))
         if level.half_count(strip) > MOST_TRAPEZOIDS / 2 and (bends := _all_bends(shapes)):
             edges = [
-                graded(-at / k, 2 * BLUR * x.s / k, 2.0)
+                graded((x.b - float(setting.offset) - at) / k, 2 * BLUR * x.s / k, 2.0)
                 for x, at, k in zip(shapes, bends, stretches, strict=True)
             ]
             e, weights = (row[0] for row in panels(level, np.concatenate(edges)[None]))
@@ -196,4 +207,4 @@ def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
         z = regression * e[:, None] + spread * inner
         parts.append([z.ravel(), (e[:, None] + a * z).ravel(), np.outer(weights, inner_weights).ravel()])
     z, y, weights = map(np.concatenate, zip(*parts, strict=True))
-    return _assemble(level, z, weights, Outcomes(np.arange(len(z)), y, weights**0))
+    return _assemble(level, z, weights, Outcomes(np.arange(len(z)), y + setting.offset, weights**0))

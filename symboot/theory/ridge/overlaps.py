@@ -135,6 +135,8 @@ def _of_refit(atom: Atom, refit: Fit) -> sp.Expr | None:
 
 @functools.lru_cache(maxsize=1024)
 def _formula(atom: Atom) -> sp.Expr | None:
+    if isinstance(atom, atoms.Intercept):
+        return sp.S.Zero
     for fit in atom.fits:
         if fit.source is not Source.TEACHER:
             return _of_refit(atom, fit)
