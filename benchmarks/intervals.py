@@ -8,6 +8,7 @@ import argparse
 
 import numpy as np
 from real_data import HELD_OUT, SEEN
+from scipy.signal import lfilter
 from scipy.special import expit
 
 import symboot as sb
@@ -82,7 +83,7 @@ def main():
             study(task, arguments.draws, random)
         return
     show("covariates", "model", "n × d", "fit/truth", "debiased/truth", "covers non-zeros", "covers zeros")
-    gaussian, images = random.normal(size=(100_000, 60)).cumsum(axis=1), SEEN[1].population()[0]
+    gaussian, images = lfilter([1], [1, -0.5], random.normal(size=(100_000, 60))), SEEN[1].population()[0]
     for name, X, model, n, offset in [
         ("Gaussian, correlated", gaussian, "logistic", 360, 0),
         ("Gaussian, correlated", gaussian, "logistic", 600, -2),

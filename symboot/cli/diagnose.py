@@ -9,6 +9,7 @@ from symboot.diagnosis import data
 from symboot.diagnosis.diagnose import diagnose
 from symboot.diagnosis.files import read_table, tidy
 from symboot.diagnosis.result import Diagnosis
+from symboot.support.lines import complain
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--resamples", type=int, metavar="B", help="also run the bootstrap and subsampling, to compare")
     add("--seed", type=int, default=0, help="of the resamples (default: 0)")
     add("--separator", help="of the fields (default: the one of , ; tab and | that splits the header most)")
-    add("--decimal", choices=(".", ","), default=".", metavar="MARK", help=". or , (default: .)")
+    add("--decimal", choices=(".", ","), metavar="MARK", help=". or , (default: . unless the separator is ;)")
     add("--encoding", default="utf-8", help="of FILE (default: utf-8)")
     add("--plot", metavar="FILE", help="draw the intervals as a .pdf, .png or .svg")
     options.add_output(parser, "text", "csv", "json", "latex")
@@ -37,9 +38,11 @@ def run(arguments: argparse.Namespace) -> None:
     frame = data.as_frame(
         read_table(arguments.file, arguments.separator, arguments.decimal, arguments.encoding)
     )
-    for name in map(tidy, arguments.categorical):
-        frame[name] = data.column_of(frame, name).astype("category")
-    frame = frame.drop(columns=[data.column_of(frame, tidy(name)).name for name in arguments.drop])
+    dropped, categorical = (
+        [data.known(tidy(name), frame.columns) for name in names]
+        for names in (arguments.drop, arguments.categorical)
+    )
+    frame = frame.astype(dict.fromkeys(categorical, "category")).drop(columns=dropped)
     given = {name: getattr(arguments, name) for name in ("loss", "intercept", "resamples", "seed")}
     result = diagnose(frame, tidy(arguments.target), arguments.model, **given, **options.settings(arguments))
     text = _written(result, arguments.format, arguments.level)
@@ -49,6 +52,9 @@ def run(arguments: argparse.Namespace) -> None:
         ax = plotting.new_figure(*figure_size(result.d)).subplots()
         plotting.save(result.plot(arguments.level, ax=ax), arguments.plot)
     output.emit(arguments, text)
+    if arguments.format in ("csv", "latex"):  # which hold the table alone
+        for note in result.notes:
+            complain(note)
 
 
 def _written(result: Diagnosis, form: str, level: float) -> str:

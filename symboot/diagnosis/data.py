@@ -1,6 +1,6 @@
 """A user's table as numbers. What cannot be read is refused by its column and row, and no row is dropped."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -18,8 +18,8 @@ FEW_LEVELS = 10  # so many may be a category, however few the rows
 _NUMBER_LIKE = r"[-+−($€£\s]*[.,]?\d[\d.,'’\s\u00a0\u202f]*(?:[eE][-+]?\d+)?[-%)$€£\s]*"
 
 
-def as_frame(X: Table, what: str = "X") -> pd.DataFrame:
-    """Columns without names are called x0, x1, …"""
+def as_frame(X: Table, flat_is_row: bool = False) -> pd.DataFrame:
+    """Columns without names are called x0, x1, … A flat array is one column, or else one row."""
     if isinstance(X, pd.DataFrame | pd.Series):
         frame = pd.DataFrame(X).rename(columns=str)
         if frame.columns.has_duplicates:
@@ -28,37 +28,40 @@ def as_frame(X: Table, what: str = "X") -> pd.DataFrame:
     try:
         values = X.toarray() if sparse.issparse(X) else np.asarray(X)  # type: ignore[union-attr]
     except ValueError:
-        raise InputError(f"the rows of {what} must be equally long") from None
-    if values.ndim != 2:
-        raise InputError(f"{what} must have rows and columns, not the shape {values.shape}")
+        raise InputError("the rows of a table must be equally long") from None
     values = np.where(X.mask, np.nan, values) if isinstance(X, np.ma.MaskedArray) else values
+    if values.ndim == 1:
+        values = values[None] if flat_is_row else values[:, None]
+    if values.ndim != 2:
+        raise InputError(
+            f"expected a table with rows and columns, not {type(X).__name__} of shape {values.shape}"
+        )
     return pd.DataFrame(values, columns=[f"x{j}" for j in range(values.shape[1])], copy=False)
 
 
-def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
-    if name not in frame:
-        hint = suggestion(name, frame.columns) or f", only {listing('column', frame.columns)}"
+def known(name: str, names: Collection[str]) -> str:
+    if name not in names:
+        hint = suggestion(name, names) or f", only {listing('column', names)}"
         raise InputError(f"there is no column '{name}'{hint}")
-    return frame[name]
+    return name
 
 
 def split(X: Table, y: Table | str) -> tuple[pd.DataFrame, pd.Series]:
     """The covariates and the labels, which may be given as the name of a column."""
     frame = as_frame(X)
     if isinstance(y, str):
-        frame, y = frame.drop(columns=y, errors="ignore"), column_of(frame, y)
+        frame, y = frame.drop(columns=known(y, frame.columns)), frame[y]
     if frame.shape[0] < 3 or frame.shape[1] < 1:
         raise InputError(f"at least 3 rows and 1 covariate are needed, not {len(frame)} and {frame.shape[1]}")
-    if np.shape(y) not in ((len(frame),), (len(frame), 1)):
+    labels, is_named = as_frame(y), isinstance(y, pd.DataFrame) or getattr(y, "name", None) is not None
+    if labels.shape != (len(frame), 1):
         raise InputError(
-            f"y must have one label for each of the {len(frame)} rows, not the shape {np.shape(y)}"
+            f"y must have one label for each of the {len(frame)} rows, not the shape {labels.shape}"
         )
-    if not isinstance(y, pd.Series | pd.DataFrame):
-        return frame, as_frame(np.reshape(y, (-1, 1))).set_axis(frame.index)["x0"].rename("y")
-    labels = y.squeeze()
-    if isinstance(X, pd.DataFrame) and not y.index.equals(X.index) and y.index.isin(X.index).all():
+    is_indexed = all(isinstance(each, pd.DataFrame | pd.Series) for each in (X, y))
+    if is_indexed and not labels.index.equals(frame.index) and labels.index.isin(frame.index).all():
         raise InputError("X and y have their rows in different orders; pass y.loc[X.index]")
-    return frame, labels.set_axis(frame.index).rename("y" if labels.name is None else labels.name)
+    return frame, labels.iloc[:, 0].set_axis(frame.index).rename(labels.columns[0] if is_named else "y")
 
 
 class Columns:
@@ -81,9 +84,11 @@ class Columns:
             raise InputError(f"a dummy and another column are both called '{repeated}'; rename one")
 
     def matrix(self, frame: pd.DataFrame) -> Array:
-        if not len(_not_numbers(frame)) and not self.levels:
-            return _finite(frame)
-        return np.hstack([self._block(frame[name]) for name in self.given])
+        return (
+            np.hstack([self._block(frame[name]) for name in self.given])
+            if self.levels
+            else all_numbers(frame)
+        )
 
     def _block(self, column: pd.Series) -> Array:
         if column.name not in self.levels:
@@ -94,15 +99,22 @@ class Columns:
             codes[:, None] == np.arange(column.name in self.baselines, len(self.levels[column.name]))
         )
 
-    def new_points(self, X: Table) -> Array:
-        """A frame is read by its names, and anything else by position."""
-        X = X.to_frame().T if isinstance(X, pd.Series) else X
-        frame = as_frame([X] if np.ndim(X) == 1 else X)
-        if isinstance(X, pd.DataFrame):
-            return self.matrix(pd.concat([column_of(frame, name) for name in self.given], axis=1))
-        if frame.shape[1] != len(self.given):
-            raise InputError(f"new points need {len(self.given)} columns, not {frame.shape[1]}")
-        return self.matrix(frame.set_axis(self.given, axis=1))
+
+def points(
+    given: Table | Mapping[str, object], names: pd.Index, default: float | None = None
+) -> pd.DataFrame:
+    """One point, or one in each row, with these columns. They go by their names if they have any."""
+    if isinstance(given, Mapping | pd.Series):
+        given = pd.DataFrame([given])
+    if not isinstance(given, pd.DataFrame):
+        frame = as_frame(given, flat_is_row=len(names) > 1)
+        if frame.shape[1] != len(names):
+            raise InputError(f"each row needs {len(names)} values, not {frame.shape[1]}")
+        return frame.set_axis(names, axis=1)
+    frame = as_frame(given)
+    if default is None:
+        return frame[[known(name, frame.columns) for name in names]]
+    return frame[[known(name, names) for name in frame]].reindex(columns=names, fill_value=default)
 
 
 def _not_numbers(frame: pd.DataFrame) -> list[str]:
@@ -111,7 +123,7 @@ def _not_numbers(frame: pd.DataFrame) -> list[str]:
 
 
 def _levels(column: pd.Series) -> list[Hashable]:
-    """None for numbers, even if they are mistyped: those must not turn into dummies."""
+    """Empty for numbers, even if they are mistyped: those must not turn into dummies."""
     if isinstance(_present(column).dtype, pd.CategoricalDtype):
         return list(column.cat.remove_unused_categories().cat.categories)
     if column.dtype.kind in "mMc":
@@ -129,10 +141,23 @@ def _levels(column: pd.Series) -> list[Hashable]:
     return levels
 
 
+def all_numbers(frame: pd.DataFrame) -> Array:
+    return (
+        np.column_stack([numbers(frame[name]) for name in frame]) if _not_numbers(frame) else _finite(frame)
+    )
+
+
 def numbers(column: pd.Series) -> Array:
-    values = pd.to_numeric(_present(column), errors="coerce")
-    refuse(column, values.isna(), "which is not a plain number such as 1234.5")
-    return _finite(values.to_frame())[:, 0]
+    if column.dtype.kind not in "biuf":
+        values = pd.to_numeric(_present(column).astype(object), errors="coerce")
+        hint = "; for labels of two classes, use the model logistic" * (column.nunique() == 2)
+        refuse(
+            column,
+            values.isna() | (values.dtype.kind == "c"),
+            f"which is not a plain number like 1234.5{hint}",
+        )
+        column = values
+    return _finite(column.to_frame())[:, 0]
 
 
 def signs(column: pd.Series, classes: ArrayLike | None = None) -> tuple[Array, Hashable]:
@@ -160,6 +185,8 @@ def _finite(frame: pd.DataFrame) -> Array:
     sizes = np.maximum(values.max(axis=0, initial=0), -values.min(axis=0, initial=0))
     for j in np.flatnonzero(~(sizes < LARGEST)):
         refuse(_present(frame.iloc[:, j]), abs(values[:, j]) >= LARGEST, f"and the limit is {LARGEST:g}")
+    for name in frame.columns[(sizes > 0) & (sizes < 1 / LARGEST)]:
+        raise InputError(f"column '{name}' is all below {1 / LARGEST:g}; rescale it")
     return values
 
 

@@ -18,6 +18,8 @@ from symboot.fitting.regression import Regression
 from symboot.problem import losses
 
 FAINTEST_SIGNAL = 1e-4  # ρ, where the predictions vary no more than noise makes them
+AMPLE_COUNTS = 500  # for each coefficient: a Poisson fit is then inflated by under 1e-3
+NO_FIT = [2.0, 2.0]  # a mismatch that turns the search back
 MATCHED = 1e-3  # far below the sampling error of the moments
 
 
@@ -36,16 +38,14 @@ class Debiased(Coefficients):
 def debiased(
     regression: Regression, loss: losses.Loss, spread: Spread, names: list[str], named: bool
 ) -> Debiased:
-    if regression.objective.l2:
-        raise UnsupportedError(
-            "a penalty shrinks the fit by an amount that the data cannot tell; for the true coefficients set lam = 0"
-        )
     if regression.interpolates:
         raise UnsupportedError("with no more rows than coefficients, the data cannot tell the true ones")
-    if loss in (losses.LOGISTIC, losses.POISSON):
-        inflation, shift = _distortion(regression, loss.name)
-    elif loss.is_of_residual:
+    if regression.influence.is_penalised:
+        raise UnsupportedError("a penalty shrinks the fit by an unknown amount; for the truth, set lam = 0")
+    if loss.is_of_residual or (loss == losses.POISSON and regression.y.sum() > AMPLE_COUNTS * len(names)):
         inflation, shift = 1.0, 0.0
+    elif loss in (losses.LOGISTIC, losses.POISSON):
+        inflation, shift = _distortion(regression, loss.name)
     else:
         raise UnsupportedError(
             "the bias is known for the logistic and Poisson losses, and for losses of y - z"
@@ -75,11 +75,11 @@ def _distortion(regression: Regression, name: str) -> tuple[float, float]:
         try:
             _, q, b = theory(x)
         except NoAnswerError:
-            return [np.inf, np.inf]
+            return NO_FIT
         return [1 - variance / q, b / np.sqrt(1 + q) - mean / np.sqrt(1 + variance)]
 
     start = np.array([variance, mean])
-    while np.isinf(mismatch(start)[0]):
+    while mismatch(start) == NO_FIT:
         start /= 2
         if start[0] < FAINTEST_SIGNAL:
             raise NoAnswerError(

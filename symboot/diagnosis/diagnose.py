@@ -81,6 +81,8 @@ def diagnose(
     values, positive = (
         data.signs(labels, recipe.classes) if recipe.is_binary else (data.numbers(labels), None)
     )
+    if np.ptp(values) == 0:
+        raise InputError(f"column '{labels.name}' has the same label in every row")
     if recipe.loss.needs is Support.COUNTS:
         data.refuse(labels, values < 0, "but counts are never negative")
     typed = recipe.loss.expr if recipe.loss.typed else recipe.loss.name

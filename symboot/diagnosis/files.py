@@ -1,6 +1,7 @@
 """A table in a text file, as people save one."""
 
 import io
+import re
 import sys
 import unicodedata
 from pathlib import Path
@@ -31,7 +32,7 @@ def tidy(name: str) -> str:
 
 
 def read_table(
-    path: str, separator: str | None = None, decimal: str = ".", encoding: str = "utf-8"
+    path: str, separator: str | None = None, decimal: str | None = None, encoding: str = "utf-8"
 ) -> pd.DataFrame:
     """Rows are counted from 1, below the header. A first column without a heading holds their names."""
     try:
@@ -49,11 +50,11 @@ def read_table(
 
     try:
         separator = separator or max(SEPARATORS, key=lambda sep: read(sep, header=None, nrows=1).shape[1])
+        # A spreadsheet separates with semicolons where its decimal mark is a comma.
+        decimal = decimal or ("," if separator == ";" and re.search(r"(?m)(^|;) *-?\d+,\d", text) else ".")
         # With the next row, as pandas would take its extra fields for an index.
         names = list(map(tidy, read(separator, header=None, nrows=2, dtype=str).iloc[0]))
-        frame = read(
-            separator, na_values=MISSING, decimal=decimal, low_memory=False, float_precision="round_trip"
-        )
+        frame = read(separator, na_values=MISSING, decimal=decimal, low_memory=False)
     except ValueError as error:
         raise InputError(
             f"{path} is not a table with its header in the first line: {str(error).rpartition('error: ')[2].strip()}"

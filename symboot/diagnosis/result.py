@@ -85,26 +85,21 @@ class Diagnosis(Coefficients):
         >>> fit.contrast({"x1": 1, "x0": -1}).estimate.round(6).tolist()
         [1.0]
         """
-        rows = pd.DataFrame([weights]) if isinstance(weights, Mapping | pd.Series) else weights
-        plain = data.Columns(pd.DataFrame(columns=self.names, dtype=float), intercept=True)
-        if isinstance(rows, pd.DataFrame):
-            rows = data.as_frame(rows)
-            for name in rows:
-                data.column_of(pd.DataFrame(columns=self.names), name)
-            rows = rows.reindex(columns=self.names, fill_value=0)
-        return self._sums(0, plain.new_points(rows), weights)
+        rows = data.points(weights, pd.Index(self.names), default=0)
+        return self._sums(0, data.all_numbers(rows), weights)
 
-    def predict(self, X: data.Table) -> Estimates:
+    def predict(self, X: data.Table | Mapping[str, object]) -> Estimates:
         """The linear predictor, intercept + x·θ, at new points. Its intervals leave out a new label's own noise.
 
         Args:
-            X: One point or a row for each, with the columns of the fitted X.
+            X: One point or a row for each, with the columns of the fitted X. A dict or a frame gives them by name.
 
         >>> import symboot as sb
         >>> sb.diagnose([[0], [1], [2], [3]], [1, 3, 5, 7]).predict([10]).estimate.round(6).tolist()
         [21.0]
         """
-        return self._sums(1, self._source.columns.new_points(X), X)
+        columns = self._source.columns
+        return self._sums(1, columns.matrix(data.points(X, columns.given)), X)
 
     def _sums(self, intercept: float, rows: Array, given: object) -> Estimates:
         contrasts = np.insert(rows, 0, intercept, axis=1)

@@ -10,7 +10,7 @@ import numpy as np
 from symboot.fitting.losses import Array, ArrayLoss
 
 MAX_STEPS = 50  # most deletions take one, and few more than ten
-SMALL_FIRST_STEP = 0.05  # of the move: such a correction is taken on trust, and is the last
+SMALL_FIRST_STEP = 0.03  # of the move: such a correction is taken on trust, and is the last
 SMALL_STEP = 0.005  # the same for later ones, where the loss has shown that it may be far flatter than it was
 LONGEST_STEP = 3  # times the one that the full fit's curvature suggests
 MAX_CUTS = 30  # of a step that overshoots, each by half

@@ -14,6 +14,8 @@ from symboot.fitting.losses import Array, Objective
 
 LONE = 1e-9  # 1 − leverage below this is rounding: the sample is fitted whatever its label
 HIGH_LEVERAGE = 0.99  # beyond it, a sum over the other samples cancels if it is taken as all less one's own
+FURTHEST = 3  # times its Newton step: a deletion that goes further says little about this fit
+NEGLIGIBLE = 1e-4  # a penalty that shrinks the fit by less, as scikit-learn's C=1e10 does, counts as none
 UNTOUCHED = 1e-12  # the share of a contrast's weight that rounding may put on a lone sample
 CHEAP_ENTRIES = 100_000  # so much of G costs next to nothing
 SINGLE_RANGE = 1e4  # single precision will do unless some sample is this much noisier than the median
@@ -35,6 +37,8 @@ class Influence:
     def __init__(self, X: Array, y: Array, theta: Array, objective: Objective, root: Array) -> None:
         loss, z = objective.loss, X @ theta
         self._slope, self._curvature = loss.slope(y, z), loss.curvature(y, z)
+        self.is_penalised = bool(objective.l2 * np.sum(root**2) > NEGLIGIBLE)
+        """Whether the penalty shrinks the fit noticeably in any direction."""
         W = _times_triangle(X, root.T, lower=False)  # so that G = W·Wᵀ
         self._responses = _times_triangle(W, root, lower=True)  # row i is uᵢ
         own = np.vecdot(W, W)
@@ -49,8 +53,8 @@ class Influence:
         if not loss.is_quadratic:
             moves = Deletions(W, y, z, loss).refined(rows, steps, G * residuals)
             shortfall = _lengths(steps) / _lengths(moves)
-            if not objective.l2:  # the fit may run off without the sample, but only fits that exist count
-                moves *= np.minimum(shortfall, 1)[:, None]
+            # Without the sample the rest may be separable. With no penalty, such data would not count at all.
+            moves *= np.minimum(shortfall * (FURTHEST if self.is_penalised else 1), 1)[:, None]
             # Where other samples catch the fit sooner than its Hessian says, the leverage is in effect lower.
             remainder[rows] *= np.maximum(shortfall, 1)
         self._residuals = -self._slope / remainder

@@ -16,7 +16,7 @@ FREE = 1e8  # a constant column this long, times √λ, has a penalty of 1e-16: 
 COLLINEAR = 1e-7  # a column this near the span of others, relative to its length, leaves no digits
 FAINTEST = 1e-4  # times the least curvature of an interpolating fit: this penalty is as good as none
 WEAK_PENALTIES = (1e-5, 1e-8)  # on columns of unit length; what grows between them grows without end
-BLAMED = 0.1  # of the largest part in a direction, above which a column is named
+BLAMED = 0.25  # of the largest part in a direction, above which a column is named
 BLOCK = 4_000_000  # entries of a temporary matrix
 
 
@@ -47,12 +47,14 @@ class Regression:
 
     def _lay_out(self, X: Array, intercept: bool | float) -> None:
         """The design that is fitted: a constant, then centred columns, and no more of them than samples."""
-        is_free = intercept is True
-        self.centre = X.mean(axis=0) if is_free else np.zeros(X.shape[1])
+        self._is_free = is_free = intercept is True
+        self._centre = X.mean(axis=0) if is_free else np.zeros(X.shape[1])
         self.idle = np.equal(X, X[0] if is_free else 0).all(axis=0)
         """The columns that say nothing."""
-        self.centre[self.idle] = X[0, self.idle]
-        self._basis, centre = None, self.centre
+        if self.idle.all():
+            raise NoAnswerError("every covariate is constant, so there is nothing to estimate")
+        self._centre[self.idle] = X[0, self.idle]
+        self._basis, centre = None, self._centre
         # Differences from one sample span what the centred samples do, and are independent.
         if self.interpolates and (span := row_space(X[1:] - X[0] if is_free else X, 0)):
             self._basis = span.basis * ~self.idle[:, None]
@@ -68,11 +70,11 @@ class Regression:
         """From the design's coordinates to the user's, along the last axis."""
         slopes = theta[..., self.has_intercept :]
         slopes = slopes if self._basis is None else slopes @ self._basis.T
-        return np.insert(slopes, 0, self._constant * theta[..., 0] - slopes @ self.centre, axis=-1)
+        return np.insert(slopes, 0, self._constant * theta[..., 0] - slopes @ self._centre + 0.0, axis=-1)
 
     def _internal(self, contrasts: Array) -> Array:
         """Contrasts in rows, as columns in the design's coordinates."""
-        slopes = contrasts[:, 1:] - contrasts[:, :1] * self.centre
+        slopes = contrasts[:, 1:] - contrasts[:, :1] * self._centre
         slopes = slopes if self._basis is None else slopes @ self._basis
         return np.hstack([self._constant * contrasts[:, : self.has_intercept], slopes]).T
 
@@ -148,7 +150,24 @@ class Regression:
 
     def refit(self, weights: Array) -> Array:
         """The coefficients when each sample counts so many times. Raises if that fit does not exist."""
-        return self._reported(fit(self._design, self.y, self.objective, weights))
+        if not self._is_free:
+            return self._reported(fit(self._design, self.y, self.objective, weights))
+        # Centred afresh, so that a fit of least norm spends none of it on the intercept.
+        X, shares = self._design.copy(), weights / weights.sum()
+        centre, mean = _mean(X[:, 1:], shares), shares @ self.y
+        X[:, 1:] -= centre
+        if self.objective.is_quadratic:
+            theta = np.append(mean / self._constant, fit(X[:, 1:], self.y - mean, self.objective, weights))
+        else:
+            theta = fit(X, self.y, self.objective, weights)
+        theta[0] -= centre @ theta[1:] / self._constant
+        return self._reported(theta)
+
+
+def _mean(X: Array, shares: Array) -> Array:
+    """Exact for a column that is constant: what rounding left of it would pass for a short column."""
+    sample = X[np.argmax(shares)]
+    return sample + shares @ (X - sample)
 
 
 def _dependent(R: Array) -> Array:
