@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, ClassVar
 
 from symboot.api.quantity import Quantity
 from symboot.errors import InputError, suggestion
-from symboot.language.parser import parse, vocabulary, vocabulary_with
+from symboot.language.covariance import Given, covariance_from
+from symboot.language.parser import parse, vocabulary
 from symboot.language.parts import choose, loss_from
 from symboot.language.setup import Setup
 from symboot.language.values import Count, Scalar, Symbolic
 from symboot.problem import atoms
+from symboot.problem.covariance import IDENTITY
 from symboot.problem.labels import LABELS
 from symboot.problem.names import QUANTITIES
 from symboot.problem.penalties import PENALTIES
-from symboot.problem.problem import PROBLEMS, Problem
+from symboot.problem.problem import NORMS, PROBLEMS, Problem
 from symboot.problem.schemes import FRESH_DATA, Scheme, pair_of
 
 
@@ -23,8 +25,12 @@ class Model(Setup):
     """A named model, with any of its parts replaced.
 
     `labels`, `loss` and `penalty` are names; `loss` may also be a smooth convex expression in y and z.
-    Other keywords fix parameters, and the rest stay symbolic. Index a model with an expression to get a
-    quantity, or use an attribute.
+    `covariance` is that of the features: "ar1(0.8)", "spectrum(0.1: 0.5, 1.9: 0.5)", "any" for series, or a
+    matrix or its eigenvalues, as an array or a file. `norm` says whether variances, biases and overlaps are
+    those of the "coefficients" or of the "predictions". `intercept` fits one, without a penalty.
+
+    Other keywords fix parameters, and the rest stay symbolic, but for the teacher's intercept `offset`, which is
+    0 until it is named. Index a model with an expression to get a quantity, or use an attribute.
 
     >>> import symboot as sb
     >>> model = sb.Model("sign", loss="square", lam=1)
@@ -91,6 +97,8 @@ class Model(Setup):
         labels: str | None = None,
         loss: str | Symbolic | None = None,
         penalty: str | None = None,
+        covariance: Given | None = None,
+        norm: str = NORMS[0],
         intercept: bool = False,
         **fixed: Scalar,
     ) -> None:
@@ -101,6 +109,8 @@ class Model(Setup):
             base.labels if labels is None else choose("labels", labels, LABELS),
             base.loss if loss is None else loss_from(loss),
             base.penalty if penalty is None else choose("penalty", penalty, PENALTIES),
+            covariance=IDENTITY if covariance is None else covariance_from(covariance),
+            norm=choose("norm", norm, dict(zip(NORMS, NORMS, strict=True))),
             intercept=bool(intercept),
         )
         super().__init__(problem, fixed)
@@ -164,7 +174,7 @@ for _name in QUANTITIES:
 
 @functools.lru_cache(maxsize=4096)
 def _quantity(model: Model, expression: str) -> Quantity:
-    return Quantity(model, parse(expression, vocabulary_with(model.problem, model.fixed)))
+    return Quantity(model, parse(expression, model.vocabulary()))
 
 
 def as_model(model: Model | str) -> Model:
@@ -186,10 +196,21 @@ class _Named(Model):
         labels: str | None = None,
         loss: str | Symbolic | None = None,
         penalty: str | None = None,
+        covariance: Given | None = None,
+        norm: str = NORMS[0],
         intercept: bool = False,
         **fixed: Scalar,
     ) -> None:
-        super().__init__(self.name, labels=labels, loss=loss, penalty=penalty, intercept=intercept, **fixed)
+        super().__init__(
+            self.name,
+            labels=labels,
+            loss=loss,
+            penalty=penalty,
+            covariance=covariance,
+            norm=norm,
+            intercept=intercept,
+            **fixed,
+        )
 
 
 class Ridge(_Named):

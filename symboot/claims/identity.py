@@ -16,7 +16,7 @@ from symboot.claims.proofs import Arguer, zero_set
 from symboot.claims.region import EmptyError, Place, Region
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
 from symboot.errors import NoAnswerError, SymbootError
-from symboot.problem.atoms import resolve
+from symboot.problem.atoms import by_definition
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha, substitute
 from symboot.theory.ridge.identities import vanishes
@@ -32,7 +32,9 @@ SERIES_ORDER = 8
 def reduces_to_zero(difference: sp.Expr, region: Region) -> bool:
     """By the definitions alone, which is all that a model without closed forms has."""
     model = region.model
-    primitive = resolve(difference, lambda atom: atom.definition() is None, "the definitions")
+    primitive = by_definition(
+        difference, model.problem, lambda atom: atom.definition() is None, "the definitions"
+    )
     if vanishes(primitive):
         return True
     # A value of zero could take with it an atom that is infinite, as some are with a kink or without a penalty.

@@ -12,7 +12,7 @@ import sympy as sp
 from symboot.algebra.conditions import Condition, conditions_of
 from symboot.errors import InputError
 from symboot.language.moving import limit_in
-from symboot.language.parser import BRACKETS, LIMIT_WORD, Parser, vocabulary_with
+from symboot.language.parser import BRACKETS, LIMIT_WORD, Parser
 from symboot.language.question import with_resamples
 from symboot.language.setup import Setup
 from symboot.language.space import Space
@@ -125,7 +125,7 @@ def parse_claim(text: str, model: Setup, *given: Mapping[str, Scalar]) -> list[S
     known = model.fixed
     for values in given:
         known = with_readable(known, values, model.problem.domains)
-    parser = Parser(text, vocabulary_with(model.problem, known))
+    parser = Parser(text, model.vocabulary(known))
     left, gauge = parser.sum(), sp.S.One
     relation = parser.accept("~", "->", "==", "=", *INEQUALITIES)
     if relation is None:

@@ -1,4 +1,4 @@
-"""The two engines, and which of them answers for a problem."""
+"""The engines, and which of them answers for a problem."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from symboot.language.question import Question
 from symboot.problem.atoms import resolve
 from symboot.problem.problem import PROBLEMS, Problem
 from symboot.support.exclusive import exclusive
-from symboot.theory.ridge import overlaps
+from symboot.theory.ridge import overlaps, spectral
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.ridge import RidgeSeries
 
@@ -56,6 +56,42 @@ class ClosedForms(Engine):
         return RidgeLimit
 
 
+class SpectralRidge(Engine):
+    """Ridge regression with a covariance or an offset, from closed forms in means over the eigenvalues."""
+
+    is_exact = False  # no proof knows those means
+
+    def _require(self, view: View, formula: sp.Expr) -> None:
+        spectral.forms_for(self.problem).closed_form(formula)
+
+    accuracy = ClosedForms.accuracy
+
+    @exclusive
+    def values(self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None) -> list[Column]:
+        from symboot.theory.ridge.numbers import closed_values
+        from symboot.theory.ridge.spectral_numbers import spectral_program
+
+        problem = self.problem.with_offset if grid.has_offset else self.problem
+        compiled = functools.partial(spectral_program, problem, digits is not None)
+        closed_forms = map(spectral.forms_for(problem).closed_form, formulas)
+        return [closed_values(closed, grid, digits, compiled) for closed in closed_forms]
+
+    def closed_form(self, question: Question) -> sp.Expr:
+        from symboot.theory.ridge.spectral_explicit import explicit
+
+        return explicit(self.problem, question.formula, question.model.fixed)
+
+    def _series(self, moving: bool = False) -> type[SeriesEngine]:
+        if moving:
+            raise UnsupportedError(
+                "with a covariance or an offset, ridge has series only as alpha -> inf with all else held;"
+                " try evaluate, which also takes the limit lam = 0"
+            )
+        from symboot.theory.series.spectral_ridge import SpectralRidgeSeries
+
+        return SpectralRidgeSeries
+
+
 class FixedPoints(Engine):
     """Any convex loss, by quadrature; and by series if the loss is the labels' likelihood."""
 
@@ -87,6 +123,11 @@ class FixedPoints(Engine):
         raise UnsupportedError(f"only ridge has closed forms; for {self.problem}, try evaluate or simulate")
 
     def _series(self, moving: bool = False) -> type[SeriesEngine]:
+        if not self.problem.has_series and self.problem.plain.has_series and not self.problem.second:
+            raise UnsupportedError(
+                "at an offset, series exist for ridge, and for poisson with an intercept;"
+                f" for {self.problem}, set offset = 0, or try evaluate or simulate"
+            )
         if not self.problem.has_series:
             raise UnsupportedError(
                 f"series exist for ridge, logistic and poisson; for {self.problem}, try evaluate or simulate"
@@ -99,4 +140,6 @@ class FixedPoints(Engine):
 
 @functools.lru_cache(maxsize=64)
 def engine_for(problem: Problem) -> Engine:
-    return ClosedForms(problem) if problem == PROBLEMS["ridge"] else FixedPoints(problem)
+    if problem.second or problem.plain != PROBLEMS["ridge"]:
+        return FixedPoints(problem)
+    return ClosedForms(problem) if problem.is_isotropic and not problem.has_offset else SpectralRidge(problem)

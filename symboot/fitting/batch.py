@@ -38,6 +38,9 @@ class Batch:
     def __init__(self, X: Array, objective: Objective, curvature: Array, root: Array) -> None:
         self.X, self.objective, self._curvature = X, objective, curvature
         self._root = root.astype(np.float32)
+        self._flattest = 1 / np.einsum("ij,ij->j", root, root).max(
+            initial=0
+        )  # features may differ widely in scale
         self._whitened = X.astype(np.float32) @ self._root.T
 
     @np.errstate(all="ignore")
@@ -69,7 +72,8 @@ class Batch:
                 rows, y, weights, theta, z, gradient, curvature, size, goal, kept = (a[left] for a in state)
             step, spent = self._newton_step(theta, gradient, curvature, goal, budget)
             budget -= spent
-            convexity = np.fmax(l2, (kept > AMPLE_SAMPLES * d) * TRUSTED_CONVEXITY * size / _norm(step))
+            trusted = np.fmin(TRUSTED_CONVEXITY * size / _norm(step), self._flattest)
+            convexity = np.fmax(l2, (kept > AMPLE_SAMPLES * d) * trusted)
             theta, z, slopes = self._advance(y, weights, theta, z, gradient, step)
         return fits, solved
 

@@ -19,7 +19,7 @@ from symboot.fitting.losses import (
     soft_threshold,
 )
 from symboot.fitting.newton import has_firm_penalty, row_space
-from symboot.problem.parameters import POSITIVE, Domain, whole_number
+from symboot.problem.parameters import POSITIVE, REAL, Domain, whole_number
 from symboot.support.shared import kept_filters
 
 DAMPING = Domain(0, 1, includes_low=True)
@@ -50,6 +50,7 @@ def gamp(
     l1: float = 0,
     weights: ArrayLike | None = None,
     threshold: float | None = None,
+    offset: float = 0,
     bayes: bool = False,
     damping: float = 0,
     tolerance: float = 1e-12,
@@ -68,6 +69,7 @@ def gamp(
         l1: The strength of the l1 penalty.
         weights: Of shape (n,), or (B, n) for B fits at once; by default ones.
         threshold: Where Huber's loss turns linear.
+        offset: A known constant that is added to each prediction.
         bayes: Return the posterior mean for the likelihood exp(−loss) and the prior N(0, 1/lam).
         damping: The share of the old value that each update keeps.
         tolerance: The relative change at which the iterates have settled.
@@ -85,6 +87,7 @@ def gamp(
     X, y, objective = checked_problem(X, y, loss, lam, l1, threshold)
     weights = checked_weights(weights, len(X))
     damping, tolerance = number("damping", damping, DAMPING), number("tolerance", tolerance, POSITIVE)
+    offset = number("offset", offset, REAL)
     max_iterations = whole_number("max_iterations", max_iterations, 1, MOST_ITERATIONS)
     if bayes:
         _check_posterior(objective, weights)
@@ -103,7 +106,7 @@ def gamp(
     anchor, h = theta, None
     with np.errstate(all="ignore"):
         for iteration in range(1, max_iterations + 1):
-            v, z = variances @ squares.T, theta @ X.T
+            v, z = variances @ squares.T, theta @ X.T + offset
             new_g, new_h = pull(y, z - v * g, v, weights)
             # In units of predictions, since g itself vanishes with the penalty when the fit interpolates.
             settled = _settled(v * (new_g - g), abs(z) + abs(v * new_g), tolerance)

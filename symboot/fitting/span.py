@@ -8,6 +8,7 @@ from symboot.fitting.losses import Array
 
 DEPENDENT = 1e-13
 """A column this near the span of others, relative to its own length, differs from it only by rounding."""
+LEFT_BY_ROUNDING = 1e-11  # of a sum over all eigenvectors
 
 
 class Span(NamedTuple):
@@ -42,6 +43,18 @@ def gram_spectrum(X: Array) -> Array:
     """The eigenvalues of XᵀX that are more than rounding."""
     spectrum = np.linalg.eigvalsh(X.T @ X if len(X) > X.shape[1] else X @ X.T)
     return spectrum[spectrum > DEPENDENT * spectrum.max(initial=0)]
+
+
+def weighted_spectrum(X: Array, weights: Array) -> tuple[Array, Array, float]:
+    """`gram_spectrum`, with the mean of the columns' `weights` along each eigenvector, and the weight left over."""
+    if (weights == 1).all():
+        spectrum = gram_spectrum(X) if X.size else np.zeros(0)
+        return spectrum, np.ones(len(spectrum)), len(weights) - len(spectrum)
+    _, singular, vectors = np.linalg.svd(X, full_matrices=False)
+    seen = singular > DEPENDENT * singular.max(initial=0)
+    along = vectors[seen] ** 2 @ weights
+    left = float(weights.sum() - along.sum())
+    return singular[seen] ** 2, along, left if left > LEFT_BY_ROUNDING * weights.sum() else 0.0
 
 
 def _pivoted_qr(X: Array) -> tuple[Array, Array, Array]:

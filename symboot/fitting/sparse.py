@@ -15,6 +15,7 @@ from symboot.support.shared import ignoring
 SLACK = 1e-9  # relative: a gradient this far past l1 is rounding
 DESCENT_TOLERANCES = (1e-6, 1e-10)  # the first finds the signs on most draws
 RESTART_TOLERANCES = (1e-11, 0, 0)  # L-BFGS-B stalls, and a restart clears its memory
+LONG_COLUMN = 3  # times the median length
 LEFT_BY_HOMOTOPY = 1e-12  # of the largest coefficient: what remains of one that has been dropped
 
 
@@ -81,20 +82,25 @@ def _general_guesses(
     """L-BFGS-B on θ = θ₊ − θ₋ with both parts nonnegative, where the penalty is smooth."""
     from scipy.optimize import Bounds, minimize
 
-    d, loss = len(start), objective.loss
+    d, loss, lengths = len(start), objective.loss, np.linalg.norm(X, axis=0)
+    # A column far longer than the rest, such as an intercept's, would leave the method ill-conditioned.
+    units = np.tile(np.fmin(1, LONG_COLUMN * np.median(lengths[lengths > 0]) / (lengths + 1e-300)), 2)
 
     @np.errstate(all="ignore")
-    def value_and_gradient(parts: Array) -> tuple[float, Array]:
+    def value_and_gradient(scaled: Array) -> tuple[float, Array]:
+        parts = units * scaled
         theta = parts[:d] - parts[d:]
         z = X @ theta
         gradient = (weights * loss.slope(y, z)) @ X + objective.l2 * theta
         value = weights @ loss.value(y, z) + objective.l2 * theta @ theta / 2 + objective.l1 * parts.sum()
-        return value, np.concatenate([gradient, -gradient]) + objective.l1
+        return value, units * (np.concatenate([gradient, -gradient]) + objective.l1)
 
     for tolerance in RESTART_TOLERANCES:
         parts = np.maximum(np.concatenate([start, -start]), 0)
         options = {"ftol": tolerance, "gtol": 0, "maxiter": 50_000, "maxfun": 100_000}
-        parts = minimize(value_and_gradient, parts, jac=True, bounds=Bounds(0), options=options).x
+        parts = (
+            units * minimize(value_and_gradient, parts / units, jac=True, bounds=Bounds(0), options=options).x
+        )
         yield (start := parts[:d] - parts[d:])
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import sympy as sp
 
+from symboot.language.parser import vocabulary_with
 from symboot.language.values import Values, fixed_with
 from symboot.problem.parameters import Parameter, Point, offset
 from symboot.problem.problem import Problem
@@ -40,6 +41,10 @@ class Setup(display.Displayable):
         """With more of the problem's parameters fixed, as users give them."""
         return self.with_fixed(fixed_with(self.fixed, values, self.problem.domains))
 
+    def vocabulary(self, fixed: Point | None = None) -> dict[str, sp.Expr]:
+        """The names in expressions about it, given its own values or those in `fixed`."""
+        return vocabulary_with(self.problem, self.fixed if fixed is None else fixed) | self.problem.moments
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Setup) and (self.problem.key, self.fixed) == (other.problem.key, other.fixed)
 
@@ -62,5 +67,6 @@ class Setup(display.Displayable):
             rf"\text{{{problem.labels.name} labels}}",
             rf"\ell(y, z) = {display.latex(problem.loss.expr)}",
             rf"\text{{penalty }} {penalty}",
+            *(rf"\text{{{feature}}}" for feature in problem.features),
         ]
         return r",\quad ".join([*parts, *map(display.latex, self.settings())])

@@ -12,6 +12,7 @@ from symboot.errors import InputError
 from symboot.language.setup import Setup
 from symboot.language.values import Values, fixed_with
 from symboot.problem.atoms import OfScheme, Placeholder, atoms_in
+from symboot.problem.covariance import Moment
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import POSITIVE, REAL, Domain, alpha, offset, r, substitute
 from symboot.problem.weights import WeightLaw
@@ -47,7 +48,10 @@ class Space:
         """Those that the formulas depend on and that are not fixed."""
         problem = self.model.problem
         used = {
-            s for formula in self.formulas for s in formula.free_symbols if not isinstance(s, Placeholder)
+            s
+            for formula in self.formulas
+            for s in formula.free_symbols
+            if not isinstance(s, Placeholder | Moment)
         }
         if any(atom.fits for atom in self._atoms):
             used |= set(problem.domains) - {r, offset}

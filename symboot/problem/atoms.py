@@ -4,6 +4,9 @@ A quantity is a SymPy expression in `Atom.symbol`s. An engine says which atoms i
 `resolve` replaces every other atom by its definition. Write a fit as θ̂ = aθ* + noise: at the bottom are
 the centred primitives v, 1 − a, s² and c, in which nothing of order one cancels as α grows. An engine may
 also take over a derived atom, when it knows a form of it that keeps more digits.
+
+The primitives are always those of the predictions. Under a covariance, the atoms of `IN_NORM` may be measured on
+the coefficients instead, and then every engine takes them over.
 """
 
 from __future__ import annotations
@@ -18,6 +21,7 @@ import sympy as sp
 from symboot.errors import UnsupportedError
 from symboot.problem.notation import upright
 from symboot.problem.parameters import rho
+from symboot.problem.problem import Problem
 from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
 
 _LATEX = {
@@ -286,6 +290,9 @@ class OfTwoStages(Atom):
         return self.name
 
 
+IN_NORM = (M, Q, Q12, Variance, Bias2)
+
+
 def atoms_in(*formulas: sp.Expr) -> list[Atom]:
     found = {symbol for formula in formulas for symbol in formula.atoms(Placeholder)}
     return [symbol.atom for symbol in sorted(found, key=str)]
@@ -309,3 +316,17 @@ def resolve(
         return definition.xreplace({part.symbol: resolved(part, asked) for part in atoms_in(definition)})
 
     return formula.xreplace({atom.symbol: resolved(atom, atom) for atom in atoms_in(formula)})
+
+
+def by_definition(
+    formula: sp.Expr, problem: Problem, supports: Callable[[Atom], bool], engine: str
+) -> sp.Expr:
+    """`resolve` for proofs. In the norm of coefficients the definitions hold with other primitives, and another ρ."""
+    if not problem.measures_predictions:
+        measured = {
+            a.symbol: resolve(a.symbol, supports, engine) for a in atoms_in(formula) if isinstance(a, IN_NORM)
+        }
+        others = {atom.symbol: sp.Dummy(real=True) for atom in atoms_in(*measured.values())}
+        others[rho] = problem.covariance.mean(0, 1)
+        formula = formula.xreplace({symbol: x.xreplace(others) for symbol, x in measured.items()})
+    return resolve(formula, supports, engine)

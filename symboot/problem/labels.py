@@ -49,6 +49,8 @@ class Family:
     """Given ρ, the numbers beside ρ in which `mean_power` is written."""
     dispersion: sp.Expr = sp.S.One
     """The label's variance is dispersion·A″."""
+    shifted: Callable[[sp.Expr], "Family"] | None = None
+    """Given an offset, the family whose means are over z ~ N(offset, ρ)."""
 
 
 @dataclass(frozen=True)
@@ -142,9 +144,19 @@ class SignLabels(Labels):
     domains: ClassVar = {noise: Domain(0, includes_low=True, default=0, typical=(0.01, 2))}
 
 
-def _poisson_constants(rho: sp.Expr) -> list[sp.Expr]:
-    # It is independent of the parameters only if it is transcendental, which at ρ = log 2 it is not.
-    return [sp.exp(rho / 2)] if is_rational(rho) else []
+def _poisson_family(offset: sp.Expr = sp.S.Zero) -> Family:
+    def constants(rho: sp.Expr) -> list[sp.Expr]:
+        # They are independent of the parameters only if they are transcendental, which at ρ = log 2 one is not.
+        if not (is_rational(rho) and is_rational(offset)):
+            return []
+        if (ratio := sp.cancel(2 * offset / rho)).is_Rational:
+            return [sp.exp(rho / (2 * ratio.q))]
+        return [sp.exp(rho / 2), sp.exp(offset)]
+
+    def mean_power(k: int, rho: sp.Expr) -> sp.Expr:
+        return sp.exp(k * offset) * sp.exp(k * k * rho / 2)
+
+    return Family(sp.exp(z), mean_power, constants, shifted=_poisson_family)
 
 
 class PoissonLabels(Labels):
@@ -153,7 +165,7 @@ class PoissonLabels(Labels):
     name = "poisson"
     support = Support.COUNTS
     likelihood = sp.exp(z) - y * z
-    family = Family(sp.exp(z), lambda k, rho: sp.exp(k * k * rho / 2), _poisson_constants)
+    family = _poisson_family()
 
 
 LABELS = {

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from symboot.errors import InputError
+from symboot.errors import InputError, UnsupportedError
 from symboot.problem import losses
+from symboot.problem.covariance import IDENTITY, Covariance
 from symboot.problem.labels import LABELS, Labels, u, y
 from symboot.problem.losses import Loss
 from symboot.problem.parameters import FRACTION, Domain, alpha, offset, r
@@ -16,18 +17,22 @@ from symboot.problem.penalties import ELASTIC_NET, LASSO, RIDGE, Penalty, Teache
 from symboot.problem.second_stage import SecondStage
 from symboot.support.hashing import remembers_hash
 
+NORMS = ("coefficients", "predictions")
 OFFSET = Domain(-math.inf, default=0, typical=(0.1, 4))
 
 
 @remembers_hash
 @dataclass(frozen=True)
 class Problem:
-    """x ~ N(0, I/d), z = θ*·x, y ~ labels(z + offset), and θ̂ minimises Σ pᵢ loss(yᵢ, b + θ·xᵢ) + penalty(θ)."""
+    """x ~ N(0, covariance/d), z = θ*·x, y ~ labels(z + offset). θ̂ minimises Σ pᵢ loss(yᵢ, b + θ·xᵢ) + penalty(θ)."""
 
     labels: Labels
     loss: Loss
     penalty: Penalty = RIDGE
     second: SecondStage | None = None
+    covariance: Covariance = IDENTITY
+    norm: str = NORMS[0]
+    """In which variances, biases and overlaps are measured: θ·θ/d for coefficients, or θ·Σθ/d for predictions."""
     intercept: bool = False
     """Whether b is fitted; otherwise it is 0."""
     has_offset: bool = False
@@ -35,6 +40,13 @@ class Problem:
 
     def __post_init__(self) -> None:
         labels, loss = self.labels, self.loss
+        if self.is_isotropic:  # then the norms are the same
+            object.__setattr__(self, "norm", NORMS[0])
+        elif not self.penalty.smooth:
+            raise UnsupportedError(
+                "an l1 penalty with a covariance has no theory here, since it does not act on each eigenvector"
+                " alone; use an l2 penalty, or the identity"
+            )
         if loss.needs and not loss.accepts(labels.support):
             raise InputError(
                 f"the {loss.name} loss needs {loss.needs.value}, which {labels.name} labels are not"
@@ -58,7 +70,8 @@ class Problem:
     @property
     def key(self) -> Hashable:
         """What models are compared by."""
-        return self.labels, self.loss, self.penalty, self.second and self.second.key, self.intercept
+        second = self.second and self.second.key
+        return self.labels, self.loss, self.penalty, second, self.covariance, self.norm, self.intercept
 
     @functools.cached_property
     def plain(self) -> "Problem":
@@ -68,6 +81,27 @@ class Problem:
     @functools.cached_property
     def with_offset(self) -> "Problem":
         return replace(self, has_offset=True)
+
+    @functools.cached_property
+    def is_isotropic(self) -> bool:
+        return self.covariance == IDENTITY
+
+    @property
+    def measures_predictions(self) -> bool:
+        return self.is_isotropic or self.norm == "predictions"
+
+    @property
+    def moments(self) -> dict[str, sp.Expr]:
+        """The names that the covariance brings to expressions."""
+        return {} if self.is_isotropic else self.covariance.moments
+
+    @property
+    def features(self) -> list[str]:
+        """What it has beyond `plain`, in words."""
+        covariance = f"the covariance {self.covariance.name}" + " in predictions" * (
+            self.norm == "predictions"
+        )
+        return [covariance] * (not self.is_isotropic) + ["an intercept"] * self.intercept
 
     @property
     def is_kinked(self) -> bool:
@@ -92,9 +126,11 @@ class Problem:
 
     @property
     def has_series(self) -> bool:
-        return (
-            self.is_likelihood and self.labels.family is not None and not (self.has_offset or self.intercept)
-        )
+        family = self.labels.family
+        if not self.is_likelihood or family is None:
+            return False
+        # Without an intercept, a fit at an offset does not tend to the teacher, about which the series expand.
+        return not self.has_offset or (self.intercept and family.shifted is not None)
 
     @property
     def teacher(self) -> Teacher:
@@ -112,7 +148,7 @@ class Problem:
             return f"{self.second.name} on {replace(self, second=None)}"
         named = (name for name, problem in PROBLEMS.items() if problem == self.plain)
         name = next(named, f"{self.labels.name} labels, {self.loss.name} loss, {self.penalty.name} penalty")
-        return name + " with an intercept" * self.intercept
+        return f"{name} with {' and '.join(self.features)}" if self.features else name
 
 
 PROBLEMS = {

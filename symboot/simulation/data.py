@@ -10,6 +10,7 @@ import numpy as np
 
 from symboot.errors import InputError, suggestion
 from symboot.fitting.losses import Array, Objective, array_loss
+from symboot.problem.covariance import Autoregressive, Eigenvalues
 from symboot.problem.labels import Labels
 from symboot.problem.parameters import Point, substitute, whole_number
 from symboot.problem.problem import Problem
@@ -18,6 +19,9 @@ from symboot.simulation.laws import Rng, sampler_of
 MAX_SIZE = 10**9  # of d; memory runs out long before
 CLEARANCE = 1e4  # how many times a real cause of differences must exceed what counts as rounding
 ROUNDING = (1e-14, 1e-10)  # of a fit, relative to its size: from a well-conditioned solve, to one at n = d
+# An intercept is the coefficient of a constant feature, so large that the penalty moves it by a share of only
+# 1e-4/n, far below what a finite n does. Every solver then fits one as it is.
+CONSTANT = 100.0
 
 COVARIATES: dict[str, Callable[[Rng, tuple[int, int]], Array]] = {
     "gaussian": lambda rng, shape: rng.standard_normal(shape),
@@ -27,7 +31,10 @@ COVARIATES: dict[str, Callable[[Rng, tuple[int, int]], Array]] = {
 
 @dataclass(frozen=True)
 class Experiment:
-    """`point` holds the exact value of every parameter of the problem."""
+    """`point` holds the exact value of every parameter of the problem.
+
+    Features are drawn along the covariance's eigenvectors, and followed by a constant if an intercept is fitted.
+    """
 
     problem: Problem
     point: Point
@@ -41,6 +48,7 @@ class Experiment:
             raise InputError(f"covariates must be {' or '.join(COVARIATES)}, not {self.covariates!r}{hint}")
         if self.n < 2:
             raise InputError(f"n = round(alpha*d) is {self.n}, and a fit needs 2 samples; raise d or alpha")
+        self.problem.covariance.require_known()
 
     @property
     def n(self) -> int:
@@ -59,6 +67,45 @@ class Experiment:
         causes = (math.sqrt(values.get("Delta", 0) / values["rho"]), values.get("lam", 0))
         return max(ROUNDING[0], min([ROUNDING[1], *(cause / CLEARANCE for cause in causes if cause)]))
 
+    @functools.cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """d quantiles of the eigenvalues, and the teacher's energy at each, scaled so that ⟨σt⟩ = 1."""
+        covariance, quantiles = self.problem.covariance, (np.arange(self.d) + 0.5) / self.d
+        if isinstance(covariance, Autoregressive):
+            phi = float(covariance.phi)
+            sigma = (1 - phi * phi) / ((1 - phi) ** 2 + 4 * phi * np.sin(np.pi * quantiles / 2) ** 2)
+            return sigma, np.full(self.d, 1 / sigma.mean())
+        assert isinstance(covariance, Eigenvalues)
+        below = np.cumsum(np.array(covariance.shares, dtype=float))
+        chosen = np.searchsorted(below, quantiles * below[-1])
+        sigma = np.array(covariance.values, dtype=float)[chosen]
+        energies = np.array(covariance.energies, dtype=float)[chosen] if covariance.energies else sigma**0
+        if not (sigma * energies).any():
+            raise InputError(
+                f"at d = {self.d} no feature has both a variance and a part of the teacher; raise d"
+            )
+        return sigma, energies / np.mean(sigma * energies)
+
+    @functools.cached_property
+    def constant(self) -> float:
+        return CONSTANT * max(1, math.sqrt(self.objective.l2), self.objective.l1)
+
+    def intercept(self, fits: Array) -> Array | float:
+        """Of each fit, along the last axis."""
+        return self.constant * fits[..., -1] if self.problem.intercept else 0.0
+
+    def predictive(self, fits: Array) -> Array:
+        """The coefficients, in units in which the mean square is the variance of a prediction."""
+        return fits[..., : self.d] * np.sqrt(self.spectrum[0])
+
+    def measured(self, fits: Array) -> Array:
+        """The coefficients, in units in which the mean square is the problem's squared norm."""
+        return self.predictive(fits) if self.problem.norm == "predictions" else fits[..., : self.d]
+
+    @functools.cached_property
+    def offset(self) -> float:
+        return float(self.point.get("offset", 0))
+
     @property
     def objective(self) -> Objective:
         penalty = self.problem.penalty
@@ -67,7 +114,7 @@ class Experiment:
 
 
 class Data(NamedTuple):
-    """Of shapes (d,), (n, d) and (n,)."""
+    """Of shapes (d,), (n, d) and (n,), with d + 1 for an intercept. The teacher's is 0: the offset is apart."""
 
     teacher: Array
     X: Array
@@ -78,23 +125,27 @@ def draw_data(experiment: Experiment, rng: Rng, teacher: Array | None = None) ->
     """n samples, from a new teacher unless one is given."""
     teacher = draw_teacher(experiment, rng) if teacher is None else teacher
     X = draw_covariates(experiment, rng)
-    return Data(teacher, X, draw_labels(experiment.problem.labels, X @ teacher, experiment.values, rng))
+    z = X @ teacher + experiment.offset
+    return Data(teacher, X, draw_labels(experiment.problem.labels, z, experiment.values, rng))
 
 
 def draw_teacher(experiment: Experiment, rng: Rng) -> Array:
-    """‖θ*‖²/d is exactly ρ, and exactly round(density·d) coefficients are not zero."""
+    """z has exactly the variance ρ, and exactly round(density·d) coefficients are not zero."""
     d, values = experiment.d, experiment.values
     nonzero = round(values.get("density", 1) * d)
     if nonzero == 0:
         raise InputError(f"a teacher of density {values['density']:g} is all zeros at d = {d}; raise d")
-    teacher = rng.standard_normal(d) * (rng.permutation(d) < nonzero)
-    return teacher * math.sqrt(values["rho"] / np.mean(teacher**2))
+    teacher = rng.standard_normal(d) * (rng.permutation(d) < nonzero) * np.sqrt(experiment.spectrum[1])
+    teacher *= math.sqrt(values["rho"] / np.mean(experiment.predictive(teacher) ** 2))
+    return np.pad(teacher, (0, int(experiment.problem.intercept)))
 
 
 def draw_covariates(experiment: Experiment, rng: Rng, n: int | None = None) -> Array:
     X = COVARIATES[experiment.covariates](rng, (n or experiment.n, experiment.d))
     X /= math.sqrt(experiment.d)
-    return X
+    if not experiment.problem.is_isotropic:
+        X *= np.sqrt(experiment.spectrum[0])
+    return np.column_stack([X, np.full(len(X), experiment.constant)]) if experiment.problem.intercept else X
 
 
 def draw_labels(labels: Labels, z: Array, values: Mapping[str, float], rng: Rng) -> Array:

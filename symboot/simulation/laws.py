@@ -9,11 +9,13 @@ import numpy as np
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.fitting.gamp import gamp
 from symboot.fitting.losses import Array
-from symboot.fitting.span import gram_spectrum
+from symboot.fitting.span import weighted_spectrum
 from symboot.problem import labels
 
 Rng = np.random.Generator
 Values = Mapping[str, float]
+Posterior = Callable[[Array, Array, Values, Array], float]
+"""A coefficient's mean variance given X (n, d) and y (n,), under the prior N(0, ρ), with these weights (d,)."""
 MAX_POISSON_EXPONENT = 36  # beyond it a count is no longer a whole number in a float
 POSTERIOR_DAMPING = 0.2  # undamped, GAMP may cycle at a small d
 POSTERIOR_TOLERANCE = 1e-7  # far below the spread between trials
@@ -22,26 +24,26 @@ POSTERIOR_TOLERANCE = 1e-7  # far below the spread between trials
 class Sampler(NamedTuple):
     draw: Callable[[Array, Values, Rng], Array]
     """One label for each prediction in z, whatever its shape."""
-    posterior_variance: Callable[[Array, Array, Values], float] | None = None
-    """A coefficient's mean variance given X, of shape (n, d), and y, of shape (n,), under the prior N(0, ρ)."""
+    posterior_variance: Posterior | None = None
 
 
-def _gaussian_posterior(X: Array, y: Array, values: Values) -> float:
-    seen, d, rho, Delta = gram_spectrum(X), X.shape[1], values["rho"], values["Delta"]
-    return rho * float(d - len(seen) + np.sum(Delta / (Delta + rho * seen))) / d
+def _gaussian_posterior(X: Array, y: Array, values: Values, weights: Array) -> float:
+    (seen, along, unseen), rho, Delta = weighted_spectrum(X, weights), values["rho"], values["Delta"]
+    return rho * float(unseen + np.sum(along * Delta / (Delta + rho * seen))) / len(weights)
 
 
-def _logistic_posterior(X: Array, y: Array, values: Values) -> float:
+def _logistic_posterior(X: Array, y: Array, values: Values, weights: Array) -> float:
     posterior = gamp(
         X,
         y,
         "logistic",
         lam=1 / values["rho"],
+        offset=values.get("offset", 0),
         bayes=True,
         damping=POSTERIOR_DAMPING,
         tolerance=POSTERIOR_TOLERANCE,
     )
-    return float(posterior.variances.mean())
+    return float(np.mean(weights * posterior.variances))
 
 
 def _gaussian(z: Array, values: Values, rng: Rng) -> Array:
@@ -83,7 +85,7 @@ def sampler_of(law: labels.Labels) -> Sampler:
     return SAMPLERS[type(law)]
 
 
-def posterior_of(law: labels.Labels) -> Callable[[Array, Array, Values], float]:
+def posterior_of(law: labels.Labels) -> Posterior:
     posterior = sampler_of(law).posterior_variance
     if posterior is None:
         known = " or ".join(kind.name for kind, sampler in SAMPLERS.items() if sampler.posterior_variance)

@@ -6,8 +6,8 @@ import numpy as np
 
 from symboot.errors import NoAnswerError
 from symboot.fitting.hinge import ON_MARGIN
-from symboot.fitting.losses import Array, HingeLoss, Objective, array_loss
-from symboot.fitting.span import gram_spectrum
+from symboot.fitting.losses import Array, HingeLoss, array_loss
+from symboot.fitting.span import weighted_spectrum
 from symboot.simulation.data import Data, Experiment, Rng, draw_covariates, draw_labels
 from symboot.simulation.laws import posterior_of
 
@@ -18,27 +18,27 @@ TEST_BLOCKS, TEST_BLOCK_SAMPLES = (
 )  # other covariates are drawn whole, so fewer, and in blocks that fit in memory
 
 
-def response(X: Array, y: Array, weights: Array, theta: Array, objective: Objective) -> float:
-    """v = tr(Hessian⁻¹)/d, over the directions in which the fit is free to move. X has shape (n, d)."""
-    d, z = len(theta), X @ theta
-    free = X[:, theta != 0] if objective.l1 or objective.lasso else X
+def response(experiment: Experiment, X: Array, y: Array, weights: Array, theta: Array) -> float:
+    """v = tr(Σ·Hessian⁻¹)/d, over the directions in which the fit is free to move. X has shape (n, d)."""
+    d, z, objective = experiment.d, X @ theta, experiment.objective
+    moves = theta != 0 if objective.l1 or objective.lasso else slice(None)
+    free, sigma = X[:, moves], np.pad(experiment.spectrum[0], (0, len(theta) - d))[moves]
     if free.size == 0:
         return 0.0
     if isinstance(objective.loss, HingeLoss):
         if objective.l2 == 0:
             raise NoAnswerError("a hinge fit without an l2 penalty moves in jumps, so has no v; give it one")
         pinned = free[(abs(y * z - 1) <= ON_MARGIN) & (weights > 0)]
-        return (free.shape[1] - (np.linalg.matrix_rank(pinned) if len(pinned) else 0)) / (d * objective.l2)
+        return weighted_spectrum(pinned, sigma)[2] / (d * objective.l2)
     curvature = weights * objective.loss.curvature(y, z)
     scaled = (free * np.sqrt(curvature)[:, None])[curvature > 0]
-    spectrum = gram_spectrum(scaled)
-    flat = free.shape[1] - len(spectrum)
+    spectrum, along, flat = weighted_spectrum(scaled, sigma)
     if flat and objective.l2 == 0:
         raise NoAnswerError(
             "v is infinite for an unpenalised fit whose samples do not span every direction; give lam > 0"
         )
     # Each flat direction gives 1/l2, and the smaller Gram matrix has the other eigenvalues.
-    return float(np.sum(1 / (spectrum + objective.l2)) + (flat and flat / objective.l2)) / d
+    return float(np.sum(along / (spectrum + objective.l2)) + (flat and flat / objective.l2)) / d
 
 
 def prediction_error(experiment: Experiment, y: Array, z: Array) -> float:
@@ -53,17 +53,18 @@ def held_out_error(experiment: Experiment, teacher: Array, theta: Array, rng: Rn
     """`prediction_error` on new samples."""
     both = np.column_stack([teacher, theta])
     if experiment.covariates == "gaussian":  # only the two coordinates in the plane of θ* and θ̂ matter
-        plane = np.linalg.qr(both).R / math.sqrt(experiment.d)
-        z = rng.standard_normal((GAUSSIAN_TEST_SAMPLES, 2)) @ plane
+        plane = np.linalg.qr(experiment.predictive(both.T).T).R / math.sqrt(experiment.d)
+        z = rng.standard_normal((GAUSSIAN_TEST_SAMPLES, 2)) @ plane + experiment.intercept(both.T)
     else:
         z = np.vstack(
             [draw_covariates(experiment, rng, TEST_BLOCK_SAMPLES) @ both for _ in range(TEST_BLOCKS)]
         )
-    return prediction_error(
-        experiment, draw_labels(experiment.problem.labels, z[:, 0], experiment.values, rng), z[:, 1]
-    )
+    y = draw_labels(experiment.problem.labels, z[:, 0] + experiment.offset, experiment.values, rng)
+    return prediction_error(experiment, y, z[:, 1])
 
 
 def posterior_variance(experiment: Experiment, data: Data) -> float:
-    """The mean variance of a coefficient given the data, under the prior N(0, ρ)."""
-    return posterior_of(experiment.problem.labels)(data.X, data.y, experiment.values)
+    """The mean variance of a coefficient given the data, under the teacher's own prior, and knowing the offset."""
+    scales = np.sqrt(experiment.spectrum[1])  # in these units the prior is N(0, ρ)
+    X, weights = data.X[:, : experiment.d] * scales, experiment.measured(scales) ** 2
+    return posterior_of(experiment.problem.labels)(X, data.y, experiment.values, weights)

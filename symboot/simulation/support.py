@@ -13,7 +13,7 @@ from symboot.simulation.laws import posterior_of, sampler_of
 TRIALS = 40  # by default; a standard error is then known to about a tenth
 MEASURED_RESULTS = ("test_error", "m", "q", "q01", "test_error_random", "test_error_held_out")
 _MEASURED = (
-    *(atoms.V, atoms.Shrinkage, atoms.S2, atoms.C, atoms.M, atoms.Q, atoms.Q12),
+    *(atoms.V, atoms.Intercept, atoms.Shrinkage, atoms.S2, atoms.C, atoms.M, atoms.Q, atoms.Q12),
     *(atoms.Variance, atoms.Bias2, atoms.TestError, atoms.TrainError, atoms.BayesVariance),
     atoms.OfTwoStages,
 )

@@ -107,7 +107,7 @@ class Trial:
                 return variance if isinstance(atom, atoms.Variance) else bias2
             case atoms.C() | atoms.Q12():
                 return self._overlap(atom.pair, across=isinstance(atom, atoms.C))
-            case atoms.V() | atoms.Shrinkage() | atoms.M() | atoms.S2() | atoms.Q():
+            case atoms.V() | atoms.Intercept() | atoms.Shrinkage() | atoms.M() | atoms.S2() | atoms.Q():
                 return self._of_fit(atom)
             case atoms.TestError():
                 return self._test_error(self.full.theta)
@@ -120,8 +120,10 @@ class Trial:
             case atoms.OfTwoStages("test_error" | "test_error_held_out" as name):
                 return self._test_error(self._two_fits(held_out=name == "test_error_held_out")[1])
             case atoms.OfTwoStages("m" | "q" | "q01" as name):
-                first, second = self._two_fits(held_out=False)
-                return float(np.mean(second * {"m": self.data.teacher, "q": second, "q01": first}[name]))
+                teacher, first, second = map(
+                    experiment.measured, (self.data.teacher, *self._two_fits(held_out=False))
+                )
+                return float(np.mean(second * {"m": teacher, "q": second, "q01": first}[name]))
         raise UnsupportedError(f"{atom} has no procedure at finite size; evaluate it instead")
 
     def _test_error(self, theta: Array) -> float:
@@ -144,28 +146,37 @@ class Trial:
         return 0.0 if abs(square) < self.experiment.resolution**2 * np.mean(operands**2) else square
 
     def _of_fit(self, atom: atoms.OfFit) -> float:
-        teacher, (fits, first) = self.data.teacher, self.draws(atom.fit, Shared.DATA)
+        experiment, teacher, (fits, first) = (
+            self.experiment,
+            self.data.teacher,
+            self.draws(atom.fit, Shared.DATA),
+        )
         match atom:
             case atoms.V():
                 assert first is not None
-                return measures.response(*first, fits[0], self.full.objective)
+                return measures.response(experiment, *first, fits[0])
+            case atoms.Intercept():
+                return float(np.mean(experiment.intercept(fits)))
             case atoms.M():
-                return np.mean(fits * (teacher if atom.fit.source is Source.TEACHER else self.full.theta))
+                source = teacher if atom.fit.source is Source.TEACHER else self.full.theta
+                return np.mean(experiment.measured(fits) * experiment.measured(source))
             case atoms.Shrinkage():
+                teacher, fits = experiment.predictive(teacher), experiment.predictive(fits)
                 shrinkage = np.mean((teacher - fits) * teacher) / np.mean(teacher**2)
                 return 0.0 if abs(shrinkage) < self.experiment.resolution else shrinkage
-        return self._resolved(
-            np.mean((self._across(fits) if isinstance(atom, atoms.S2) else fits) ** 2), fits
-        )
+        part = self._across if isinstance(atom, atoms.S2) else experiment.measured
+        return self._resolved(np.mean(part(fits) ** 2), fits)
 
     def _across(self, fits: Array) -> Array:
-        """The part of each fit that is orthogonal to the teacher."""
-        teacher = self.data.teacher
+        """The part of each fit whose predictions are uncorrelated with the teacher's."""
+        teacher, fits = map(self.experiment.predictive, (self.data.teacher, fits))
         return fits - np.outer(fits @ teacher / (teacher @ teacher), teacher)
 
     def _overlap(self, pair: Pair, across: bool) -> float:
         first, second = (self.draws(each, pair.shared) for each in (pair.first, pair.second))
-        a, b = (self._across(draws.fits) if across else draws.fits for draws in (first, second))
+        a, b = (
+            (self._across if across else self.experiment.measured)(draws.fits) for draws in (first, second)
+        )
         product = _squared_mean(a) if first is second else np.mean(a.mean(axis=0) * b.mean(axis=0))
         return self._resolved(product, first.fits)
 
@@ -176,6 +187,7 @@ class Trial:
             return self._jackknife
         centre = self.full.theta if scheme.is_estimate else self.data.teacher
         fits, scale = self.draws(scheme.fit, scheme.shared, resamples).fits, dropped or 1
+        centre, fits = map(self.experiment.measured, (centre, fits))
         if resamples or len(fits) == 1:
             variance, bias2 = fits.var(axis=0).mean(), np.mean((fits - centre).mean(axis=0) ** 2)
         else:
@@ -186,7 +198,8 @@ class Trial:
 
     @functools.cached_property
     def _jackknife(self) -> tuple[float, float]:
-        shifts, n, theta = jackknife_shifts(self.full), self.experiment.n, self.full.theta
+        shifts, theta = map(self.experiment.measured, (jackknife_shifts(self.full), self.full.theta))
+        n = self.experiment.n
         variance = self._resolved((n - 1) * shifts.var(axis=0).mean(), theta)
         return variance, (n - 1) ** 2 * np.mean(shifts.mean(axis=0) ** 2) if variance else 0.0
 
@@ -226,11 +239,13 @@ class Trial:
 
     def _labels(self, source: Source, X: Array, rows: int, rng: Rng) -> Array:
         """Rows of new labels, from the teacher or from the fitted model."""
-        theta, values = self.data.teacher, self.experiment.values
+        theta, offset, values = self.data.teacher, self.experiment.offset, self.experiment.values
         if source is not Source.TEACHER:
-            theta = self.full.theta
+            theta, offset = self.full.theta, 0.0
             values["Delta"] = float(np.mean((self.data.y - self.data.X @ theta) ** 2))
-        return draw_labels(self.experiment.problem.labels, np.tile(X @ theta, (rows, 1)), values, rng)
+        return draw_labels(
+            self.experiment.problem.labels, np.tile(X @ theta + offset, (rows, 1)), values, rng
+        )
 
     def _stream(self, name: str) -> Rng:
         return np.random.default_rng(

@@ -23,7 +23,7 @@ def follow(setting: Setting, solve: Callable[[Setting, np.ndarray | None], np.nd
     `solve` gets a start [unknown], except at first, in coordinates nearly linear in the log of the penalty.
     """
     least, stride, longest = STRIDES
-    excess = max(-math.log(setting.l2 + setting.l1), stride)
+    excess = max(-math.log(setting.strength), stride)
     last = solve(setting.with_penalty_times(math.exp(excess)), None)
     slope = 0 * last
     for _ in range(MAX_STRIDES):

@@ -25,7 +25,7 @@ LEAST_SLOPE = 1e-11  # the cost is flat at its minimum, so this leaves rounding
 
 
 def threshold(setting: Setting) -> float:
-    """The least number of samples per feature, counting those of non-zero weight."""
+    """The least number of samples per direction in which the features vary, counting those of non-zero weight."""
     floats = {name: float(value) for name, value in setting.values.items()}
     setting, loss = Setting(setting.problem, FLOATS, floats, setting.exact), setting.loss
     sd, count = float(setting.rho) ** 0.5, 1 + setting.solves_intercept
@@ -69,7 +69,7 @@ def threshold(setting: Setting) -> float:
 
 def require_fit(setting: Setting, kept: float) -> None:
     """Refuse an α at which no unpenalised fit exists on the share `kept` of the samples."""
-    least = threshold(setting) / kept
+    least = threshold(setting) * setting.spectrum.rank / kept
     if float(setting.alpha) > least:
         return
     where = (

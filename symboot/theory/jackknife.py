@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from symboot.algebra.reals import Real
+from symboot.algebra.reals import Real, Reals
 from symboot.theory.means.prox import derivatives
 from symboot.theory.means.response import SmoothResponse
 from symboot.theory.one_fit import FixedPoint
@@ -21,6 +21,7 @@ def _leverage(fit: FixedPoint) -> Real:
 
 
 def variance(fit: FixedPoint) -> Real:
+    """That of the predictions."""
     T = _leverage(fit)
     return fit.mean_square_gain() * fit.final_hats().q / (1 - T)
 
@@ -31,7 +32,7 @@ def squared_bias(fit: FixedPoint) -> Real:
     samples, response = fit.data.samples, fit.data.response
     if setting.l1 != 0 or not isinstance(response, SmoothResponse):
         return math.inf
-    s, v = fit.state.s, np.asarray(fit.state.v)
+    a, s, v = fit.state.a, fit.state.s, np.asarray(fit.state.v)
     a_dot, s_dot, v_dot, b_dot = fit.growth()
     c1 = s * s_dot + var_jk / 2
     g, h, xi = response.g, response.h, response.rule.nodes
@@ -39,8 +40,21 @@ def squared_bias(fit: FixedPoint) -> Real:
         samples.y[:, None], response.u, None
     )
     dh_domega = third * (1 - v * h) ** 3
-    P = (v + v_dot) * g + v * (
-        var_jk * dh_domega / 2 - v_dot * g * h - h * (b_dot + a_dot * samples.z[:, None] + c1 / s * xi)
+
+    def mean(f: Reals) -> Real:
+        return setting.alpha * (samples.weights @ f @ response.rule.weights)
+
+    # The mean force moves by g + P, and by −h times the move of ω that is free of z and ξ, of variance `free`.
+    P = var_jk * dh_domega / 2 - v_dot * g * h - h * (b_dot + a_dot * samples.z[:, None] + c1 / s * xi)
+    along_g = mean(P * g) / fit.final_hats().q
+    rest = mean(np.square(P - g * along_g))
+    spectrum, (gain, _, bend, noise), square = setting.spectrum, fit.profile, fit.mean_square_gain()
+    gain_rate = gain * (v_dot / square)  # d log gain/d log α
+    bend_dot = bend * (a_dot / a) + gain_rate * (bend - spectrum.energies @ (bend * bend) / a)
+    noise_dot = noise * (gain_rate + (1 + along_g))
+    known = setting.rho * (spectrum.energies @ (bend_dot * bend_dot)) + spectrum.shares @ (
+        noise_dot * noise_dot
     )
-    across = setting.alpha * (samples.weights @ (P * P) @ response.rule.weights) - T * (c1 / s) ** 2
-    return setting.rho * a_dot**2 + max(across, 0) / (1 - T)
+    free = (known + square * rest - (c1 / s) ** 2) / (1 - T)
+    across = spectrum.across(noise_dot, noise_dot) + spectrum.stretch(gain) * (square * rest + T * free)
+    return setting.rho * spectrum.along(bend_dot + a_dot, bend_dot + a_dot) + max(across, 0)

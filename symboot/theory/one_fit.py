@@ -8,6 +8,8 @@ import functools
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError
 from symboot.solvers.fixed_point import Search, Solved, solve
@@ -18,6 +20,7 @@ from symboot.theory.data_step import DataStep, Hats, Response
 from symboot.theory.means.quadrature import Level
 from symboot.theory.means.setting import Setting, State, WeightNodes
 from symboot.theory.penalty_step import dead_share, penalty_step
+from symboot.theory.spectrum import Profile
 
 MAX_STEPS = 120
 SLACK = 3  # the solution may be off by this many times the level's accuracy, which is itself an estimate
@@ -37,7 +40,8 @@ class NotConvergedError(NoAnswerError):
 def first_guess(setting: Setting, weights: WeightNodes) -> State:
     """The fit under a quadratic loss of the same typical curvature."""
     h = setting.loss.curvature * weights.mean / weights.kept
-    samples, lam = float(setting.alpha) * weights.kept, float(setting.l2 + setting.l1) / h + TINY
+    rank = setting.spectrum.rank
+    samples, lam = float(setting.alpha) * weights.kept / rank, setting.strength / (h * rank) + TINY
     b = samples + lam - 1
     root = math.sqrt(b * b + 4 * lam)
     give = 2 / (b + root) if b > 0 else (root - b) / (2 * lam)
@@ -85,16 +89,16 @@ class FitEquations:
             raise NoAnswerError(
                 "the fixed point is degenerate: the loss must pull the fit towards noisy labels"
             )
-        image, penalty, self.mean_square_gain = penalty_step(setting, hats)
+        image, penalty, self.mean_square_gain, l2 = penalty_step(setting, hats)
         self.hats, dead = hats, dead_share(setting, hats)
         moves: dict[int, Real] = {}
         if abs(image.a / a - 1) < NEARLY_FIXED and dead < MOSTLY_DEAD:
             # For separable labels little but the penalty holds a, and beside v̂ it is lost to rounding.
-            moves[0] = (self.data.net_pull - a * setting.l2 - dead * hats.m) / (setting.l2 + hats.v)
+            moves[0] = (self.data.net_pull - a * l2 - dead * hats.m) / (l2 + hats.v)
 
         def roundings() -> list[float]:
-            terms = self.data.gross_pull() + float(a * setting.l2 + dead * hats.m)
-            of_a = terms / float(a * (setting.l2 + hats.v)) if dead < MOSTLY_DEAD else 1.0
+            terms = self.data.gross_pull() + float(a * l2 + dead * hats.m)
+            of_a = terms / float(a * (l2 + hats.v)) if dead < MOSTLY_DEAD else 1.0
             return [of_a, *[1.0] * (len(data) - 1)]
 
         by_log_alpha = [m + q + v for m, q, v in penalty]  # every hat is proportional to α
@@ -167,6 +171,14 @@ class FixedPoint:
     def final_hats(self) -> Hats:
         self.settle()
         return self._equations.hats
+
+    @functools.cached_property
+    def profile(self) -> Profile:
+        setting = self.setting
+        if not setting.problem.is_isotropic:
+            return setting.spectrum.profile(setting.l2, *self.final_hats())
+        a, s, v, _ = self.state
+        return Profile(*np.array([[v], [a], [0 * a], [s]]))
 
     def mean_square_gain(self) -> Real:
         """E η′², where η takes a coefficient's field to its fitted value."""

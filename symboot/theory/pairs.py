@@ -7,6 +7,7 @@ scalar root. What is private to a fit (its weights, or fresh labels) is averaged
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from symboot.problem.schemes import Shared
 from symboot.solvers.fixed_point import solve
 from symboot.solvers.newton import Newton
 from symboot.solvers.system import Guess, Image, Pointwise, Unknown
+from symboot.theory import norm
 from symboot.theory.data_step import Response, shape_of
 from symboot.theory.means.quadrature import MAX_TERMS, Level
 from symboot.theory.means.sites import sites_for
@@ -89,7 +91,7 @@ class Half:
 
 
 def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
-    """The data half, if the fits share any data, and the penalty half, if it is not linear."""
+    """The data half, if the fits share any data, and the penalty half, if it changes the correlation."""
     setting, level = fits[0].setting, fits[0].level
     result = []
     if shared is not Shared.NOTHING:
@@ -126,6 +128,14 @@ def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
             Half(level, coefficients.weights, coefficients.hermite, MAX_TERMS, coefficients.nonlinear_share)
         )
         result[-1].terms += coefficients.least_terms
+    elif (
+        not setting.problem.is_isotropic
+    ):  # a bend of the signal is common to all fits, and the noise is linear
+        signal = np.sqrt(setting.spectrum.teacher * setting.rho)
+        lines = [
+            np.stack([fit.profile.bend * signal, fit.profile.noise], axis=1) / fit.state.s for fit in fits
+        ]
+        result.append(Half(level, setting.spectrum.shares, lambda i, _: lines[i], limit=2))
     return result
 
 
@@ -202,11 +212,18 @@ def correlations(chain: Sequence[Half], first: int, second: int) -> list[Real]:
             return taus
 
 
-def correlation(fits: Sequence[FixedPoint], shared: Shared) -> Real:
-    chain = halves(fits, shared)
+class Correlation(NamedTuple):
+    of_fits: Real
+    """c/(s₁s₂)."""
+    of_noise: Real
+    """That of the hats' noises, which leaves the data half."""
+
+
+def correlation(fits: Sequence[FixedPoint], shared: Shared) -> Correlation:
+    chain, zero = halves(fits, shared), 0 * fits[0].state.s
     if shared is Shared.NOTHING:  # independent noise enters the penalty half, so only its k = 0 term is left
-        return chain[0].spectrum(0, len(fits) - 1)[0] if chain else 0 * fits[0].state.s
-    return correlations(chain, 0, len(fits) - 1)[0]
+        return Correlation(chain[0].spectrum(0, len(fits) - 1)[0] if chain else zero, zero)
+    return Correlation(*correlations(chain, 0, len(fits) - 1)[:2])
 
 
 def squared_bias(full: FixedPoint, resample: FixedPoint) -> Real:
@@ -219,7 +236,7 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Real:
     (a0, s0), (a1, s1) = full.state[:2], resample.state[:2]
     along = full.setting.rho * (a0 - a1) ** 2
     # A threshold can leave the fits nearly orthogonal; then nothing cancels, and δ is near 1.
-    if len(chain) > 1:
+    if full.setting.l1 != 0:
         across = s0 * s0 + s1 * s1 * correlations(chain, 1, 1)[0] - 2 * s0 * s1 * correlations(chain, 0, 1)[0]
         if across > (s0 * s0 + s1 * s1) * FAR_APART:
             return along + across
@@ -242,6 +259,8 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Real:
         ]
         if not any(extended):
             break
+    if not full.setting.problem.is_isotropic:
+        return norm.from_full_fit(full, resample, taus[1], deltas[1])
     mean_s1 = s1 * taus[0] ** 0.5
     return along + (s0 - mean_s1) ** 2 + 2 * s0 * mean_s1 * deltas[0]
 

@@ -1,9 +1,11 @@
 """The half of the fixed point that sees the penalty (Eq. 72): from the hats to a fit's (a, s, v).
 
-A coefficient is η(m̂θ* + √q̂·ξ), where η soft-thresholds by l1 and divides by l2 + v̂.
+A coefficient is η(m̂θ* + √q̂·ξ), where η soft-thresholds by l1 and divides by l2 + v̂. Under a
+covariance, l2/σ takes the place of l2 along each eigenvector, and the state is a mean over them.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +20,26 @@ DEEPEST = 30  # standard deviations: a fit thresholded deeper is solved at this 
 FARTHEST = 37  # standard deviations, beyond which a float cannot hold the density
 
 
-def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Real]:
-    """The state, the derivatives of its logs in the logs of the hats as [unknown][hat], and E η′²."""
+class Penalised(NamedTuple):
+    state: State
+    jacobian: Matrix
+    """The derivatives of the logs of a, s and v in the logs of the hats, as [unknown][hat]."""
+    mean_square_gain: Real
+    """E η′²."""
+    stiffness: Real
+    """The penalty's, as the teacher's direction feels it: a = m̂/(stiffness + v̂), but for a threshold."""
+
+
+def penalty_step(setting: Setting, hats: Hats) -> Penalised:
+    if not setting.problem.is_isotropic:
+        return _over_eigenvalues(setting, hats)
     gain = 1 / (setting.l2 + hats.v)
     loss_of_gain = -hats.v * gain
     if setting.l1 == 0:
         jacobian = ((1, 0, loss_of_gain), (0, 0.5, loss_of_gain), (0, 0, loss_of_gain))
-        return State(gain * hats.m, gain * hats.q**0.5, gain, 0.0), jacobian, gain * gain
+        return Penalised(
+            State(gain * hats.m, gain * hats.q**0.5, gain, 0.0), jacobian, gain * gain, setting.l2
+        )
 
     density, rho = setting.values["density"], setting.rho
     signal = hats.m**2 * rho / density
@@ -41,7 +56,30 @@ def penalty_step(setting: Setting, hats: Hats) -> tuple[State, Matrix, Real]:
     log_s = [(total - aligned * along) / across for total, along in zip(half_square, log_a, strict=True)]
     log_v = (2 * density * signal * d_on / active, hats.q * mixed(d_on, d_off) / active)
     state = State(gain * hats.m * on, gain * across**0.5, gain * active, 0.0)
-    return state, [(*row, loss_of_gain) for row in (log_a, log_s, log_v)], active * gain * gain
+    rows = [(*row, loss_of_gain) for row in (log_a, log_s, log_v)]
+    return Penalised(state, rows, active * gain * gain, setting.l2)
+
+
+def _over_eigenvalues(setting: Setting, hats: Hats) -> Penalised:
+    spectrum, rho = setting.spectrum, setting.rho
+    gain, _, bend, _ = spectrum.profile(setting.l2, *hats)
+    weighted, aligned, bent = (
+        spectrum.shares * gain,
+        spectrum.energies * gain,
+        spectrum.energies * bend * bend,
+    )
+    v, along, square = weighted.sum(), aligned.sum(), weighted @ gain
+    signal, noise = rho * bent.sum(), hats.q * square
+    total = signal + noise
+    # The gain falls by v̂·gain² in log v̂.
+    fall = rho * (bent @ gain) + signal * along + hats.q * (weighted @ (gain * gain))
+    jacobian = (
+        (1, 0, -hats.v * (aligned @ gain) / along),
+        (signal / total, noise / (2 * total), -hats.v * fall / total),
+        (0, 0, -hats.v * square / v),
+    )
+    stiffness = setting.l2 * (aligned / spectrum.sigma).sum() / along
+    return Penalised(State(hats.m * along, total**0.5, v, 0.0), jacobian, square, stiffness)
 
 
 def dead_share(setting: Setting, hats: Hats) -> Real:

@@ -1,46 +1,45 @@
 """The fixed point of the Bayes-optimal posterior, for a Gaussian teacher (Eqs. 77 and 182).
 
-    V = 1/(1/ρ + q̂)        q̂ = α·I(ρ − V, V)
+    V = ⟨1/(1/e + q̂)⟩        q̂ = α·I(ρ − V, V)
 
-I(q, V) is the information that a label holds about ω ~ N(0, q), when z ~ N(ω, V).
+I(q, V) is the information that a label holds about ω ~ N(0, q), when z ~ N(ω, V). The prior variance
+along an eigenvector of the covariance is e = σt, which is ρ for the identity.
 """
 
 from collections.abc import Callable
 
-from symboot.algebra.reals import Real
+from symboot.algebra.reals import Real, Reals
 from symboot.errors import NoAnswerError
 from symboot.solvers.fixed_point import solve
 from symboot.solvers.newton import Secant
 from symboot.solvers.system import Guess, Image, Pointwise, Unknown
 from symboot.theory.means.quadrature import Level
+from symboot.theory.spectrum import Spectrum
 
 Information = Callable[[Real, Real], Real]
 
 TYPICAL_INFORMATION = 1 / 3  # a first guess, between a logistic label's and a Gaussian one's
-LEAST_GAIN = 1e-12  # of ρ·q̂ in a start, whose V may have rounded to ρ
 
 
 class Posterior(Pointwise):
     unknowns = (Unknown("q_hat", "log"),)
 
-    def __init__(self, alpha: Real, rho: Real, information: Information) -> None:
-        self.alpha, self.rho, self.information = alpha, rho, information
+    def __init__(self, alpha: Real, rho: Real, spectrum: Spectrum, information: Information) -> None:
+        self.alpha, self.rho, self.spectrum, self.information = alpha, rho, spectrum, information
 
-    def variance(self, q_hat: Real) -> Real:
-        return 1.0 / (1.0 / self.rho + q_hat)
+    def remaining(self, q_hat: Real) -> Reals:
+        """[eigenvalue]: the posterior variance over the prior's."""
+        return 1.0 / (self.spectrum.teacher * (self.rho * q_hat) + 1.0)
 
     def image_at(self, trial: Guess) -> Image:
-        (q_hat,) = trial.x
-        V = self.variance(q_hat)
-        return Image([self.alpha * self.information(self.rho * q_hat * V, V)])
+        (q_hat,), spectrum, rho = trial.x, self.spectrum, self.rho
+        variances = spectrum.energies * self.remaining(q_hat)
+        q, V = rho * rho * q_hat * (variances @ spectrum.teacher), rho * variances.sum()
+        return Image([self.alpha * self.information(q, V)])
 
-
-def solve_posterior(
-    alpha: Real, rho: Real, information: Information, level: Level, start: Real | None = None
-) -> Real:
-    """The posterior variance V. `start` is a guess at it."""
-    system = Posterior(alpha, rho, information)
-    guess = alpha * TYPICAL_INFORMATION if start is None else max(1 / start - 1 / rho, LEAST_GAIN / rho)
-    (search,) = solve(system, [[guess]], Secant(level.accuracy), level.arithmetic).searches
-    (q_hat,) = search.solution(lambda: NoAnswerError("the Bayes-optimal fixed point did not converge"))
-    return system.variance(q_hat)
+    def solve(self, level: Level, start: Real | None = None) -> tuple[Real, Real]:
+        """The posterior variance in the spectrum's norm, and q̂, at which `start` is a guess."""
+        guess = self.alpha * TYPICAL_INFORMATION if start is None else start
+        (search,) = solve(self, [[guess]], Secant(level.accuracy), level.arithmetic).searches
+        (q_hat,) = search.solution(lambda: NoAnswerError("the Bayes-optimal fixed point did not converge"))
+        return self.rho * (self.spectrum.along(self.remaining(q_hat), 1.0) + self.spectrum.unseen), q_hat

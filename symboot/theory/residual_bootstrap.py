@@ -1,10 +1,13 @@
 """The residual bootstrap as it is really run: a second stage whose labels are drawn from the first fit."""
 
+import numpy as np
+
 from symboot.problem.rules import Rules
 from symboot.theory.means.quadrature import Level
-from symboot.theory.means.setting import Setting, State
+from symboot.theory.means.setting import Setting
+from symboot.theory.one_fit import FixedPoint
 from symboot.theory.pairs import Half, smallest_root
-from symboot.theory.second_fit import SecondFitSolver, overlaps
+from symboot.theory.second_fit import SecondFitSolver
 
 REDRAW = Rules(breaks=None, redraws_labels=True, symmetric=True)
 
@@ -19,35 +22,42 @@ def redrawing_solver() -> SecondFitSolver:
 
 
 def residual_bootstrap(
-    solver: SecondFitSolver, setting: Setting, level: Level, first: State
+    solver: SecondFitSolver, setting: Setting, level: Level, first: FixedPoint
 ) -> dict[str, float]:
     """Each atom of the residual bootstrap, by its head. `first` is the full fit, solved on `level`."""
     level = Level(SCALE * level.depth**POWER)
     second = solver.solve(setting, level, first)
 
-    # Two resamples share the first fit and a part c of s²: c = v²(α E[ḡḡ′] − e₀₁²/e₀₀), ḡ a mean over labels.
+    # Two resamples share the first fit and a part c of s²: c = ⟨gain²⟩(α E[ḡḡ′] − e₀₁²/e₀₀), ḡ a mean over
+    # labels, and the part that a covariance has bent.
     fit_map, response = solver.map, solver.map.response
     fit_map.image(second)
-    unit = second.v / second.s
+    spectrum, (gain, signal, carried, _) = setting.spectrum, fit_map.parts
+    unit = (spectrum.shares @ gain**2) / second.s**2
     half = Half(
         level,
-        setting.alpha * unit**2 * fit_map.case_weights,
+        setting.alpha * unit * fit_map.case_weights,
         lambda _, terms: response.hermite(terms, fit_map.probabilities, fit_map.first_of_case),
         response.resolved_terms,
     )
     while True:
-        spectrum = half.spectrum(0, 0)
-        spectrum[0] -= unit**2 * fit_map.shared_force
-        tau = max(smallest_root(level, [spectrum])[0], 0.0)
-        if not half.extend(half.tail(spectrum) * tau**half.terms, tau, level.accuracy * (1 - tau)):
+        terms = half.spectrum(0, 0)
+        terms[0] -= unit * fit_map.shared_force
+        taus = smallest_root(level, [terms, np.array([fit_map.bent / second.s**2, 1])])
+        tau, shared = max(taus[0], 0.0), max(taus[1], 0.0)
+        if not half.extend(half.tail(terms) * tau**half.terms, tau, level.accuracy * (1 - tau)):
             break
-    c, known = tau * second.s**2, overlaps(setting, first, second)
-    return {
+    noise, known = second.s**2 * spectrum.stretch(gain), fit_map.overlaps()
+    signal, carried = signal - first.profile.signal, carried - first.profile.noise
+    values = {
         "v": second.v,
         "b": setting.origin + second.intercept,
         "m": known["q01"],
         "q": known["q"],
-        "q12": setting.rho * second.a**2 + (second.b * first.s) ** 2 + c,
-        "var": (1 - tau) * second.s**2,
-        "bias2": setting.rho * (second.a - first.a) ** 2 + ((second.b - 1) * first.s) ** 2 + c,
+        "q12": known["q"] - (1 - tau) * noise,
+        "var": (1 - tau) * noise,
+        "bias2": setting.rho * spectrum.along(signal, signal)
+        + spectrum.across(carried, carried)
+        + shared * noise,
     }
+    return {head: float(x) for head, x in values.items()}

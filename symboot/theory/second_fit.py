@@ -6,7 +6,8 @@ first. So the second fit predicts ω + χ·g₀ + v·g on it, where g₀ is the 
     ω = intercept + a·z + b·s₀ξ₀ + s·ξ
 
 has a part along the teacher, a part along the first fit's noise, and a new part. Every mean is taken by
-Stein's lemma on g itself, so a rule may jump.
+Stein's lemma on g itself, so a rule may jump. Along an eigenvector of the covariance, the second fit is its
+gain times a field with the same three parts.
 """
 
 import functools
@@ -33,7 +34,7 @@ from symboot.theory.means.sites import (
     run_starts,
     sites_for,
 )
-from symboot.theory.one_fit import NotConvergedError
+from symboot.theory.one_fit import FixedPoint, NotConvergedError
 
 ROUGH = Level(7)  # three digits: enough to tell which quadrature the solution needs
 ON_A_PATH = Level(12)  # five digits, so that a path's next point can be extrapolated
@@ -67,6 +68,16 @@ class Second(NamedTuple):
     def noise(self, first: State) -> float:
         """The norm of the part orthogonal to the teacher."""
         return math.hypot(self.b * first.s, self.s)
+
+
+class Parts(NamedTuple):
+    """The second fit along each eigenvector, as multiples [eigenvalue] of the teacher and of two unit noises."""
+
+    gain: PerSample
+    signal: PerSample
+    carried: PerSample
+    """Of the first fit's noise."""
+    new: PerSample
 
 
 class Cases(NamedTuple):
@@ -133,10 +144,11 @@ class SecondFitMap:
     """The map whose fixed point is sought, on one quadrature that suits states like `near`."""
 
     def __init__(
-        self, setting: Setting, level: Level, first: State, rules: Rules, initial: float, near: Second
+        self, setting: Setting, level: Level, fit: FixedPoint, rules: Rules, initial: float, near: Second
     ) -> None:
         self.setting = setting = setting if rules.symmetric else setting.unfolded()
-        self.level, self.first = level, first
+        self.level, self._profile = level, fit.profile
+        self.first = first = fit.state
         loss = rules.loss or setting.loss
         strip = setting.loss.strip if rules.breaks is None else 0.0
         bends = (
@@ -197,20 +209,47 @@ class SecondFitMap:
 
     def image(self, second: Second) -> Second:
         self.move(second)
-        (_, s0, v0, _), alpha = self.first, self.setting.alpha
+        s0, alpha, rho = self.first.s, self.setting.alpha, self.setting.rho
         g, h, g2 = self.response.means()
         along_teacher, along_noise, e01 = alpha * self._directions @ (self.weights * g)
         v_hat, e11 = alpha * self.weights @ h, alpha * self.weights @ g2
-        v = 1 / (self.setting.l2 + v_hat)
-        k, kappa = along_noise / s0**2 + v_hat * second.b, e01 / (self.e00 * v0) if self.e00 else 0.0
-        self.shared_force = kappa * v0 * e01
+        k, regression = along_noise / s0**2 + v_hat * second.b, e01 / self.e00 if self.e00 else 0.0
+        self.shared_force = regression * e01
         """e₀₁²/e₀₀: the part of α E g² that the first fit's own forces account for."""
-        a = v * (along_teacher / self.setting.rho + v_hat * second.a)
-        s, intercept = v * math.sqrt(max(e11 - self.shared_force, 0)), 0.0
+
+        spectrum, (gain0, _, bend0, noise0) = self.setting.spectrum, self._profile
+        gain = spectrum.sigma / (self.setting.l2 + v_hat * spectrum.sigma)
+        signal = gain * (along_teacher / rho + v_hat * second.a + k * bend0)
+        carried, new = (
+            gain * noise0 * (k + regression / gain0),
+            gain * math.sqrt(max(e11 - self.shared_force, 0)),
+        )
+        self.parts = Parts(gain, signal, carried, new)
+        a = spectrum.energies @ signal
+        b = (rho * spectrum.energies @ (signal * bend0) + spectrum.shares @ (carried * noise0)) / s0**2
+        self.bent = (
+            rho * spectrum.energies @ (signal - a - b * bend0) ** 2
+            + spectrum.shares @ (carried - b * noise0) ** 2
+        )
+        """The part of s² that is no new noise, but comes from gains that differ between eigenvectors."""
+        s, intercept = math.sqrt(self.bent + spectrum.shares @ new**2), 0.0
         if self.setting.solves_intercept:  # a bounded step towards E g = 0
             force = alpha * self.weights @ g
             intercept = second.intercept + force / math.hypot(v_hat, force / (1 + second.noise(self.first)))
-        return Second(a, v * (k + kappa), v * k * v0, s, v, intercept)
+        return Second(a, b, k * spectrum.shares @ (gain * gain0), s, spectrum.shares @ gain, intercept)
+
+    def overlaps(self) -> dict[str, float]:
+        """Those of the last image, in the problem's norm."""
+        spectrum, rho, first = self.setting.spectrum, self.setting.rho, self._profile
+        _, signal, carried, new = self.parts
+        known = {
+            "m": rho * spectrum.along(signal, 1.0),
+            "q": rho * spectrum.along(signal, signal)
+            + spectrum.across(carried, carried)
+            + spectrum.across(new, new),
+            "q01": rho * spectrum.along(signal, first.signal) + spectrum.across(carried, first.noise),
+        }
+        return {name: float(x) for name, x in known.items()}
 
 
 def _first_guess(first: State) -> Second:
@@ -231,8 +270,8 @@ class SecondFitSolver:
         self.rules, self.initial, self._anderson = rules, initial, Anderson()
         self.second: Second | None = None
 
-    def solve(self, setting: Setting, level: Level, first: State) -> Second:
-        settled = True
+    def solve(self, setting: Setting, level: Level, fit: FixedPoint) -> Second:
+        self._fit, first, settled = fit, fit.state, True
         if self.second is None:
             self.second = _first_guess(first)
             settled = self._settle(setting, ROUGH, first, RUNS_FROM_A_GUESS) or setting.is_unpenalised
@@ -266,7 +305,7 @@ class SecondFitSolver:
         return False
 
     def _run(self, setting: Setting, level: Level, first: State, near: Second) -> tuple[Second, bool]:
-        self.map = SecondFitMap(setting, level, first, self.rules, self.initial, near)
+        self.map = SecondFitMap(setting, level, self._fit, self.rules, self.initial, near)
         noise = near.noise(first)
         norm = math.hypot(near.a * setting.rho**0.5, noise)
 
@@ -288,14 +327,3 @@ class SecondFitSolver:
             lambda x: packed(self.map.image(unpacked(x))), packed(near), scale, tolerance, STEPS_IN_A_RUN
         )
         return unpacked(x), converged
-
-
-def overlaps(setting: Setting, first: State, second: Second) -> dict[str, float]:
-    rho = setting.rho
-    return {
-        "m": rho * second.a,
-        "q": rho * second.a**2 + second.noise(first) ** 2,
-        "q01": rho * first.a * second.a + second.b * first.s**2,
-        "v": second.v,
-        "chi": second.chi,
-    }

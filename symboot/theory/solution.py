@@ -12,7 +12,7 @@ from symboot.problem import atoms
 from symboot.problem.atoms import Atom
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import FRESH_DATA, FULL, Fit, Pair, Scheme, Shared, Source
-from symboot.theory import jackknife, pairs, prediction
+from symboot.theory import jackknife, norm, pairs, prediction
 from symboot.theory.bayes import posterior_variance
 from symboot.theory.continuation import followed_state
 from symboot.theory.existence import require_fit
@@ -36,6 +36,8 @@ def supports(problem: Problem, atom: Atom) -> bool:
         return isinstance(atom, atoms.OfTwoStages) and atom.name in problem.second.results
     sources = {fit.source for fit in atom.fits}
     if sources <= {Source.TEACHER}:
+        if isinstance(atom, atoms.Q | atoms.Q12):  # their definitions are those of predictions
+            return not problem.is_isotropic
         return isinstance(atom, (*_OF_ANY_FIT, *_OF_DATA_FITS))
     return (
         problem.is_likelihood and len(sources) == 1 and isinstance(atom, (*_OF_ANY_FIT, atoms.Q, atoms.Q12))
@@ -48,7 +50,8 @@ class Starts:
 
     fits: dict[Fit, tuple[State, float]] = field(default_factory=dict)
     """Each with how far off it may now be, in logs."""
-    posterior_variance: Real | None = None
+    posterior: Real | None = None
+    """Its q̂."""
     residual_bootstrap: SecondFitSolver | None = None
     amplifications: dict[Fit, State] = field(default_factory=dict)
     """At this point only."""
@@ -56,7 +59,7 @@ class Starts:
     def moved(self, distance: float) -> Starts:
         """For a point this far away."""
         fits = {fit: (state, distance) for fit, (state, _) in self.fits.items()}
-        return Starts(fits, self.posterior_variance, self.residual_bootstrap)
+        return Starts(fits, self.posterior, self.residual_bootstrap)
 
 
 class Solution:
@@ -66,7 +69,7 @@ class Solution:
     def __init__(self, setting: Setting, level: Level, starts: Starts) -> None:
         self.setting, self.level, self.starts = setting, level, starts
         self._fits: dict[Fit, FixedPoint] = {}
-        self._correlations: dict[Pair, Real] = {}
+        self._correlations: dict[Pair, pairs.Correlation] = {}
 
     def fit(self, fit: Fit = FULL) -> FixedPoint:
         if fit not in self._fits:
@@ -76,6 +79,8 @@ class Solution:
                 setting = setting.changed(rho=setting.rho * a * a + s * s, offset=setting.origin + b)
                 if setting.problem.labels.additive:
                     setting = setting.changed(Delta=self.value(atoms.TrainError()))
+                if not setting.problem.is_isotropic:
+                    setting.spectrum = self.setting.spectrum.taught_by(self.fit().profile, self.setting.rho)
             self._fits[fit] = self._solve(fit, setting)
             self.starts.fits[fit] = (self._fits[fit].state, 0.0)
         return self._fits[fit]
@@ -98,13 +103,15 @@ class Solution:
                 raise
         return solve_fit(setting, weights, level, followed_state(setting, weights), 0.0)
 
-    def _correlation(self, pair: Pair) -> Real:
+    def _correlation(self, pair: Pair) -> pairs.Correlation:
         if pair not in self._correlations:
             fits = [self.fit(fit) for fit in dict.fromkeys((pair.first, pair.second))]
             noiseless = fits[0].setting.has_noiseless_labels  # then fresh labels are the same labels
             same_data = pair.shared is Shared.DATA or (pair.shared is Shared.COVARIATES and noiseless)
             same = same_data and all(map(self._is_whole, (pair.first, pair.second)))
-            self._correlations[pair] = 1 if same else pairs.correlation(fits, pair.shared)
+            self._correlations[pair] = (
+                pairs.Correlation(1, 1) if same else pairs.correlation(fits, pair.shared)
+            )
         return self._correlations[pair]
 
     def _is_whole(self, fit: Fit) -> bool:
@@ -118,18 +125,21 @@ class Solution:
     @functools.cached_property
     def _residual_bootstrap(self) -> dict[str, float]:
         solver = self.starts.residual_bootstrap or redrawing_solver()
-        values = residual_bootstrap(solver, self.setting, self.level, self.fit().state)
+        values = residual_bootstrap(solver, self.setting, self.level, self.fit())
         self.starts.residual_bootstrap = solver
         return values
 
     def estimate(self, atom: Atom) -> tuple[Real, float]:
         """The value, and a bound on its rounding error, which counts the differences taken inside it.
 
-        Only an exact zero has no error.
+        Only an exact zero has no error. A true bias keeps the part of the teacher that no sample sees.
         """
+        eps = ROUNDINGS * self.level.arithmetic.eps
         if self._is_recovered_exactly(atom) or self._is_zero_by_symmetry(atom):
-            return 0.0, 0.0
-        value, eps = self.value(atom), ROUNDINGS * self.level.arithmetic.eps
+            is_true_bias = isinstance(atom, atoms.Bias2) and not atom.scheme.is_estimate
+            unseen = self.setting.rho * self.setting.spectrum.unseen if is_true_bias else 0.0
+            return unseen, eps * float(unseen)
+        value = self.value(atom)
         solved = [self._amplification(fit) for fit in (FULL, *atom.fits) if fit in self._fits]
         lost = State(*map(max, zip(State(1, 1, 1, 1), *solved, strict=True)))
         size = abs(float(value)) * max(lost)
@@ -138,18 +148,25 @@ class Solution:
         elif isinstance(atom, atoms.Intercept):
             size += max(lost)
         elif isinstance(atom, atoms.OfScheme) and math.isfinite(size):
-            a, s, *_ = map(
-                float, self.fit(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL).state
-            )
+            along, across = self._sizes(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL)
             dropped = float(self._dropped(atom.scheme)) or 1.0
             if isinstance(atom, atoms.Bias2):  # the square of a difference between fits of this norm
-                norm = math.hypot(lost.a * a * float(self.setting.rho) ** 0.5, lost.s * s) / dropped
-                size += norm * (2 * abs(float(value)) ** 0.5 + eps * norm)
+                length = math.hypot(lost.a * along, lost.s * across) / dropped
+                size += length * (2 * abs(float(value)) ** 0.5 + eps * length)
             else:
-                size += s * s / dropped
+                size += across * across / dropped
         if abs(float(value)) < UNDERFLOW:  # not zero, which would pass for exact in a product or a root
             return UNDERFLOW, 2 * UNDERFLOW + eps * size
         return value, UNDERFLOW + eps * size
+
+    def _sizes(self, fit: Fit) -> tuple[float, float]:
+        """The norms of a fit's parts along the teacher and across it."""
+        solved, spectrum = self.fit(fit), self.setting.spectrum
+        a, s = float(solved.state.a), float(solved.state.s)
+        if not self.setting.problem.is_isotropic:
+            gain, signal, *_ = solved.profile
+            a, s = float(spectrum.along(signal, signal)) ** 0.5, s * float(spectrum.stretch(gain)) ** 0.5
+        return a * float(self.setting.rho) ** 0.5, s
 
     def _amplification(self, fit: Fit) -> State:
         known = self.starts.amplifications.get(fit)
@@ -203,6 +220,8 @@ class Solution:
             if atom.head in self._residual_bootstrap:
                 return self._residual_bootstrap[atom.head]
             raise UnsupportedError(f"the residual bootstrap has no equations for {atom}")
+        if not self.setting.problem.is_isotropic and (value := self._in_norm(atom)) is not None:
+            return value
         match atom:
             case atoms.V(fit) | atoms.Shrinkage(fit) | atoms.M(fit) | atoms.S2(fit) | atoms.Q(fit):
                 solved = self.fit(fit)
@@ -214,23 +233,18 @@ class Solution:
                 return self.setting.origin + self.fit(fit).state.b
             case atoms.C(pair) | atoms.Q12(pair):
                 first, second = self.fit(pair.first), self.fit(pair.second)
-                c = first.state.s * second.state.s * self._correlation(pair)
+                c = first.state.s * second.state.s * self._correlation(pair).of_fits
                 return (
                     c if isinstance(atom, atoms.C) else first.setting.rho * first.state.a * second.state.a + c
                 )
             case atoms.Variance(scheme):
-                if self._dropped(scheme) == 0:
-                    return jackknife.variance(self.fit())
-                return (
-                    self.fit(scheme.fit).state.s ** 2
-                    * (1 - self._correlation(scheme.pair))
-                    / self._dropped(scheme)
-                )
+                return self._variance(scheme)
             case atoms.Bias2(scheme):
                 return self._squared_bias(scheme)
             case atoms.BayesVariance():
-                variance = posterior_variance(self.setting, self.level, self.starts.posterior_variance)
-                self.starts.posterior_variance = variance or None
+                variance, self.starts.posterior = posterior_variance(
+                    self.setting, self.level, self.starts.posterior
+                )
                 return variance
             case atoms.TrainError():
                 return prediction.train_error(self.fit())
@@ -239,11 +253,38 @@ class Solution:
                 return prediction.test_error(self.setting, self.level, a, s, b)
         raise UnsupportedError(f"the fixed points have no equations for {atom}")
 
+    def _in_norm(self, atom: Atom) -> Real | None:
+        """What is not the same for coefficients as for predictions. An estimate's squared bias sees to that itself."""
+        match atom:
+            case atoms.M(fit):
+                return norm.alignment(self.fit(fit))
+            case atoms.Q(fit):
+                return norm.overlap(self.fit(fit), self.fit(fit), 1)
+            case atoms.Q12(pair):
+                return norm.overlap(
+                    self.fit(pair.first), self.fit(pair.second), self._correlation(pair).of_noise
+                )
+            case atoms.Variance(scheme):
+                return self._variance(scheme) * self.setting.spectrum.stretch(
+                    self.fit(scheme.fit).profile.gain
+                )
+            case atoms.Bias2(scheme) if scheme.shared is not Shared.DATA:
+                return norm.from_teacher(
+                    self.fit(scheme.fit), max(self._correlation(scheme.pair).of_noise, 0)
+                )
+        return None
+
+    def _variance(self, scheme: Scheme) -> Real:
+        """That of the predictions."""
+        if (dropped := self._dropped(scheme)) == 0:
+            return jackknife.variance(self.fit())
+        return self.fit(scheme.fit).state.s ** 2 * (1 - self._correlation(scheme.pair).of_fits) / dropped
+
     def _squared_bias(self, scheme: Scheme) -> Real:
         if self._dropped(scheme) == 0:
             return jackknife.squared_bias(self.fit())
         if scheme.shared is not Shared.DATA:
             solved = self.fit(scheme.fit)
             a, s, *_ = solved.state
-            return solved.setting.rho * (1 - a) ** 2 + s * s * max(self._correlation(scheme.pair), 0)
+            return solved.setting.rho * (1 - a) ** 2 + s * s * max(self._correlation(scheme.pair).of_fits, 0)
         return pairs.squared_bias(self.fit(), self.fit(scheme.fit)) / self._dropped(scheme) ** 2

@@ -14,7 +14,7 @@ from symboot.problem.weights import Bernoulli
 from symboot.theory import prediction
 from symboot.theory.breaks import is_slightly_rough
 from symboot.theory.means.quadrature import Level
-from symboot.theory.second_fit import FINEST, RARE, SecondFitSolver, overlaps
+from symboot.theory.second_fit import FINEST, RARE, SecondFitSolver
 from symboot.theory.solution import Solution
 
 FIRST, AT_RANDOM = Fit(Bernoulli(initial)), Fit(Bernoulli(budget))
@@ -61,7 +61,7 @@ class TwoStageFits:
                 pair = Pair(FULL, FIRST, Shared.NOTHING if stage.held_out else Shared.DATA)
                 whole, q01 = self.at_random(), float(self.single.value(atoms.Q12(pair)))
                 return whole._replace(overlaps=whole.overlaps | {"q01": q01})
-        first, is_new = self.single.fit(FIRST).state, stage not in self._solvers
+        first, is_new = self.single.fit(FIRST), stage not in self._solvers
         if is_new:
             rules = stage if isinstance(stage, Rules) else self._within_margin(stage.held_out)
             self._solvers[stage] = SecondFitSolver(rules, float(setting.number(initial)))
@@ -69,8 +69,8 @@ class TwoStageFits:
         second = solver.solve(setting, level, first)
         if is_new and isinstance(stage, Rules):
             self.is_rough = is_slightly_rough(stage, solver.map.branches, setting.problem.labels.additive)
-        known = overlaps(setting, first, second)
-        return Outcome(second.a, second.noise(first), second.intercept, known, is_single_fit=False)
+        known = solver.map.overlaps() | {"v": second.v, "chi": second.chi}
+        return Outcome(second.a, second.noise(first.state), second.intercept, known, is_single_fit=False)
 
     def _within_margin(self, held_out: bool) -> Rules:
         """Of the samples that the first fit has not seen, keep those with the smallest |u| that can be paid for."""

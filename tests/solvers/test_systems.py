@@ -12,7 +12,7 @@ from symboot.theory.means.arithmetic import Multiprecision
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.means.setting import Setting
 from symboot.theory.one_fit import FixedPoint, OneFit, first_guess, solve_fit, solve_fits
-from symboot.theory.posterior import solve_posterior
+from symboot.theory.posterior import Posterior
 
 LEVEL = Level(34)
 OTHERS = {"rho": 1.0, "Delta": 0.5, "noise": 0.1, "density": 0.3}
@@ -69,7 +69,8 @@ def test_a_grid_in_arb_agrees_with_floats():
 
 @pytest.mark.parametrize("alpha", [0.01, 1.0, 1e4])
 def test_the_posterior_of_gaussian_labels_solves_a_quadratic(alpha):
-    V = solve_posterior(alpha, 2.0, lambda q, V: 1 / (0.1 + V), LEVEL)
+    identity = point("ridge", alpha, 1.0)[0].spectrum
+    V, _ = Posterior(alpha, 2.0, identity, lambda q, V: 1 / (0.1 + V)).solve(LEVEL)
     assert pytest.approx(1 / 2 + alpha / (0.1 + V), rel=1e-12) == 1 / V
     with pytest.raises(NoAnswerError, match="did not converge"):
-        solve_posterior(alpha, 2.0, lambda q, V: 0.0, LEVEL)
+        Posterior(alpha, 2.0, identity, lambda q, V: 0.0).solve(LEVEL)

@@ -7,7 +7,7 @@ multiprecision float: its radii are dropped, since the error that matters is the
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import ModuleType
 from typing import TypeVar
 
@@ -37,6 +37,7 @@ def _special() -> ModuleType:
 
 
 class Floats(Arithmetic):
+    bits = 53
     max_nodes = 40_000_000  # a few arrays of this many floats take about a gigabyte
 
     @property
@@ -88,7 +89,7 @@ def _each(function: Callable[[arb], arb]) -> np.ufunc:
 class Multiprecision(Floats):
     """Use it inside `flint.ctx.workprec(bits)`."""
 
-    bits: int
+    bits: int = field()
     max_nodes = 1_500_000  # an Arb number takes far more memory and time than a float
 
     @property

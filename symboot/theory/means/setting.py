@@ -16,6 +16,7 @@ from symboot.problem.problem import Problem
 from symboot.problem.weights import Bernoulli, WeightLaw
 from symboot.theory.means.arithmetic import Floats
 from symboot.theory.means.quadrature import Level
+from symboot.theory.spectrum import Spectrum, spectrum_of
 
 R = TypeVar("R", bound=Real, covariant=True)
 DEPTH_OF_A_DIGIT = 2.3  # log 10
@@ -88,6 +89,10 @@ class Setting:
         return self.problem.intercept and not self.folded
 
     @functools.cached_property
+    def spectrum(self) -> Spectrum:
+        return spectrum_of(self.problem.covariance, self.problem.norm, self.arithmetic)
+
+    @functools.cached_property
     def l2(self) -> Real:
         return self.number(self.problem.penalty.l2)
 
@@ -99,6 +104,11 @@ class Setting:
     def is_unpenalised(self) -> bool:
         return bool(self.l2 == 0 and self.l1 == 0)
 
+    @property
+    def strength(self) -> float:
+        """Of the penalty, beside a typical eigenvalue."""
+        return float(self.l2 + self.l1) / float(self.spectrum.typical)
+
     def number(self, expr: sp.Expr) -> Real:
         if expr.is_Symbol:
             return self.values[expr.name]
@@ -108,7 +118,9 @@ class Setting:
         return Setting(self.problem, self.arithmetic, {**self.values, **values}, self.exact)
 
     def with_penalty_times(self, factor: float) -> "Setting":
-        return self.changed(**{s.name: factor * self.values[s.name] for s in self.problem.penalty.domains})
+        setting = self.changed(**{s.name: factor * self.values[s.name] for s in self.problem.penalty.domains})
+        setting.spectrum = self.spectrum
+        return setting
 
     def unfolded(self) -> "Setting":
         setting = copy.copy(self)

@@ -6,8 +6,8 @@ two penalties far below every other scale of the problem either agree, or show a
 
 import functools
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import mpmath
 import numpy as np
@@ -19,15 +19,15 @@ from symboot.algebra.bounded import Bounded
 from symboot.algebra.field import factored
 from symboot.algebra.tape import Tape
 from symboot.errors import NoAnswerError
-from symboot.problem.atoms import atoms_in
 from symboot.problem.grid import Grid
 from symboot.problem.parameters import Point, exact, substitute
 from symboot.problem.weights import Bernoulli
 from symboot.support.progress import track
 from symboot.theory.ridge import solve
 from symboot.theory.ridge.identities import vanishes
-from symboot.theory.ridge.root import Root, roots_in
+from symboot.theory.ridge.root import Root, parts_in, roots_in
 
+T = TypeVar("T")
 TOLERANCE = 1e-12
 FLOAT_BITS = 56
 ZERO_BITS, UNDEFINED_BITS = 4096, 256  # beyond what the inputs need: when to call a value zero, or undefined
@@ -38,12 +38,13 @@ FLOAT_FLOORS = (2.0**-200, 2.0**-300)
 FLOAT_SCALES = 2.0**190  # how far from 1 a power of an input may be, for those floors to lie far below it
 
 
-class _Program:
+class Program:
     """A closed form, compiled."""
 
-    def __init__(self, closed: sp.Expr) -> None:
+    def __init__(self, closed: sp.Expr, hidden: Iterable[Root] = ()) -> None:
+        """`hidden` are roots that it needs, though it may name none of their parts."""
         self.closed, self.tape = closed, Tape([closed])
-        self.roots = {root: _RootProgram(root, closed) for root in roots_in(closed)}
+        self.roots = {root: _RootProgram(root, closed) for root in (*roots_in(closed), *hidden)}
         self.constants = [leaf for leaf in self.tape.leaves if leaf.is_number]
         self._float_constants = {leaf: Bounded.rounded(float(leaf)) for leaf in self.constants}
         self.degree = max([4, *(abs(int(node.exp)) for node in closed.atoms(sp.Pow) if node.exp.is_Rational)])
@@ -59,9 +60,12 @@ class _Program:
             s.name for root in self.roots if not isinstance(root.law, Bernoulli) for s in root.law.symbols
         }
 
+    def _penalties(self) -> tuple[str, ...]:
+        """The parameters at whose zero a root has no penalty."""
+        return ("lam", "Delta") if any(root.penalty.is_Mul for root in self.roots) else ("lam",)
+
     def needs_limit(self, point: dict[str, Any]) -> bool:
-        names = ("lam", "Delta") if any(root.penalty.is_Mul for root in self.roots) else ("lam",)
-        return any(name in point and _any(point[name] == 0) for name in names)
+        return any(name in point and _any(point[name] == 0) for name in self._penalties())
 
     def floats(self, point: dict[str, Any]) -> tuple[Any, Any]:
         """The values, and whether each can be trusted."""
@@ -90,21 +94,30 @@ class _Program:
         return (x == 0) | ((abs(x) < self._scale) & (abs(x) > 1 / self._scale))
 
     def _bounded(self, point: dict[str, Any], floor: float) -> Bounded:
-        if floor and "lam" in point:
-            point = point | {"lam": point["lam"] + floor * (point["lam"] == 0)}
-        known = self._float_constants.copy()
-        for program in self.roots.values():
-            known.update(program.floats(point, floor))
+        point = self._floored(point, floor) if floor else point
+        known = self._float_constants | self._floats_of_roots(point, floor)
         return self.tape(lambda leaf: known.get(leaf) or Bounded.rounded(point[leaf.name], 2))[0]
 
-    def ball(self, point: Point, floor: sp.Expr) -> arb:
-        if point.get("lam") == 0:
-            point = {**point, "lam": floor}
-        known = {}
+    def _floored(self, point: Mapping[str, Any], floor: Any) -> dict[str, Any]:
+        return {**point, "lam": raised(point["lam"], floor)} if "lam" in point else dict(point)
+
+    def _floats_of_roots(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
+        known: dict[sp.Expr, Bounded] = {}
+        for program in self.roots.values():
+            known |= program.floats(point, floor)
+        return known
+
+    def _balls_of_roots(self, point: Point, floor: sp.Expr) -> dict[sp.Expr, arb]:
+        known: dict[sp.Expr, arb] = {}
         for root, program in self.roots.items():
             moved = root.at(point)
             parts = solve.ball_parts(moved.law, to_ball(point["alpha"]), to_ball(moved.penalty or floor))
-            known.update({symbol: parts[part] for part, symbol in program.wanted.items()})
+            known |= program.named(parts)
+        return known
+
+    def ball(self, point: Point, floor: sp.Expr) -> arb:
+        point = self._floored(point, floor)
+        known = self._balls_of_roots(point, floor)
         (ball,) = self.tape(
             lambda e: known[e] if e in known else to_ball(point[e.name] if e.is_Symbol else e)
         )
@@ -114,49 +127,61 @@ class _Program:
 class _RootProgram:
     def __init__(self, root: Root, closed: sp.Expr) -> None:
         self.law = root.law
-        parts: list[Any] = atoms_in(closed)
-        self.wanted = {atom.part: atom.symbol for atom in parts if atom.root == root}
-        self._inputs = Tape([root.penalty, *(root.law.args if isinstance(root.law, Bernoulli) else ())])
-        self._constants = {leaf: float(leaf) for leaf in self._inputs.leaves if leaf.is_number}
+        self.wanted = {atom.part: atom.symbol for atom in parts_in(closed) if atom.root == root}
+        self._inputs = Tape([root.penalty]), Tape(root.law.args if isinstance(root.law, Bernoulli) else ())
+        leaves = (leaf for tape in self._inputs for leaf in tape.leaves)
+        self._constants = {leaf: float(leaf) for leaf in leaves if leaf.is_number}
         self._varies = [symbol.name for symbol in root.law.symbols]
 
-    def floats(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
-        inputs = self._inputs(lambda e: Bounded(point[e.name] if e.is_Symbol else self._constants[e], 0.0))
-        penalty = inputs[0].value
+    def _input(self, index: int, point: dict[str, Any]) -> Any:
+        (value,) = self._inputs[index](
+            lambda e: Bounded(point[e.name] if e.is_Symbol else self._constants[e], 0.0)
+        )
+        return value.value
+
+    def weights(self, point: dict[str, Any]) -> solve.KeptWeights:
         if isinstance(self.law, Bernoulli):
-            weights = solve.subsample_weights(inputs[1].value)
-        else:
-            law = (
-                self.law.at({name: exact(point[name]) for name in self._varies}) if self._varies else self.law
-            )
-            weights = solve.float_weights(law)
-        penalty = penalty + floor * (penalty == 0) if floor else penalty
-        parts = solve.float_parts(weights, point["alpha"], penalty, list(self.wanted))
+            return solve.subsample_weights(self._input(1, point))
+        law = self.law.at({name: exact(point[name]) for name in self._varies}) if self._varies else self.law
+        return solve.float_weights(law)
+
+    def named(self, parts: Mapping[str, T]) -> dict[sp.Expr, T]:
         return {symbol: parts[part] for part, symbol in self.wanted.items()}
 
+    def floats(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
+        penalty = self._input(0, point)
+        penalty = raised(penalty, floor) if floor else penalty
+        return self.named(solve.float_parts(self.weights(point), point["alpha"], penalty, self.wanted))
 
-_compiled = functools.lru_cache(maxsize=512)(_Program)
+
+Compiler = Callable[[sp.Expr], Program]
+_compiled: Compiler = functools.lru_cache(maxsize=512)(Program)
+
+
+def raised(penalty: Any, floor: Any) -> Any:
+    """With the floor in place of zero."""
+    return np.where(penalty == 0, floor, penalty) if isinstance(penalty, np.ndarray) else penalty or floor
 
 
 def _any(condition: Any) -> bool:
     return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
 
 
-def closed_values(closed: sp.Expr, grid: Grid, digits: int | None) -> Any:
+def closed_values(closed: sp.Expr, grid: Grid, digits: int | None, compiled: Compiler = _compiled) -> Any:
     """One value for each point of the grid: floats, or with `digits` mpmath numbers."""
     values = np.zeros(grid.size, dtype=float if digits is None else object)
     trusted = np.zeros(grid.size, dtype=bool)
     if digits is None:
-        _fill_with_floats(_compiled(closed), grid, values, trusted)
+        _fill_with_floats(compiled(closed), grid, values, trusted)
     doubtful = [] if trusted.all() else np.flatnonzero(~trusted).tolist()
     if digits is None and len(doubtful) > 100 and vanishes(closed):
         return np.zeros(grid.size)
     for index in track(doubtful, len(doubtful), "raising the precision"):
-        values[index] = value_at(closed, grid.exact_point(index), digits)
+        values[index] = value_at(closed, grid.exact_point(index), digits, compiled)
     return values
 
 
-def _fill_with_floats(program: _Program, grid: Grid, values: np.ndarray, trusted: np.ndarray) -> None:
+def _fill_with_floats(program: Program, grid: Grid, values: np.ndarray, trusted: np.ndarray) -> None:
     varying = {name for name, x in grid.floats.items() if isinstance(x, np.ndarray)}
     step = 1 if varying & program.law_parameters else CHUNK
     with np.errstate(all="ignore"):
@@ -169,8 +194,8 @@ def _fill_with_floats(program: _Program, grid: Grid, values: np.ndarray, trusted
                 continue
 
 
-def value_at(closed: sp.Expr, point: Point, digits: int | None) -> Any:
-    program = _compiled(closed)
+def value_at(closed: sp.Expr, point: Point, digits: int | None, compiled: Compiler = _compiled) -> Any:
+    program = compiled(closed)
     bits = FLOAT_BITS if digits is None else int(digits * BITS_PER_DIGIT) + 8
     size = program.size(point)
     if program.needs_limit(dict(point)):

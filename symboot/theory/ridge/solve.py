@@ -5,8 +5,8 @@ the root from any point below it. Jensen's inequality gives such a point, with t
 """
 
 import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,9 +29,14 @@ class KeptWeights:
     mean: Any
     shortfall: Any
     """1 − mean, which must be exactly zero for the bootstraps."""
+    saturation: Callable[[arb], Any] | None = None
+    """E[x] and E[x²] in balls, where a formula stands in for the rule."""
 
     def sums(self, v: Any) -> tuple[Any, Any]:
         """E[x] and E[x(1 − x)] for x = pv/(1 + pv)."""
+        if self.saturation:
+            mean, square = self.saturation(v)
+            return mean, mean - square
         first = second = 0
         for p, probability in self.rule:
             pv = p * v
@@ -56,14 +61,15 @@ def subsample_weights(r: Any) -> KeptWeights:
 
 
 @functools.lru_cache(maxsize=256)
-def _ball_weights(law: WeightLaw, bits: int) -> KeptWeights:
+def ball_weights(law: WeightLaw, bits: int) -> KeptWeights:
     if isinstance(law, Bernoulli):
         return subsample_weights(to_ball(law.kept))
-    has_formula = law.saturation(arb(1)) is not None
-    return _weights(law, 3 if has_formula else int(bits / BITS_PER_DIGIT) + 5, to_ball)
+    if law.saturation(arb(1)) is not None:
+        return replace(_weights(law, 3, to_ball), saturation=law.saturation)
+    return _weights(law, int(bits / BITS_PER_DIGIT) + 5, to_ball)
 
 
-def _start(weights: KeptWeights, alpha: Any, lam: Any) -> Any:
+def start(weights: KeptWeights, alpha: Any, lam: Any) -> Any:
     """The root when every kept sample has the same weight: exact for subsampling, else a lower bound."""
     scale = weights.kept / weights.mean
     lam = lam * scale
@@ -75,8 +81,8 @@ def _start(weights: KeptWeights, alpha: Any, lam: Any) -> Any:
     return scale * (2 / total if positive else total / (2 * lam))
 
 
-def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str]) -> dict[str, Bounded]:
-    v, residual = _start(weights, alpha, lam), 0.0
+def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Collection[str]) -> dict[str, Bounded]:
+    v, residual = start(weights, alpha, lam), 0.0
     first, second = weights.sums(v)
     for _ in range(MAX_STEPS if len(weights.rule) > 1 else 0):
         residual = 1 - lam * v - alpha * first
@@ -85,19 +91,25 @@ def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str
             break
         v = v * (1 + residual / (lam * v + alpha * second))
         first, second = weights.sums(v)
-    u, y = lam * v, 1 / (1 + v)
+    u = lam * v
     slack = u + alpha * second  # 1 − T, and the derivative of the equation in log v
     error = (6 * EPS + abs(residual)) / slack + 6 * EPS
+    return float_parts_at(weights, alpha, v, error, wanted, u=u, a=alpha * first, slack=slack)
+
+
+def float_parts_at(
+    weights: KeptWeights, alpha: Any, v: Any, error: Any, wanted: Collection[str], **known: Any
+) -> dict[str, Bounded]:
+    """`error` is v's, relative to it. The parts that depend on the penalty must be `known`."""
+    y = 1 / (1 + v)
     formulas: dict[str, Callable[[], Any]] = {
         "v": lambda: v,
-        "u": lambda: u,
-        "a": lambda: alpha * first,
+        "a": lambda: alpha * weights.sums(v)[0],
         "x": lambda: v * y,
         "y": lambda: y,
         "T": lambda: alpha * sum(w * (p * v / (1 + p * v)) ** 2 for p, w in weights.rule),
-        "slack": lambda: slack,
     }
-    values = {part: formulas[part]() for part in wanted if part != "excess"}
+    values = {part: known[part] if part in known else formulas[part]() for part in wanted if part != "excess"}
     parts = {
         part: Bounded(value, (2 if part == "T" else 1) * error * value) for part, value in values.items()
     }
@@ -111,23 +123,23 @@ def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str
 
 
 def ball_parts(law: WeightLaw, alpha: arb, lam: arb) -> dict[str, arb]:
-    weights = _ball_weights(law, ctx.prec)
-
-    def sums(v: arb) -> tuple[arb, arb]:
-        means = law.saturation(v)
-        return weights.sums(v) if means is None else (means[0], means[0] - means[1])
-
-    v = _start(weights, alpha, lam)
+    weights = ball_weights(law, ctx.prec)
+    v = start(weights, alpha, lam)
     if not isinstance(law, Bernoulli):
         for _ in range(MAX_STEPS):
             v = v.mid()
-            first, second = sums(v)
+            first, second = weights.sums(v)
             step = (1 - lam * v - alpha * first) / (lam * v + alpha * second)
             if step.contains(0):
                 break
             v *= 1 + step
         v *= arb(1, 2 * step.abs_upper())
-    first, second = sums(v)
+    return ball_parts_at(weights, alpha, v, lam * v)
+
+
+def ball_parts_at(weights: KeptWeights, alpha: arb, v: arb, u: arb | None = None) -> dict[str, arb]:
+    first, second = weights.sums(v)
     a, y = alpha * first, 1 / (1 + v)
-    values = (v, lam * v, a, v * y, y, a - alpha * second, lam * v + alpha * second, alpha * v * y - a)
+    u = 1 - a if u is None else u
+    values = (v, u, a, v * y, y, a - alpha * second, u + alpha * second, alpha * v * y - a)
     return dict(zip(PARTS, values, strict=True))

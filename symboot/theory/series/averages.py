@@ -10,21 +10,29 @@ from flint import fmpq, fmpq_mpoly
 
 from symboot.algebra.field import Element, Field
 from symboot.algebra.lazy import LazySeries
-from symboot.problem.labels import Family
 from symboot.problem.parameters import Point, lam, rho, substitute
+from symboot.problem.problem import Problem
 from symboot.problem.weights import WeightLaw
 from symboot.theory.series import local
-from symboot.theory.series.family import variance_function
+from symboot.theory.series.eigenvalues import OverEigenvalues
+from symboot.theory.series.family import family_of, offset_of, shifted_family, variance_function
 from symboot.theory.series.local import INDEX, Substitution, mapped, variable
 
 
 @dataclass
 class Unknowns:
-    """One fit, where 1 − a = βU, v = βV and s² = βS."""
+    """One fit, where 1 − a = βU, v = βV, s² = βS and the intercept is offset + βb."""
 
     U: LazySeries
     V: LazySeries
     S: LazySeries
+    b: LazySeries
+    force: LazySeries
+    """E g²."""
+    gain: LazySeries
+    """Along an eigenvector, over β. Its mean is V."""
+    bend: LazySeries
+    """The signal along an eigenvector less its mean a, over β."""
 
 
 def deferred(field: Field, definition: Callable[[], LazySeries]) -> LazySeries:
@@ -42,9 +50,15 @@ def isolate(series: LazySeries, name: str) -> tuple[LazySeries, LazySeries]:
 class Averages:
     """A family at given parameters. It turns one sample's responses into series with coefficients in `field`."""
 
-    def __init__(self, family: Family, fixed: Point, field: Field) -> None:
-        self.family, self.fixed, self.field = family, fixed, field
-        self.responses = local.responses(family)
+    def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
+        self.family, self.fixed, self.field = family_of(problem.labels), fixed, field
+        self.responses, self._mean_power = (
+            local.responses(self.family),
+            shifted_family(problem, fixed).mean_power,
+        )
+        self.over, self.offset = OverEigenvalues(problem, fixed, field), offset_of(problem, fixed)
+        self.solves_intercept = problem.intercept and (problem.has_offset or not problem.labels.symmetric)
+        self.zero = LazySeries.monomial(field.zero)
         self.one = LazySeries.monomial(field.one)
         self.beta = LazySeries.monomial(field.one, 1)
         self.lam, self.rho = (LazySeries.monomial(self.constant(symbol)) for symbol in (lam, rho))
@@ -53,10 +67,23 @@ class Averages:
     def constant(self, expr: sp.Expr) -> Element:
         return self.field(substitute(expr, self.fixed))
 
+    def centred(
+        self, mean: Substitution, name: str, pull: LazySeries, held: LazySeries, force: LazySeries
+    ) -> tuple[LazySeries, LazySeries]:
+        """The unknown `name` and the intercept b1 at which the mean of `pull` is `held`, and that of `force` is 0."""
+        slope, rest = isolate(pull, name)
+        if not self.solves_intercept:
+            return (held - mean(rest)) / mean(slope), self.zero
+        (cross, rest), (tilt, others) = isolate(rest, "b1"), isolate(force, name)
+        stiffness, others = isolate(others, "b1")
+        slope, cross, tilt, stiffness, others = map(mean, (slope, cross, tilt, stiffness, others))
+        unknown = ((held - mean(rest)) * stiffness + cross * others) / (slope * stiffness - cross * tilt)
+        return unknown, -(others + tilt * unknown) / stiffness
+
     def _stein(self, power_of_z: int, power_of_mu: int) -> Element:
         """E[zˡμᵏ], by E[z·f] = ρ·E f′."""
         if power_of_z == 0:
-            return self.field(self.family.mean_power(power_of_mu, substitute(rho, self.fixed)))
+            return self.field(self._mean_power(power_of_mu, substitute(rho, self.fixed)))
         slope = variance_function(self.family).coeffs() if power_of_mu else []
         terms = [(power_of_mu * c, power_of_z - 1, power_of_mu - 1 + j) for j, c in enumerate(slope) if c]
         terms += [(fmpq(power_of_z - 1), power_of_z - 2, power_of_mu)] * (power_of_z > 1)

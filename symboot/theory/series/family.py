@@ -12,6 +12,8 @@ from flint import fmpq, fmpq_poly
 
 from symboot.errors import UnsupportedError
 from symboot.problem.labels import Family, Labels, z
+from symboot.problem.parameters import Point, offset, substitute
+from symboot.problem.problem import Problem
 
 FAMILIES_KEPT = 8  # in each cache: more than there are laws
 
@@ -20,6 +22,16 @@ def family_of(labels: Labels) -> Family:
     if labels.family is None:
         raise labels.lacks("exponential family, which a series needs", "problem/labels.py")
     return labels.family
+
+
+def offset_of(problem: Problem, fixed: Point) -> sp.Expr:
+    return substitute(offset, fixed) if problem.has_offset else sp.S.Zero
+
+
+def shifted_family(problem: Problem, fixed: Point) -> Family:
+    """With its means taken at the problem's offset."""
+    family = family_of(problem.labels)
+    return family.shifted(offset_of(problem, fixed)) if problem.has_offset and family.shifted else family
 
 
 @functools.lru_cache(maxsize=FAMILIES_KEPT)

@@ -20,9 +20,9 @@ from symboot.problem.labels import Family
 from symboot.theory.series.family import FAMILIES_KEPT, cumulant
 
 MOST_MOMENTS = 18  # of the weights: a term of order βᵏ needs up to 2k + 2, and series stop at k = 8
-_PER_FIT = ["w", "V", "S", "x", *(f"P{k}_" for k in range(1, MOST_MOMENTS + 1))]
+_PER_FIT = ["w", "b", "V", "S", "x", *(f"P{k}_" for k in range(1, MOST_MOMENTS + 1))]
 NAMES = [
-    *"z mu eps p dispersion C shrinkage mu0 eps0 x0 V0 S0 dispersion0 A B X".split(),
+    *"z mu eps p dispersion C shrinkage mu0 eps0 x0 V0 S0 dispersion0 b0 A B X".split(),
     *(f"{name}{fit}" for fit in (1, 2) for name in _PER_FIT),
 ]
 RING = Field(sp.symbols(NAMES))

@@ -62,8 +62,8 @@ class RidgeSeries(SeriesEngine):
 
     def _revert(self, root: Root) -> tuple[LazySeries, Callable[[int], LazySeries]]:
         """v, and for each j ≥ 2 the series of α E[(pv/(1 + pv))ʲ] = ±α Σₖ C(k − 1, j − 1) E[pᵏ](−v)ᵏ."""
-        field, penalty = self.field, self.field(root.penalty)
-        moment = functools.cache(lambda k: field(root.law.moment(k)))
+        field, penalty = self.field, self.run(root.penalty)
+        moment = functools.cache(lambda k: field(root.law.at(self.fixed).moment(k)))
         inverse_mean = moment(1).inverse()
         powers: list[LazySeries] = []
 
@@ -75,7 +75,7 @@ class RidgeSeries(SeriesEngine):
             return field.dot(scaled, [power[n] for power in powers[: n - 1]])
 
         def coefficient(n: int) -> Element:
-            source = field.one if n == 1 else -penalty * v[n - 1]
+            source = field.one if n == 1 else -held[n - 1]
             return ((source + in_powers_of_v(n, lambda k: 1)) * inverse_mean).reduced()
 
         def saturation(j: int) -> LazySeries:
@@ -84,4 +84,5 @@ class RidgeSeries(SeriesEngine):
             )
 
         v = LazySeries(field, 1, coefficient)
+        held = penalty * v
         return v, saturation

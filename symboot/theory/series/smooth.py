@@ -6,6 +6,7 @@ With 1 − a = βU, v = βV and s² = βS, the equations for one fit and for a p
 
 Each is explicit in its unknown at leading order, so lazy series solve them by referring to themselves. That
 rescaling is why they are stated here again, apart from the data step, whose forms avoid cancellation in floats.
+Under a covariance, λ/σ takes the place of λ along each eigenvector. An intercept solves E g = 0, together with U.
 """
 
 import functools
@@ -15,17 +16,17 @@ import sympy as sp
 from symboot.algebra.field import Element, Field
 from symboot.algebra.lazy import LazySeries
 from symboot.problem import atoms, parameters
-from symboot.problem.atoms import Atom, resolve
+from symboot.problem.atoms import Atom, by_definition, resolve
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
-from symboot.problem.schemes import FULL, Fit, Shared, Source, Subsampling
+from symboot.problem.schemes import FULL, Fit, Pair, Shared, Source, Subsampling
 from symboot.problem.weights import UNIT, WeightLaw
 from symboot.theory.ridge.identities import vanishes
-from symboot.theory.series import local
-from symboot.theory.series.averages import Averages, Unknowns, deferred, isolate
+from symboot.theory.series import eigenvalues, local
+from symboot.theory.series.averages import Averages, Unknowns, deferred
 from symboot.theory.series.engine import SeriesEngine
-from symboot.theory.series.family import family_of
+from symboot.theory.series.family import shifted_family
 from symboot.theory.series.local import Substitution, mapped, variable
 from symboot.theory.series.residual import residual_bootstrap
 
@@ -39,82 +40,141 @@ class SmoothSeries(SeriesEngine):
 
     def __init__(self, problem: Problem, fixed: Point, field: Field, limit: Limit = LARGE_ALPHA) -> None:
         super().__init__(problem, fixed, field, limit)
-        self._averages = Averages(family_of(problem.labels), fixed, field)
-        self.fit = functools.cache(self._fit)
+        self._averages = Averages(problem, fixed, field)
+        self.fit, self._pair = functools.cache(self._fit), functools.cache(self._pair_of)
 
     @staticmethod
     def constants(problem: Problem, fixed: Point) -> list[sp.Expr]:
-        return [*family_of(problem.labels).constants(substitute(parameters.rho, fixed)), _RATE]
+        of_family = shifted_family(problem, fixed).constants(substitute(parameters.rho, fixed))
+        return [*of_family, *eigenvalues.constants(problem), _RATE]
 
     @staticmethod
     def supports(atom: Atom) -> bool:
         sources = {fit.source for fit in atom.fits}
         if sources == {Source.PARENT_FIT}:
-            return isinstance(atom, atoms.V | atoms.M | atoms.Q | atoms.Q12 | atoms.OfScheme)
+            return isinstance(
+                atom, atoms.V | atoms.Intercept | atoms.M | atoms.Q | atoms.Q12 | atoms.OfScheme
+            )
         return sources == {Source.TEACHER} and bool(atom.subject) and atom.definition() is None
 
-    def _primitive(self, formula: sp.Expr) -> sp.Expr:
-        return resolve(formula, self.supports, f"the series of {self.problem}")
+    def _is_of_coefficients(self, atom: Atom) -> bool:
+        is_taught = all(fit.source is Source.TEACHER for fit in atom.fits)
+        return not self.problem.measures_predictions and is_taught and isinstance(atom, atoms.IN_NORM)
 
     def vanishes(self, formula: sp.Expr) -> bool:
-        return vanishes(substitute(self._primitive(formula), self.fixed))
+        primitive = by_definition(formula, self.problem, self.supports, f"the series of {self.problem}")
+        return vanishes(substitute(primitive, self.fixed))
 
     def _atom(self, atom: Atom) -> LazySeries:
         if isinstance(atom, atoms.OfScheme) and atom.resamples is None:
             dropped = atom.scheme.dropped
             if dropped is not None and substitute(dropped, self.fixed) == 0:
                 return self.atom(type(atom)(Subsampling(_RATE))).map(lambda _, c: c.at_one(_RATE))
-        primitive = self._primitive(atom.symbol)
+        primitive = resolve(
+            atom.symbol,
+            lambda x: self.supports(x) or self._is_of_coefficients(x),
+            f"the series of {self.problem}",
+        )
         if primitive != atom.symbol:
             return self.run(substitute(primitive, self.fixed))
         if atom.fits[0].source is Source.PARENT_FIT:
             return self._residual_bootstrap[atom.head]
+        if self._is_of_coefficients(atom):
+            return self._of_coefficients(atom)
+        averages = self._averages
         if isinstance(atom, atoms.C):
-            return self._averages.beta * self._pair(atom.pair.first, atom.pair.second, atom.pair.shared)
-        unknowns = self.fit(atom.fits[0].weights.at(self.fixed))
-        return self._averages.beta * {"shrinkage": unknowns.U, "v": unknowns.V, "s2": unknowns.S}[atom.head]
+            return averages.beta * self._pair(atom.pair)[0]
+        fit = self._of(atom.fits[0])
+        if isinstance(atom, atoms.Intercept):
+            return self.run(averages.offset) + averages.beta * fit.b
+        return averages.beta * {"shrinkage": fit.U, "v": fit.V, "s2": fit.S}[atom.head]
+
+    def _of(self, fit: Fit) -> Unknowns:
+        return self.fit(fit.weights.at(self.fixed))
+
+    def _of_coefficients(self, atom: Atom) -> LazySeries:
+        """An atom of `IN_NORM`, as a sum over the eigenvalues."""
+        averages = self._averages
+        beta, rho, in_norm, fit = averages.beta, averages.rho, averages.over.in_norm, atom.fits[0]
+
+        def signal(of: Fit) -> LazySeries:
+            return averages.one + beta * (self._of(of).bend - self._of(of).U)
+
+        def noise(pair: Pair | None = None) -> LazySeries:
+            """Of a pair, or of the fit with itself."""
+            one, two = map(self._of, (pair.first, pair.second) if pair else (fit, fit))
+            return beta * (self._pair(pair)[1] if pair else one.force) * in_norm(one.gain * two.gain)
+
+        if not isinstance(atom, atoms.OfScheme):
+            if isinstance(atom, atoms.M):
+                return rho * in_norm(signal(fit), is_taught=True)
+            along = rho * in_norm(signal(fit) * signal(atom.fits[-1]), is_taught=True)
+            return along + noise(atom.pair if isinstance(atom, atoms.Q12) else None)
+        scheme = atom.scheme
+        dropped = self.run(substitute(scheme.dropped or sp.S.One, self.fixed))
+        if isinstance(atom, atoms.Variance):
+            return (noise() - noise(scheme.pair)) / dropped
+        gap, across = signal(fit) - (signal(FULL) if scheme.is_estimate else averages.one), noise(scheme.pair)
+        if scheme.is_estimate:
+            crossed = noise(Pair(FULL, fit, Shared.DATA))
+            across += noise(Pair(FULL, FULL, Shared.DATA)) - crossed - crossed
+        return (rho * in_norm(gap * gap, is_taught=True) + across) / (dropped * dropped)
 
     @functools.cached_property
     def _residual_bootstrap(self) -> dict[str, LazySeries]:
         return residual_bootstrap(self._averages, self.fit(UNIT))
 
-    @staticmethod
-    def _along_teacher(series: LazySeries) -> LazySeries:
-        """With w = −U·z for each fit; the variables w then stand for U."""
-        images = [variable(n) * (-variable("z") if n in ("w1", "w2") else 1) for n in local.NAMES]
+    def _along_teacher(self, series: LazySeries) -> LazySeries:
+        """With w = b − U·z for each fit; the variables w then stand for U."""
+        images = [variable(name) for name in local.NAMES]
+        for fit in "12":
+            intercept = variable(f"b{fit}") * int(self._averages.solves_intercept)
+            images[local.INDEX[f"w{fit}"]] = intercept - variable(f"w{fit}") * variable("z")
         return mapped(series, lambda c: c.compose(*images, local.RING.zero.numerator))
 
     def _fit(self, law: WeightLaw) -> Unknowns:
-        averages, along = self._averages, self._along_teacher
-        means, one, beta, lam, rho = (
-            averages.responses,
-            averages.one,
-            averages.beta,
-            averages.lam,
-            averages.rho,
-        )
-        pull = LazySeries(local.RING, 0, lambda k: along(means.g)[k + 1] * Element(local.RING, variable("z")))
-        slope, rest = isolate(pull, "w1")
-        V = deferred(self.field, lambda: (one - lam * beta * V) / mean(along(means.h)))
-        S = deferred(self.field, lambda: V * V * mean(along(means.g2)))
-        U = deferred(self.field, lambda: (lam * rho * (one - beta * U) - mean(rest)) / mean(slope))
-        mean: Substitution = averages.over_z({"w1": U, "V1": V, "S1": S}, {"1": law})
-        return Unknowns(U, V, S)
+        averages, along, field = self._averages, self._along_teacher, self.field
+        means, over, one, beta = averages.responses, averages.over, averages.one, averages.beta
+        penalty, g = averages.lam * over.inverse, along(means.g)
+        pull = LazySeries(local.RING, 0, lambda k: g[k + 1] * Element(local.RING, variable("z")))
+        mean_force = LazySeries(local.RING, 0, lambda k: g[k + 1])
 
-    def _pair(self, first: Fit, second: Fit, shared: Shared) -> LazySeries:
-        if shared is Shared.NOTHING:
-            return LazySeries.monomial(self.field.zero)
-        laws = {"1": first.weights.at(self.fixed), "2": second.weights.at(self.fixed)}
+        @functools.cache
+        def centred() -> tuple[LazySeries, LazySeries]:
+            return averages.centred(mean, "w1", pull, averages.rho * felt * (one - beta * U), mean_force)
+
+        gain = deferred(field, lambda: one / (mean(along(means.h)) + beta * penalty))
+        felt = deferred(field, lambda: over.weighted(penalty, gain, is_taught=True))
+        U, b = deferred(field, lambda: centred()[0]), deferred(field, lambda: centred()[1])
+        force = deferred(field, lambda: mean(along(means.g2)))
+        S = deferred(field, lambda: self._across(fit, fit, force))
+        fit = Unknowns(U, over.mean(gain), S, b, force, gain, (felt - penalty) * (gain * (one - beta * U)))
+        mean: Substitution = averages.over_z({"w1": U, "b1": b, "V1": fit.V, "S1": S}, {"1": law})
+        return fit
+
+    def _across(self, one: Unknowns, two: Unknowns, force: LazySeries) -> LazySeries:
+        """c/β, given E g₁g₂."""
+        averages, over = self._averages, self._averages.over
+        bent = averages.beta * averages.rho * over.mean(one.bend * two.bend, is_taught=True)
+        return over.mean(one.gain * two.gain) * force + bent
+
+    def _pair_of(self, pair: Pair) -> tuple[LazySeries, LazySeries]:
+        """c/β and E g₁g₂."""
+        averages, shared = self._averages, pair.shared
+        laws = {"1": pair.first.weights.at(self.fixed), "2": pair.second.weights.at(self.fixed)}
         one, two = map(self.fit, laws.values())
+        if shared is Shared.NOTHING:
+            return averages.zero if self.problem.is_isotropic else self._across(
+                one, two, averages.zero
+            ), averages.zero
         if shared is Shared.DATA and laws["1"] == laws["2"] == FULL.weights:
-            return one.S
-        product = self._along_teacher(self._averages.responses.g_g[shared is Shared.DATA])
-        values = {"w1": one.U, "V1": one.V, "S1": one.S}
+            return one.S, one.force
+        product = self._along_teacher(averages.responses.g_g[shared is Shared.DATA])
+        values = {"w1": one.U, "b1": one.b, "V1": one.V, "S1": one.S}
         if one is two:  # fewer distinct products of the unknowns
-            product = local.renamed(product, {"w2": "w1", "V2": "V1", "S2": "S1"})
+            product = local.renamed(product, {"w2": "w1", "b2": "b1", "V2": "V1", "S2": "S1"})
         else:
-            values |= {"w2": two.U, "V2": two.V, "S2": two.S}
-        C: LazySeries = deferred(
-            self.field, lambda: one.V * two.V * self._averages.over_z(values | {"C": C}, laws)(product)
-        )
-        return C
+            values |= {"w2": two.U, "b2": two.b, "V2": two.V, "S2": two.S}
+        force = deferred(self.field, lambda: averages.over_z(values | {"C": C}, laws)(product))
+        C: LazySeries = self._across(one, two, force)
+        return C, force

@@ -1,0 +1,117 @@
+"""The eigenvalues of a covariance that comes as numbers: an array, or a file of them."""
+
+import csv
+import itertools
+import math
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from symboot.errors import InputError
+
+MAX_BYTES = 2 * 10**9
+MAX_MATRIX, MAX_EIGENVALUES = 20_000, 10**7  # rows; the eigenvalues of the largest matrix take a few minutes
+ROUNDING = 1e-6  # of the largest entry or eigenvalue: what single precision may leave
+DECIMALS = range(3, 9)  # a matrix that was written with so many has lost the rest
+
+
+def eigenvalues(given: ArrayLike) -> list[float]:
+    """Of a matrix, or as they are listed. What only rounding tells from zero is zero."""
+    try:
+        array = np.asarray(given)
+        array = array.astype(float, casting="unsafe" if array.dtype == object else "same_kind")
+    except (TypeError, ValueError):
+        raise InputError("a covariance must hold real numbers, in rows of the same length") from None
+    if array.ndim not in (1, 2) or array.size == 0:
+        raise InputError(
+            f"a covariance is a square matrix or a list of eigenvalues, not of shape {array.shape}"
+        )
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array))[0]
+        where = ", column ".join(map(str, place + 1))
+        raise InputError(f"a covariance must be finite, but has {array[tuple(place)]} in row {where}")
+    is_matrix = array.ndim == 2 and min(array.shape) > 1
+    if max(array.shape) > (limit := MAX_MATRIX if is_matrix else MAX_EIGENVALUES) and (
+        not is_matrix or len({*array.shape}) == 1
+    ):
+        raise InputError(f"the covariance has {max(array.shape):,} rows, and the limit is {limit:,}")
+    values, slack = _of_matrix(array) if is_matrix else (array.ravel(), 0.0)
+    least, largest = values.min(), abs(values).max()
+    if least < -max(slack, ROUNDING * largest):
+        if is_matrix:
+            raise InputError(
+                f"the covariance is not positive semi-definite: it has the negative eigenvalue {least:.3g}"
+            )
+        raise InputError(f"an eigenvalue must not be negative, and one is {least:.3g}")
+    noise = max(-2 * least, is_matrix * len(values) ** 0.5 * np.finfo(float).eps * largest)
+    return np.where(values > noise, values, 0.0).tolist()
+
+
+def _of_matrix(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """With how far its eigenvalues may have moved when it was written down."""
+    rows, columns = matrix.shape
+    if rows != columns:
+        raise InputError(
+            f"a covariance matrix must be square, not {rows} by {columns}; for data X, give numpy.cov(X.T)"
+        )
+    decimals = next((k for k in range(DECIMALS.stop) if (matrix.round(k) == matrix).all()), 0)
+    unit, gaps = 10.0**-decimals * (decimals in DECIMALS), abs(matrix - matrix.T)
+    if gaps.max() > max(1.5 * unit * (decimals > DECIMALS.start), ROUNDING * abs(matrix).max()):
+        i, j = np.unravel_index(gaps.argmax(), gaps.shape)
+        raise InputError(
+            f"a covariance matrix must be symmetric, but row {i + 1}, column {j + 1} is {matrix[i, j]:.7g}"
+            f" and row {j + 1}, column {i + 1} is {matrix[j, i]:.7g}"
+        )
+    return np.linalg.eigvalsh((matrix + matrix.T) / 2), unit * math.sqrt(rows) * (rows > 2)
+
+
+def read(path: Path) -> np.ndarray:
+    """A .npy file, or a table as text, perhaps with a title and with names on its rows and columns."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"it is past the limit of {MAX_BYTES // 10**9} GB; give its eigenvalues")
+        if path.suffix.lower() == ".npy":
+            return np.load(path, allow_pickle=False)
+        return _table(path.read_text(encoding="utf-8-sig"))
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(error.strerror) from None
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text; save it as CSV with that encoding, or as .npy") from None
+    except (ValueError, EOFError, csv.Error) as error:
+        raise InputError(f"it is not an array of numbers: {error}") from None
+
+
+def _value(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return None
+
+
+def _table(text: str) -> np.ndarray:
+    lines = ["" if line.lstrip().startswith("#") else line.rstrip() for line in text.splitlines()]
+    last = next((line for line in reversed(lines) if any(map(str.isdigit, line))), "")
+    delimiter = next((mark for mark in ";\t,|" if mark in last), " ")
+    rows, is_named = {}, False
+    for number, row in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), start=1):
+        if cells := [*itertools.dropwhile(lambda cell: not cell.strip(), reversed(row))][::-1]:
+            rows[number] = cells
+    while rows and all(_value(cell) is None for cell in rows[min(rows)]):  # a title, or names
+        is_named = not rows.pop(min(rows))[0].strip()
+    if len(rows) > 1 and [bool(row[0].strip()) for row in rows.values()] == [False] + [True] * (
+        len(rows) - 1
+    ):
+        is_named = bool(rows.pop(min(rows)))  # names that are numbers, as pandas writes them
+    if not rows:
+        raise InputError("it has no numbers")
+    is_named = is_named or all(_value(row[0]) is None for row in rows.values())
+    width = len(rows[min(rows)])
+    for number, row in rows.items():
+        if len(row) != width:
+            raise InputError(f"line {number} has {len(row)} entries, and line {min(rows)} has {width}")
+        if wrong := [cell for cell in row[is_named:] if _value(cell) is None]:
+            raise InputError(f"line {number} has '{wrong[0][:40]}', which is not a number")
+    return np.array([list(map(_value, row[is_named:])) for row in rows.values()])
