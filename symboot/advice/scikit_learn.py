@@ -1,4 +1,4 @@
-"""scikit-learn's penalties, on standardised features, as λ."""
+"""scikit-learn's penalties as λ, on features that are standardised or have the model's covariance."""
 
 import math
 from collections.abc import Mapping
@@ -25,13 +25,11 @@ class Conversion(NamedTuple):
     rule: str
     n_power: int = 0
 
-    def sentence(self, lam: float, n: int, d: int) -> str:
+    def sentence(self, lam: float, n: int, d: int, features: str) -> str:
         strength = lam * d / n**self.n_power
         values = {"alpha": strength, "C": 1 / strength if strength else math.inf}
         here = ", or ".join(f"{name} = {values[name]:.6g}" for name in self.parameters)
-        return (
-            f"For scikit-learn's {self.estimator} on standardised features, lam = {self.rule}: here {here}."
-        )
+        return f"For scikit-learn's {self.estimator} on {features}, lam = {self.rule}: here {here}."
 
     def named(self, given: Strength) -> tuple[str, Value]:
         if isinstance(given, str) and "=" in given:
@@ -63,9 +61,9 @@ CONVERSIONS = {
 
 
 def as_lam(problem: Problem, given: Strength, n: int, d: int) -> sp.Expr:
-    if problem not in CONVERSIONS:
+    if problem.plain not in CONVERSIONS:
         raise UnsupportedError(f"scikit-learn has no estimator with the objective of {problem}; set lam")
-    conversion = CONVERSIONS[problem]
+    conversion = CONVERSIONS[problem.plain]
     name, value = conversion.named(given)
     strength = symbolic(name, value, ())
     if not (strength.is_number and (strength.is_positive or (strength == 0 and POWERS[name] > 0))):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
+import dataclasses
 import functools
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from symboot.api.quantity import Quantity
 from symboot.errors import InputError, suggestion
@@ -13,7 +15,6 @@ from symboot.language.parts import choose, loss_from
 from symboot.language.setup import Setup
 from symboot.language.values import Count, Scalar, Symbolic
 from symboot.problem import atoms
-from symboot.problem.covariance import IDENTITY
 from symboot.problem.labels import LABELS
 from symboot.problem.names import QUANTITIES
 from symboot.problem.penalties import PENALTIES
@@ -37,6 +38,9 @@ class Model(Setup):
     >>> model["var_pb - var_true"] == model.var_pb - model.var_true
     True
     """
+
+    knows_covariance = False
+    """Whether one was given, even if it is the identity."""
 
     # For type checkers and editors. The properties themselves are made from the catalogue, below.
     var_true: Quantity
@@ -102,18 +106,28 @@ class Model(Setup):
         intercept: bool = False,
         **fixed: Scalar,
     ) -> None:
-        if intercept not in (True, False):
-            raise InputError(f"intercept must be True or False, not {intercept!r}; the teacher's is `offset`")
         base = choose("model", name, PROBLEMS)
         problem = Problem(
             base.labels if labels is None else choose("labels", labels, LABELS),
             base.loss if loss is None else loss_from(loss),
             base.penalty if penalty is None else choose("penalty", penalty, PENALTIES),
-            covariance=IDENTITY if covariance is None else covariance_from(covariance),
-            norm=choose("norm", norm, dict(zip(NORMS, NORMS, strict=True))),
-            intercept=bool(intercept),
         )
-        super().__init__(problem, fixed)
+        super().__init__(_with_features(problem, covariance, norm, intercept), fixed)
+        self.knows_covariance = covariance is not None
+
+    def with_features(
+        self, covariance: Given | None = None, norm: str | None = None, intercept: bool | None = None
+    ) -> Self:
+        """The same model with another `covariance`, `norm` or `intercept`; None keeps its own.
+
+        >>> import symboot as sb
+        >>> sb.Logistic(lam=1).with_features("ar1(0.8)", intercept=True)
+        Model(logistic with the covariance ar1(0.8) and an intercept, lam = 1)
+        """
+        other = copy.copy(self)
+        other.problem = _with_features(self.problem, covariance, norm, intercept)
+        other.knows_covariance = self.knows_covariance or covariance is not None
+        return other
 
     def __getitem__(self, expression: str) -> Quantity:
         if not isinstance(expression, str):
@@ -157,6 +171,19 @@ class Model(Setup):
 
     def __repr__(self) -> str:
         return f"Model({self})"
+
+
+def _with_features(
+    problem: Problem, covariance: Given | None, norm: str | None, intercept: bool | None
+) -> Problem:
+    if intercept not in (True, False, None):
+        raise InputError(f"intercept must be True or False, not {intercept!r}; the teacher's is `offset`")
+    return dataclasses.replace(
+        problem,
+        covariance=problem.covariance if covariance is None else covariance_from(covariance),
+        norm=choose("norm", norm or problem.norm, dict(zip(NORMS, NORMS, strict=True))),
+        intercept=problem.intercept if intercept is None else bool(intercept),
+    )
 
 
 def _named_quantity(name: str) -> property:

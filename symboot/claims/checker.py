@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symboot.algebra.domain import EmptyError
+from symboot.algebra.domain import Domain, EmptyError
 from symboot.api.model import Model, as_model
 from symboot.claims import witnesses
 from symboot.claims.asymptotic import Asymptotics
@@ -29,12 +29,18 @@ from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedE
 from symboot.language.moving import require_reachable
 from symboot.language.ranges import ranges_from
 from symboot.language.setup import Setup
-from symboot.language.values import Count, Scalar, check_fixed
+from symboot.language.space import Space
+from symboot.language.values import Count, Scalar, check_fixed, untangled
+from symboot.problem.parameters import Parameter, offset
 from symboot.support import display
 from symboot.support.exclusive import exclusive
 from symboot.theory.series.moving import OpenSignError
 
 WEAKEST_FIRST = (REFUTED, UNDECIDED, SUPPORTED, PROVED)
+ABS_OFFSET = Parameter("abs_offset", positive=True)
+LEAST_OFFSET = sp.Rational(
+    1, 1000
+)  # that is hunted, beside 0: a smaller intercept has its digits only in Arb
 
 
 class _Finding(NamedTuple):
@@ -118,6 +124,7 @@ def _region(links: Sequence[Statement], model: Setup, over: Mapping[str, Sequenc
     limit = links[0].limit
     is_moving = links[0].is_asymptotic and space.moves_in(limit)
     ranges = ranges_from(over, space, products=is_moving)
+    space = space.naming(*ranges, limit.variable, limit.point)
     check_fixed(model.fixed, space.domains | ranges)
     if links[0].is_asymptotic:
         require_reachable(limit, ranges, model.fixed)
@@ -157,6 +164,8 @@ def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ())
     try:
         if statement.is_asymptotic:
             return _at_the_limit(statement, region)
+        if offset in region.domains and region.domains[offset].low <= 0:
+            return _for_each_sign(statement, region, chain)
         judge = (
             Identity(statement, region)
             if statement.relation == "=="
@@ -167,6 +176,27 @@ def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ())
         return _Finding(Verdict(UNDECIDED, str(error)))
     rests_on_window = verdict.verdict == SUPPORTED or (verdict.verdict != PROVED and not judge.is_exact)
     return _Finding(verdict, judge.exceptions, judge.hunt.box.window() if rests_on_window else None)
+
+
+def _for_each_sign(statement: Statement, region: Region, chain: Sequence[Statement]) -> _Finding:
+    """A hunt is in logs, so it takes each sign of the offset apart, and 0 too."""
+    domain, findings = region.domains[offset], []
+    others = {key: x for key, x in region.over.items() if key != offset}
+    for side in (1, -1, 0):
+        low, high = sorted(max(side * end, 0) if side else 0 for end in domain.ends)
+        if not (high > 0 if side else domain.holds(0)):
+            continue
+        model = region.model.with_fixed(untangled({**region.model.fixed, offset.name: side * ABS_OFFSET}))
+        sizes = Domain(low or min(high, 1) * LEAST_OFFSET, high, True, high != sp.oo)
+        over = others | {ABS_OFFSET: sizes} if side and offset in region.over else others
+        findings.append(_find(statement, Region.of(Space(model, *region.space.formulas), over), chain))
+        if findings[-1].verdict.verdict == REFUTED:
+            break
+    verdict, _, window = min(findings, key=lambda each: WEAKEST_FIRST.index(each.verdict.verdict))
+    if verdict.verdict == SUPPORTED:
+        verdict = verdict.but(reason=f"{verdict.reason}, and likewise for any other sign of the offset")
+    places = [place for each in findings for place in each.exceptions]
+    return _Finding(verdict.but(correction=None), places, window)
 
 
 def _at_the_limit(statement: Statement, region: Region) -> _Finding:

@@ -18,7 +18,8 @@ VERSION = 1
 MAX_BYTES = 10_000_000
 MAX_NESTING = 10  # no key takes more than a table of lists
 _TOO_LARGE = 10**MAX_DIGITS_TYPED
-_MODEL_KEYS = {"model": str, "labels": str, "loss": str, "penalty": str}
+_PART_KEYS = {"labels": str, "loss": str, "penalty": str, "covariance": str, "norm": str, "intercept": bool}
+_MODEL_KEYS = {"model": str} | _PART_KEYS
 _FILE_KEYS = {"version": int, "claim": list} | _MODEL_KEYS
 _CLAIM_KEYS = _MODEL_KEYS | {
     "label": str,
@@ -30,7 +31,13 @@ _CLAIM_KEYS = _MODEL_KEYS | {
     "resamples": int,
     "simulate": dict,
 }
-_KINDS = {str: "text in quotes", int: "a whole number", dict: "a table, { name = value }", list: "[[claim]]"}
+_KINDS = {
+    str: "text in quotes",
+    int: "a whole number",
+    bool: "true or false",
+    dict: "a table, { name = value }",
+    list: "[[claim]]",
+}
 _HEADER = re.compile(r"\s*\[\[\s*claim\s*\]\]")
 _STATEMENT = re.compile(r"\s*claim\s*=")
 
@@ -64,6 +71,7 @@ class Claim:
     def _check(self) -> Verdict:
         from symboot.api.model import Model
         from symboot.claims.checker import check
+        from symboot.language.covariance import covariance_from
 
         _validate(self.entry, _CLAIM_KEYS)
         if self.first_with_label is not None:
@@ -72,7 +80,9 @@ class Claim:
             raise InputError('the statement is missing; add claim = "..."')
         # A claim that names its own model does not inherit the file's changes to another.
         options = {**({} if "model" in self.entry else self.defaults), **self.entry}
-        parts = {key: options[key] for key in ("labels", "loss", "penalty") if key in options}
+        parts = {key: options[key] for key in _PART_KEYS if key in options}
+        if "covariance" in parts:
+            parts["covariance"] = covariance_from(parts["covariance"], Path(self.file).parent)
         asked = {
             key: options[key] for key in ("set", "over", "expect", "resamples", "simulate") if key in options
         }
@@ -87,7 +97,7 @@ def _validate(table: Mapping[str, Any], keys: Mapping[str, type]) -> None:
             )
         if not (keys[key] is list and type(value) is list):  # each claim answers for its own values
             _require_small(key, value)
-        if type(value) is not keys[key]:
+        if type(value) is not keys[key] and (key, type(value)) != ("covariance", list):
             raise InputError(f"{key} must be {_KINDS[keys[key]]}, not {value!r}")
 
 

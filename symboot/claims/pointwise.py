@@ -20,7 +20,7 @@ from symboot.support import display
 
 class Pointwise:
     def __init__(self, statement: Statement, region: Region) -> None:
-        if signed := [symbol for symbol, domain in region.natural.items() if domain.low < 0]:
+        if signed := [symbol for symbol, domain in region.domains.items() if domain.low < 0]:
             raise NoAnswerError(
                 f"{signed[0]} may be negative, which no proof or hunt covers; declare it positive"
             )

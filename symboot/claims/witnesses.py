@@ -11,7 +11,8 @@ from symboot.algebra.field import is_rational
 from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.claims.region import Coordinates, Region
 from symboot.errors import InputError
-from symboot.problem.parameters import Domain, alpha
+from symboot.problem.covariance import EXAMPLE, Moment
+from symboot.problem.parameters import Domain, alpha, rho
 from symboot.support import display
 
 Signs = Mapping[sp.Expr, int]
@@ -36,6 +37,10 @@ def cases(coefficient: sp.Expr) -> Iterator[tuple[Signs, sp.Expr]]:
 
 def _draw(domain: Domain, rng: random.Random, reach: float) -> sp.Expr:
     start, end = map(float, domain.ends)
+    if start < 0:  # a side of zero is drawn first
+        side = -1 if end <= 0 else rng.choice((1, -1))
+        start, end = sorted(max(side * x, 0) for x in (start, end))
+        return side * _draw(Domain(start, end, typical=domain.typical), rng, reach)
     low, high = max(domain.typical[0] / reach, start), min(domain.typical[1] * reach, end)
     if low >= high:  # the range lies to one side of the typical one
         low, high = start or end / (100 * reach), end if end < math.inf else start * 100 * reach
@@ -90,7 +95,9 @@ def _candidates(signs: Signs, region: Region) -> Iterator[Coordinates]:
 
 
 def value_at(expr: sp.Expr, point: Coordinates) -> sp.Expr:
-    return sp.S(expr.xreplace(point)).evalf(30)
+    """The moments of `any` covariance are those of an example, since they cannot be drawn one by one."""
+    moments = {symbol: EXAMPLE.moments[symbol.name] for symbol in expr.atoms(Moment)}
+    return sp.S(expr.xreplace(moments).xreplace({rho: sp.S.One} | point if moments else point)).evalf(30)
 
 
 def witness(signs: Signs, region: Region, accept: Callable[[Coordinates], bool] = bool) -> Coordinates | None:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from symboot.cli import options, output
 from symboot.engines import capabilities
+from symboot.language.covariance import FORMS
 from symboot.problem.labels import LABELS
 from symboot.problem.losses import LOSSES
 from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES
 from symboot.problem.penalties import PENALTIES
+from symboot.problem.problem import NORMS
 from symboot.support import display
 
 
@@ -36,6 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
         for s, domain in problem.domains.items()
     )
     parts: dict[str, Iterable[str]] = {"--labels": LABELS, "--loss": LOSSES, "--penalty": PENALTIES}
+    parts |= {"--covariance": [FORMS], "--norm": NORMS}
     sections = {
         "Quantities": _aligned((name, str(entry)) for name, entry in QUANTITIES.items()),
         f"Schemes, for {', '.join(f'{head}(...)' for head in HEADS)}; q12 takes one or two": "  "

@@ -22,6 +22,19 @@ def add_model(parser: argparse.ArgumentParser, default: str | None = "ridge") ->
     parser.add_argument("--loss", help="replace its loss, by name or as a convex expression in y and z")
     parser.add_argument("--penalty", help="replace its penalty: ridge, lasso or elastic-net")
     parser.add_argument(
+        "--covariance",
+        help='of the features: "ar1(0.8)", "spectrum(0.1: 0.5, 1.9: 0.5)", any, or a file of a matrix or of its'
+        " eigenvalues (default: identity)",
+    )
+    parser.add_argument(
+        "--norm",
+        default="coefficients",
+        help="of variances and biases: coefficients (the default) or predictions",
+    )
+    parser.add_argument(
+        "--intercept", action="store_true", help="fit one; the teacher's is the parameter offset"
+    )
+    parser.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="set a parameter, such as lam=3/4"
     )
 
@@ -79,7 +92,8 @@ def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis
 def model(arguments: argparse.Namespace) -> Model:
     from symboot.api.model import Model
 
-    return Model(arguments.model, labels=arguments.labels, loss=arguments.loss, penalty=arguments.penalty)
+    parts = ("labels", "loss", "penalty", "covariance", "norm", "intercept")
+    return Model(arguments.model, **{part: getattr(arguments, part) for part in parts})
 
 
 def assignments(words: list[str], option: str, example: str) -> dict[str, str]:

@@ -29,6 +29,7 @@ def rate(question: Question, over: Over, limit: Limit) -> Rate:
 def _cases(
     question: Question, over: Over, limit: Limit, read: Callable[[Expansion], Result], given: Conditions = ()
 ) -> Iterator[tuple[Conditions, Result]]:
+    question = question.naming(*over, limit.variable, limit.point)
     try:
         yield given, read(engine_for(question.model.problem).expansion(question, over, limit))
         return

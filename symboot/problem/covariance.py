@@ -9,7 +9,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TypeAlias
 
 import mpmath
 import sympy as sp
@@ -26,8 +26,7 @@ MOST_MOMENTS = 16  # that have names
 FEW = 12  # distinct eigenvalues; with more, a moment is too long a fraction to read, and is shown by its name
 GUARD_BITS = 40
 
-T = TypeVar("T", arb, sp.Rational)
-Number = float | sp.Rational
+Number: TypeAlias = float | sp.Rational
 
 
 @dataclass(frozen=True)
@@ -86,11 +85,11 @@ class Eigenvalues(Covariance):
     def _plain(self, k: int, j: int) -> sp.Expr:
         if k and len(self.values) > FEW and not self.energies:
             return MeanOf(self, k)
-        return _power_mean(*self.exact, k, j) if k or self.energies else sp.S.One
+        return _power_mean(self.exact, k, j) if k or self.energies else sp.S.One
 
 
-def _power_mean(values: Sequence[T], shares: Sequence[T], energies: Sequence[T], k: int, j: int) -> T:
-    return sum(p * x**k * t**j for x, p, t in zip(values, shares, energies, strict=True)) / sum(shares)
+def _power_mean(columns: Sequence[Sequence[arb | sp.Rational]], k: int, j: int) -> sp.Expr:
+    return sum(p * x**k * t**j for x, p, t in zip(*columns, strict=True)) / sum(columns[1])
 
 
 class MeanOf(sp.NumberSymbol):
@@ -135,8 +134,8 @@ class MeanOf(sp.NumberSymbol):
 @functools.lru_cache(maxsize=256)
 def _value(covariance: Eigenvalues, k: int, bits: int) -> mpmath.mpf:
     with ctx.workprec(bits + GUARD_BITS):
-        values, shares, energies = (list(map(to_ball, column)) for column in covariance.exact)
-        return to_mpf(_power_mean(values, shares, energies, k, 0), int(bits / BITS_PER_DIGIT) + 1)
+        balls = [list(map(to_ball, column)) for column in covariance.exact]
+        return to_mpf(_power_mean(balls, k, 0), int(bits / BITS_PER_DIGIT) + 1)
 
 
 @dataclass(frozen=True)
@@ -171,3 +170,5 @@ class AnyCovariance(Covariance):
 
 IDENTITY = Eigenvalues("identity", (1,), (1,))
 ANY = AnyCovariance("any")
+EXAMPLE = Eigenvalues("an example", (0.3, 1.1, 2.9), (5, 3, 2), (7, 2, 3))
+"""One with nothing special about it."""

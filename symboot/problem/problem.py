@@ -40,9 +40,7 @@ class Problem:
 
     def __post_init__(self) -> None:
         labels, loss = self.labels, self.loss
-        if self.is_isotropic:  # then the norms are the same
-            object.__setattr__(self, "norm", NORMS[0])
-        elif not self.penalty.smooth:
+        if not (self.is_isotropic or self.penalty.smooth):
             raise UnsupportedError(
                 "an l1 penalty with a covariance has no theory here, since it does not act on each eigenvector"
                 " alone; use an l2 penalty, or the identity"
@@ -71,7 +69,15 @@ class Problem:
     def key(self) -> Hashable:
         """What models are compared by."""
         second = self.second and self.second.key
-        return self.labels, self.loss, self.penalty, second, self.covariance, self.norm, self.intercept
+        return (
+            self.labels,
+            self.loss,
+            self.penalty,
+            second,
+            self.covariance,
+            self.measures_predictions,
+            self.intercept,
+        )
 
     @functools.cached_property
     def plain(self) -> "Problem":

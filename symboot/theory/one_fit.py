@@ -19,8 +19,8 @@ from symboot.solvers.system import Guess, Image, Pointwise, Unknown
 from symboot.theory.data_step import DataStep, Hats, Response
 from symboot.theory.means.quadrature import Level
 from symboot.theory.means.setting import Setting, State, WeightNodes
+from symboot.theory.means.spectrum import Profile
 from symboot.theory.penalty_step import dead_share, penalty_step
-from symboot.theory.spectrum import Profile
 
 MAX_STEPS = 120
 SLACK = 3  # the solution may be off by this many times the level's accuracy, which is itself an estimate

@@ -14,7 +14,7 @@ from symboot.solvers.fixed_point import solve
 from symboot.solvers.newton import Secant
 from symboot.solvers.system import Guess, Image, Pointwise, Unknown
 from symboot.theory.means.quadrature import Level
-from symboot.theory.spectrum import Spectrum
+from symboot.theory.means.spectrum import Spectrum
 
 Information = Callable[[Real, Real], Real]
 

@@ -36,7 +36,7 @@ def residual_bootstrap(
     unit = (spectrum.shares @ gain**2) / second.s**2
     half = Half(
         level,
-        setting.alpha * unit * fit_map.case_weights,
+        float(setting.alpha) * unit * fit_map.case_weights,
         lambda _, terms: response.hermite(terms, fit_map.probabilities, fit_map.first_of_case),
         response.resolved_terms,
     )

@@ -121,7 +121,7 @@ def test_rademacher_samples_may_lose_rank(setting_of, alpha, lam):
 def test_v_is_infinite_along_a_direction_that_no_sample_sees(setting_of):
     X, y = drawn("sum of columns", 9, 4, scaled=False)
     with pytest.raises(sb.NoAnswerError, match="infinite"):
-        response(X, y, np.ones(9), np.ones(4), setting_of("ridge", 4, alpha=2, lam=0).objective)
+        response(setting_of("ridge", 4, alpha=2, lam=0), X, y, np.ones(9), np.ones(4))
 
 
 @pytest.mark.parametrize("lam", [0, 1e-14, 1e-8])

@@ -36,14 +36,15 @@ def test_supports_loads_no_solver():
 
 @pytest.mark.parametrize("alpha", [0.5, 3])
 @pytest.mark.parametrize("model", ["logistic", "lasso", "hinge"])
-def test_v_is_the_mean_response_to_a_small_force(sample, model, alpha):
+def test_v_is_the_mean_response_to_a_small_force(sample, setting_of, model, alpha):
     """A sample eⱼ·ε far from its own optimum pulls on coefficient j alone."""
     X, y, objective = sample(model, 12, alpha=alpha, lam=0.2)
     theta, small = fit(X, y, objective), 1e-5
     force = -objective.loss.slope(np.ones(1), np.zeros(1))[0] * small
     moved = [fit(np.vstack([X, small * e]), np.append(y, 1), objective) @ e for e in np.eye(12)]
     expected = np.mean(moved - theta) / force
-    assert response(X, y, np.ones(len(X)), theta, objective) == pytest.approx(expected, rel=1e-3)
+    setting = setting_of(model, 12, alpha=alpha, lam=0.2)
+    assert response(setting, X, y, np.ones(len(X)), theta) == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize(("model", "alpha"), [("ridge", 0.3), ("logistic", 1), ("logistic", 6)])

@@ -16,7 +16,7 @@ from symboot.problem.problem import Problem
 from symboot.problem.weights import Bernoulli, WeightLaw
 from symboot.theory.means.arithmetic import Floats
 from symboot.theory.means.quadrature import Level
-from symboot.theory.spectrum import Spectrum, spectrum_of
+from symboot.theory.means.spectrum import Spectrum, spectrum_of
 
 R = TypeVar("R", bound=Real, covariant=True)
 DEPTH_OF_A_DIGIT = 2.3  # log 10

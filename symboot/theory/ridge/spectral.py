@@ -179,14 +179,15 @@ class SpectralForms:
                 1 - fit.law.kept if isinstance(fit.law, Bernoulli) and scheme.dropped is None else 1
             )
             return gap**2 * self._overlap((WHOLE, fit), (WHOLE, fit), self._shared(Shared.DATA), self._power)
-        fit = (Filter(scheme.fit.weights),)
-        noise = 0 if scheme.shared is Shared.NOTHING else _noise(fit, fit, self._unfitted)
-        return self._unseen + _missed(fit, fit, self._power) + noise * _filtered(fit, fit, self._power)
+        one = (Filter(scheme.fit.weights),)
+        noise = 0 if scheme.shared is Shared.NOTHING else _noise(one, one, self._unfitted)
+        return self._unseen + _missed(one, one, self._power) + noise * _filtered(one, one, self._power)
 
     def _of_pair(self, pair: Pair) -> sp.Expr:
         fits = (pair.first, pair.second)
         if pair.shared is Shared.NOTHING:
-            return rho * _filtered(*((Filter(fit.weights),) for fit in fits), self._power, is_taught=True)
+            first, second = (Filter(fit.weights) for fit in fits)
+            return rho * _filtered((first,), (second,), self._power, is_taught=True)
         is_refit = [fit.source is Source.PARENT_FIT for fit in fits]
         shared = self._shared(Shared.DATA if all(is_refit) else pair.shared)
         means = (

@@ -18,10 +18,10 @@ from symboot.problem.covariance import Eigenvalues
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
 from symboot.theory.means.arithmetic import FLOATS, Multiprecision
+from symboot.theory.means.spectrum import Spectrum, compressed, spectrum_of
 from symboot.theory.ridge import solve
 from symboot.theory.ridge.numbers import Program, raised
 from symboot.theory.ridge.spectral import BAYES, Filter, Mean, Unseen
-from symboot.theory.spectrum import Spectrum, compressed, spectrum_of
 
 MAX_STEPS = 400  # a step at least halves v, and the start is off by no more than the eigenvalues' range
 LONGEST_CLIMB = 4  # from below the root, where Newton's step may point the wrong way
@@ -117,7 +117,9 @@ class SpectralProgram(Program):
             errors[fit] = (ROUNDINGS * EPS + abs(residual)) / slope + ROUNDINGS * EPS
             known |= program.named(solve.float_parts_at(weights, alpha, v, errors[fit], program.wanted))
         for mean, value in self._of_means(self._spectrum, kappas).items():
-            known[mean.symbol] = Bounded(value, value * sum(map(errors.get, mean.filters), ROUNDINGS * EPS))
+            known[mean.symbol] = Bounded(
+                value, value * (sum(errors[fit] for fit in mean.filters) + ROUNDINGS * EPS)
+            )
         return known
 
     def _balls_of_roots(self, point: Point, floor: sp.Expr) -> dict[sp.Expr, arb]:

@@ -61,10 +61,12 @@ class Spectrum:
         return self.shares @ self.sigma / self.shares.sum()
 
     def profile(self, lam: Real, m_hat: Real, q_hat: Real, v_hat: Real) -> Profile:
-        inverse = 1 / (self.sigma * v_hat + lam)
+        inverse = 1 / (self.sigma * np.asarray(v_hat) + np.asarray(lam))
         gain = self.sigma * inverse
         bend = (self.sigma - self.typical) * inverse * (m_hat * lam / (lam + v_hat * self.typical))
-        return Profile(gain, gain * m_hat, bend - self.energies @ bend, gain * q_hat**0.5)
+        return Profile(
+            gain, gain * np.asarray(m_hat), bend - self.energies @ bend, gain * np.asarray(q_hat**0.5)
+        )
 
     def along(self, first: Reals, second: Reals | float) -> Real:
         """The product, in the norm and over ρ, of two multiples of the teacher."""
