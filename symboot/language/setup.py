@@ -8,6 +8,7 @@ import sympy as sp
 
 from symboot.language.parser import vocabulary_with
 from symboot.language.values import Values, fixed_with
+from symboot.problem.calculus import has_offset
 from symboot.problem.parameters import Parameter, Point, offset
 from symboot.problem.problem import Problem
 from symboot.support import display
@@ -25,7 +26,7 @@ class Setup(display.Displayable):
 
     def naming(self, *exprs: sp.Expr) -> Self:
         """With the offset a parameter like any other, if one of `exprs` has it."""
-        if self.problem.has_offset or offset.name in self.fixed or not any(x.has(offset) for x in exprs):
+        if self.problem.has_offset or not any(map(has_offset, exprs)):
             return self
         other = copy.copy(self)
         other.problem = self.problem.with_offset

@@ -21,7 +21,6 @@ import sympy as sp
 from symboot.errors import UnsupportedError
 from symboot.problem.notation import upright
 from symboot.problem.parameters import rho
-from symboot.problem.problem import Problem
 from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
 
 _LATEX = {
@@ -50,6 +49,11 @@ class Atom:
     def subject(self) -> str:
         """What the atom is of, as users write it."""
         return ""
+
+    @property
+    def is_from_resamples(self) -> bool:
+        """Whether it is a bias or a variance from finitely many, which the theory has from their limit."""
+        return isinstance(self, Variance | Bias2) and self.resamples is not None
 
     def definition(self) -> sp.Expr | None:
         """This atom in simpler ones; None for a primitive."""
@@ -258,6 +262,19 @@ class TestError(Atom):
     __test__ = False  # for pytest, which collects any class named Test…
 
 
+class BaggedError(OfScheme):
+    """The test error of the mean of a scheme's fits."""
+
+    head = "test_error"
+
+    def __str__(self) -> str:
+        return f"{self.head}({self.subject})"
+
+    def latex(self) -> str:
+        resamples = "" if self.resamples is None else f",B={sp.latex(self.resamples)}"
+        return f"{{{_LATEX[self.head]}^{{{upright(str(self.scheme))}{resamples}}}}}"
+
+
 class TrainError(Atom):
     """The same error on the training samples."""
 
@@ -303,12 +320,11 @@ def resolve(
 ) -> sp.Expr:
     """`formula` in atoms that an engine supports. `engine` names it in a refusal: "the series of ridge".
 
-    A finite number of resamples is always put in terms of the limit, unless `finite_too`.
+    A bias or a variance from B resamples is always put in terms of the limit, unless `finite_too`.
     """
 
     def resolved(atom: Atom, asked: Atom) -> sp.Expr:
-        finite = isinstance(atom, OfScheme) and atom.resamples is not None
-        if (finite_too or not finite) and supports(atom):
+        if (finite_too or not atom.is_from_resamples) and supports(atom):
             return atom.symbol
         definition = atom.definition()
         if definition is None:
@@ -316,17 +332,3 @@ def resolve(
         return definition.xreplace({part.symbol: resolved(part, asked) for part in atoms_in(definition)})
 
     return formula.xreplace({atom.symbol: resolved(atom, atom) for atom in atoms_in(formula)})
-
-
-def by_definition(
-    formula: sp.Expr, problem: Problem, supports: Callable[[Atom], bool], engine: str
-) -> sp.Expr:
-    """`resolve` for proofs. In the norm of coefficients the definitions hold with other primitives, and another ρ."""
-    if not problem.measures_predictions:
-        measured = {
-            a.symbol: resolve(a.symbol, supports, engine) for a in atoms_in(formula) if isinstance(a, IN_NORM)
-        }
-        others = {atom.symbol: sp.Dummy(real=True) for atom in atoms_in(*measured.values())}
-        others[rho] = problem.covariance.mean(0, 1)
-        formula = formula.xreplace({symbol: x.xreplace(others) for symbol, x in measured.items()})
-    return resolve(formula, supports, engine)

@@ -34,6 +34,8 @@ def _misclassified(setting: Setting, level: Level, a: Real, s: Real, boundaries:
 
 def test_error(setting: Setting, level: Level, a: Real, s: Real, b: Real) -> Real:
     """Of the prediction ω = b + a·z + s·ξ on a new sample."""
+    if s == 0:  # the mean over fresh data has no noise, but the rules need a scale
+        s = a * level.arithmetic.eps
     if setting.problem.labels.binary:
         return _misclassified(setting, level, a, s, level.arithmetic.array([-b, -b]))
     if (closed := law_of(setting, level).closed_test_error(a, s, b)) is not None:

@@ -24,7 +24,10 @@ def redrawing_solver() -> SecondFitSolver:
 def residual_bootstrap(
     solver: SecondFitSolver, setting: Setting, level: Level, first: FixedPoint
 ) -> dict[str, float]:
-    """Each atom of the residual bootstrap, by its head. `first` is the full fit, solved on `level`."""
+    """Each atom of the residual bootstrap, by its head; and of its predictions, a, the intercept, c and s² − c.
+
+    `first` is the full fit, solved on `level`.
+    """
     level = Level(SCALE * level.depth**POWER)
     second = solver.solve(setting, level, first)
 
@@ -50,6 +53,10 @@ def residual_bootstrap(
     noise, known = second.s**2 * spectrum.stretch(gain), fit_map.overlaps()
     signal, carried = signal - first.profile.signal, carried - first.profile.noise
     values = {
+        "a": second.a,
+        "intercept": second.intercept,
+        "c": (second.b * first.state.s) ** 2 + tau * second.s**2,
+        "own": (1 - tau) * second.s**2,
         "v": second.v,
         "b": setting.origin + second.intercept,
         "m": known["q01"],

@@ -6,6 +6,8 @@ import functools
 import math
 from dataclasses import dataclass, field
 
+import sympy as sp
+
 from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem import atoms
@@ -35,6 +37,8 @@ def supports(problem: Problem, atom: Atom) -> bool:
     if problem.second is not None:
         return isinstance(atom, atoms.OfTwoStages) and atom.name in problem.second.results
     sources = {fit.source for fit in atom.fits}
+    if isinstance(atom, atoms.BaggedError):
+        return Source.PLUG_IN not in sources
     if sources <= {Source.TEACHER}:
         if isinstance(atom, atoms.Q | atoms.Q12):  # their definitions are those of predictions
             return not problem.is_isotropic
@@ -147,7 +151,7 @@ class Solution:
             size = (abs(float(value)) + 1) * lost.a
         elif isinstance(atom, atoms.Intercept):
             size += max(lost)
-        elif isinstance(atom, atoms.OfScheme) and math.isfinite(size):
+        elif isinstance(atom, atoms.Variance | atoms.Bias2) and math.isfinite(size):
             along, across = self._sizes(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL)
             dropped = float(self._dropped(atom.scheme)) or 1.0
             if isinstance(atom, atoms.Bias2):  # the square of a difference between fits of this norm
@@ -193,7 +197,7 @@ class Solution:
             return bool(self.value(atom) == 0)  # independent noise; the fits must exist
         if isinstance(atom, atoms.Intercept) and not self.setting.solves_intercept:
             return bool(self.value(atom) == 0)
-        if not isinstance(atom, atoms.Shrinkage | atoms.OfScheme):
+        if not isinstance(atom, atoms.Shrinkage | atoms.Variance | atoms.Bias2):
             return False
         setting, loss, fit = self.setting, self.setting.loss, atom.fits[0]
         scheme = atom.scheme if isinstance(atom, atoms.OfScheme) else FRESH_DATA
@@ -216,7 +220,9 @@ class Solution:
         )
 
     def value(self, atom: Atom) -> Real:
-        if any(fit.source is Source.PARENT_FIT for fit in atom.fits):
+        if isinstance(atom, atoms.BaggedError):
+            return self._bagged_error(atom.scheme, atom.resamples)
+        if any(fit.is_redrawn for fit in atom.fits):
             if atom.head in self._residual_bootstrap:
                 return self._residual_bootstrap[atom.head]
             raise UnsupportedError(f"the residual bootstrap has no equations for {atom}")
@@ -279,6 +285,20 @@ class Solution:
         if (dropped := self._dropped(scheme)) == 0:
             return jackknife.variance(self.fit())
         return self.fit(scheme.fit).state.s ** 2 * (1 - self._correlation(scheme.pair).of_fits) / dropped
+
+    def _bagged_error(self, scheme: Scheme, resamples: sp.Expr | None) -> Real:
+        """The mean of B fits keeps the noise c that they share, and 1/B of the rest."""
+        a: Real
+        b: Real
+        c: Real
+        own: Real
+        if scheme.fit.is_redrawn:
+            a, b, c, own = (self._residual_bootstrap[name] for name in ("a", "intercept", "c", "own"))
+        else:
+            (a, s, _, b), tau = self.fit(scheme.fit).state, max(self._correlation(scheme.pair).of_fits, 0)
+            c, own = s * s * tau, s * s * (1 - tau)
+        noise = c if resamples is None else c + own / self.setting.number(resamples)
+        return prediction.test_error(self.setting, self.level, a, noise**0.5, b)
 
     def _squared_bias(self, scheme: Scheme) -> Real:
         if self._dropped(scheme) == 0:

@@ -15,17 +15,18 @@ import sympy as sp
 from flint import arb, ctx
 
 from symboot.algebra.balls import BITS_PER_DIGIT, to_ball, to_mpf
-from symboot.algebra.bounded import Bounded
+from symboot.algebra.bounded import EPS, UNDERFLOW, Bounded
 from symboot.algebra.field import factored
 from symboot.algebra.tape import Tape
 from symboot.errors import NoAnswerError
-from symboot.problem.grid import Grid
+from symboot.problem.atoms import Placeholder
+from symboot.problem.grid import Failures, Grid, left_blank
 from symboot.problem.parameters import Point, exact, substitute
 from symboot.problem.weights import Bernoulli
 from symboot.support.progress import track
 from symboot.theory.ridge import solve
 from symboot.theory.ridge.identities import vanishes
-from symboot.theory.ridge.root import Root, parts_in, roots_in
+from symboot.theory.ridge.root import SMALL, Root, parts_in, roots_in
 
 T = TypeVar("T")
 TOLERANCE = 1e-12
@@ -50,22 +51,25 @@ class Program:
         self.degree = max([4, *(abs(int(node.exp)) for node in closed.atoms(sp.Pow) if node.exp.is_Rational)])
         self._scale = FLOAT_SCALES ** (1 / self.degree)
         self._law_numbers = [
-            x for root in self.roots for arg in root.law.args for x in arg.atoms(sp.Rational)
+            x
+            for root in self.roots
+            for x in sp.Tuple(*root.law.args, root.penalty, root.size).atoms(sp.Rational)
         ]
         self._exponents = [node.args[0] for node in closed.atoms(sp.exp)]
         self._modest = not self._exponents and all(
             self._is_modest(float(c)) for c in (*self.constants, *self._law_numbers)
         )
+        penalties = [root.penalty for root in self.roots if not root.penalty.is_positive]
+        self._in_penalties = {"lam", *(symbol.name for x in penalties for symbol in x.free_symbols)}
+        self._is_always_a_limit = any(x == 0 or x.has(sp.Add, sp.Function) for x in penalties) or any(
+            SMALL in symbols for symbols in (closed.free_symbols, *(root.symbols for root in self.roots))
+        )
         self.law_parameters = {
             s.name for root in self.roots if not isinstance(root.law, Bernoulli) for s in root.law.symbols
         }
 
-    def _penalties(self) -> tuple[str, ...]:
-        """The parameters at whose zero a root has no penalty."""
-        return ("lam", "Delta") if any(root.penalty.is_Mul for root in self.roots) else ("lam",)
-
     def needs_limit(self, point: dict[str, Any]) -> bool:
-        return any(name in point and _any(point[name] == 0) for name in self._penalties())
+        return self._is_always_a_limit or any(_any(point.get(name) == 0) for name in self._in_penalties)
 
     def floats(self, point: dict[str, Any]) -> tuple[Any, Any]:
         """The values, and whether each can be trusted."""
@@ -85,7 +89,7 @@ class Program:
         numbers = [*point.values(), *self.constants, *self._law_numbers]
         if self.needs_limit(dict(point)):
             # The distance from a threshold is a scale too: e⁻⁷⁰ for 70·n draws at α = 1.
-            numbers += [factored(point["alpha"] * root.law.at(point).kept - 1) for root in self.roots]
+            numbers += [factored(root.at(point).margin) for root in self.roots]
             exponents = (substitute(x, {**point, "lam": sp.S.Zero}) for x in self._exponents)
             numbers += [sp.exp(x) for x in exponents if x.is_number and x.is_finite and abs(x) < MAX_EXPONENT]
         return max(map(_size_in_bits, numbers))
@@ -99,20 +103,22 @@ class Program:
         return self.tape(lambda leaf: known.get(leaf) or Bounded.rounded(point[leaf.name], 2))[0]
 
     def _floored(self, point: Mapping[str, Any], floor: Any) -> dict[str, Any]:
-        return {**point, "lam": raised(point["lam"], floor)} if "lam" in point else dict(point)
+        return {**point, "lam": raised(point.get("lam", 0), floor), SMALL.name: floor}
 
     def _floats_of_roots(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
-        known: dict[sp.Expr, Bounded] = {}
+        known = {}
         for program in self.roots.values():
-            known |= program.floats(point, floor)
+            known.update(program.floats(point, floor))
         return known
 
     def _balls_of_roots(self, point: Point, floor: sp.Expr) -> dict[sp.Expr, arb]:
-        known: dict[sp.Expr, arb] = {}
+        known = {}
         for root, program in self.roots.items():
             moved = root.at(point)
-            parts = solve.ball_parts(moved.law, to_ball(point["alpha"]), to_ball(moved.penalty or floor))
-            known |= program.named(parts)
+            parts = solve.ball_parts(
+                moved.law, to_ball(moved.size), to_ball(moved.penalty or floor), list(program.wanted)
+            )
+            known.update(program.named(parts))
         return known
 
     def ball(self, point: Point, floor: sp.Expr) -> arb:
@@ -128,30 +134,34 @@ class _RootProgram:
     def __init__(self, root: Root, closed: sp.Expr) -> None:
         self.law = root.law
         self.wanted = {atom.part: atom.symbol for atom in parts_in(closed) if atom.root == root}
-        self._inputs = Tape([root.penalty]), Tape(root.law.args if isinstance(root.law, Bernoulli) else ())
-        leaves = (leaf for tape in self._inputs for leaf in tape.leaves)
-        self._constants = {leaf: float(leaf) for leaf in leaves if leaf.is_number}
+        penalty = sp.S.One if root.penalty.has(Placeholder) else root.penalty  # its program solves for that
+        inputs = [penalty, root.size, *(root.law.args if isinstance(root.law, Bernoulli) else ())]
+        self._inputs, self._may_cancel = Tape(inputs), any(x.has(sp.Add, sp.Function) for x in inputs)
+        self._constants = {leaf: float(leaf) for leaf in self._inputs.leaves if leaf.is_number}
         self._varies = [symbol.name for symbol in root.law.symbols]
 
-    def _input(self, index: int, point: dict[str, Any]) -> Any:
-        (value,) = self._inputs[index](
-            lambda e: Bounded(point[e.name] if e.is_Symbol else self._constants[e], 0.0)
-        )
-        return value.value
+    def inputs(self, point: dict[str, Any]) -> tuple[list[Bounded], solve.KeptWeights]:
+        def leaf(expr: sp.Expr) -> Bounded:
+            value = point[expr.name] if expr.is_Symbol else self._constants[expr]
+            return Bounded.rounded(value) if self._may_cancel else Bounded(value, 0.0)
 
-    def weights(self, point: dict[str, Any]) -> solve.KeptWeights:
+        inputs = self._inputs(leaf)
         if isinstance(self.law, Bernoulli):
-            return solve.subsample_weights(self._input(1, point))
+            return inputs, solve.subsample_weights(inputs[2].value)
         law = self.law.at({name: exact(point[name]) for name in self._varies}) if self._varies else self.law
-        return solve.float_weights(law)
+        return inputs, solve.float_weights(law)
 
     def named(self, parts: Mapping[str, T]) -> dict[sp.Expr, T]:
         return {symbol: parts[part] for part, symbol in self.wanted.items()}
 
     def floats(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
-        penalty = self._input(0, point)
-        penalty = raised(penalty, floor) if floor else penalty
-        return self.named(solve.float_parts(self.weights(point), point["alpha"], penalty, self.wanted))
+        inputs, weights = self.inputs(point)
+        penalty, size = raised(inputs[0].value, floor) if floor else inputs[0].value, inputs[1].value
+        parts = solve.float_parts(weights, size, penalty, list(self.wanted))
+        if self._may_cancel:  # the parts' errors allow each input a rounding or two
+            lost = sum(x.error / (2 * EPS * abs(x.value) + UNDERFLOW) for x in inputs)
+            parts = {name: Bounded(part.value, part.error * lost) for name, part in parts.items()}
+        return self.named(parts)
 
 
 Compiler = Callable[[sp.Expr], Program]
@@ -167,7 +177,9 @@ def _any(condition: Any) -> bool:
     return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
 
 
-def closed_values(closed: sp.Expr, grid: Grid, digits: int | None, compiled: Compiler = _compiled) -> Any:
+def closed_values(
+    closed: sp.Expr, grid: Grid, digits: int | None, failures: Failures = None, compiled: Compiler = _compiled
+) -> Any:
     """One value for each point of the grid: floats, or with `digits` mpmath numbers."""
     values = np.zeros(grid.size, dtype=float if digits is None else object)
     trusted = np.zeros(grid.size, dtype=bool)
@@ -177,7 +189,8 @@ def closed_values(closed: sp.Expr, grid: Grid, digits: int | None, compiled: Com
     if digits is None and len(doubtful) > 100 and vanishes(closed):
         return np.zeros(grid.size)
     for index in track(doubtful, len(doubtful), "raising the precision"):
-        values[index] = value_at(closed, grid.exact_point(index), digits, compiled)
+        with left_blank(values, index, failures):
+            values[index] = value_at(closed, grid.exact_point(index), digits, compiled)
     return values
 
 

@@ -5,7 +5,7 @@ the root from any point below it. Jensen's inequality gives such a point, with t
 """
 
 import functools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from flint import arb, ctx
 from symboot.algebra.balls import BITS_PER_DIGIT, to_ball
 from symboot.algebra.bounded import EPS, Bounded
 from symboot.problem.weights import Bernoulli, WeightLaw
-from symboot.theory.ridge.root import PARTS
+from symboot.theory.ridge.root import PARTS, power_of
 
 MAX_STEPS = 100
 
@@ -29,13 +29,13 @@ class KeptWeights:
     mean: Any
     shortfall: Any
     """1 − mean, which must be exactly zero for the bootstraps."""
-    saturation: Callable[[arb], Any] | None = None
-    """E[x] and E[x²] in balls, where a formula stands in for the rule."""
+    formula: Callable[[arb], Any] | None = None
+    """E[x] and E[x²] in balls, where that stands in for the rule."""
 
     def sums(self, v: Any) -> tuple[Any, Any]:
         """E[x] and E[x(1 − x)] for x = pv/(1 + pv)."""
-        if self.saturation:
-            mean, square = self.saturation(v)
+        if self.formula:
+            mean, square = self.formula(v)
             return mean, mean - square
         first = second = 0
         for p, probability in self.rule:
@@ -44,6 +44,10 @@ class KeptWeights:
             term = probability * pv * y
             first, second = first + term, second + term * y
         return first, second
+
+    def saturation(self, v: Any, k: int) -> Any:
+        """E[xᵏ]."""
+        return sum(w * (p * v / (1 + p * v)) ** k for p, w in self.rule)
 
 
 def _weights(law: WeightLaw, digits: int, convert: Callable[[Any], Any]) -> KeptWeights:
@@ -61,11 +65,11 @@ def subsample_weights(r: Any) -> KeptWeights:
 
 
 @functools.lru_cache(maxsize=256)
-def ball_weights(law: WeightLaw, bits: int) -> KeptWeights:
+def ball_weights(law: WeightLaw, bits: int, is_summed: bool = False) -> KeptWeights:
     if isinstance(law, Bernoulli):
         return subsample_weights(to_ball(law.kept))
-    if law.saturation(arb(1)) is not None:
-        return replace(_weights(law, 3, to_ball), saturation=law.saturation)
+    if not is_summed and law.saturation(arb(1)) is not None:
+        return replace(_weights(law, 3, to_ball), formula=law.saturation)
     return _weights(law, int(bits / BITS_PER_DIGIT) + 5, to_ball)
 
 
@@ -81,7 +85,7 @@ def start(weights: KeptWeights, alpha: Any, lam: Any) -> Any:
     return scale * (2 / total if positive else total / (2 * lam))
 
 
-def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Collection[str]) -> dict[str, Bounded]:
+def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str]) -> dict[str, Bounded]:
     v, residual = start(weights, alpha, lam), 0.0
     first, second = weights.sums(v)
     for _ in range(MAX_STEPS if len(weights.rule) > 1 else 0):
@@ -98,7 +102,7 @@ def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Collection[s
 
 
 def float_parts_at(
-    weights: KeptWeights, alpha: Any, v: Any, error: Any, wanted: Collection[str], **known: Any
+    weights: KeptWeights, alpha: Any, v: Any, error: Any, wanted: Sequence[str], **known: Any
 ) -> dict[str, Bounded]:
     """`error` is v's, relative to it. The parts that depend on the penalty must be `known`."""
     y = 1 / (1 + v)
@@ -107,12 +111,15 @@ def float_parts_at(
         "a": lambda: alpha * weights.sums(v)[0],
         "x": lambda: v * y,
         "y": lambda: y,
-        "T": lambda: alpha * sum(w * (p * v / (1 + p * v)) ** 2 for p, w in weights.rule),
     }
-    values = {part: known[part] if part in known else formulas[part]() for part in wanted if part != "excess"}
-    parts = {
-        part: Bounded(value, (2 if part == "T" else 1) * error * value) for part, value in values.items()
-    }
+    parts = {}
+    for part in wanted:
+        if part != "excess":
+            k = power_of(part)
+            value = (
+                alpha * weights.saturation(v, k) if k else known[part] if part in known else formulas[part]()
+            )
+            parts[part] = Bounded(value, (k or 1) * error * value)
     if "excess" in wanted:
         # αx − a = αxy·(1 − E[p] + v·E[(1 − p)²/(1 + pv)]), in which nothing cancels when E[p] = 1.
         spread = v * (1 - weights.kept + sum(w * (1 - p) ** 2 / (1 + p * v) for p, w in weights.rule))
@@ -122,7 +129,7 @@ def float_parts_at(
     return parts
 
 
-def ball_parts(law: WeightLaw, alpha: arb, lam: arb) -> dict[str, arb]:
+def ball_parts(law: WeightLaw, alpha: arb, lam: arb, wanted: Sequence[str]) -> dict[str, arb]:
     weights = ball_weights(law, ctx.prec)
     v = start(weights, alpha, lam)
     if not isinstance(law, Bernoulli):
@@ -134,7 +141,11 @@ def ball_parts(law: WeightLaw, alpha: arb, lam: arb) -> dict[str, arb]:
                 break
             v *= 1 + step
         v *= arb(1, 2 * step.abs_upper())
-    return ball_parts_at(weights, alpha, v, lam * v)
+    higher = {part: k for part in wanted if (k := power_of(part)) and k > 2}
+    return ball_parts_at(weights, alpha, v, lam * v) | {
+        part: alpha * ball_weights(law, ctx.prec, is_summed=True).saturation(v, k)
+        for part, k in higher.items()
+    }
 
 
 def ball_parts_at(weights: KeptWeights, alpha: arb, v: arb, u: arb | None = None) -> dict[str, arb]:

@@ -12,7 +12,7 @@ between two fits is the gap between their κ times a divided difference, so noth
 
 import functools
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
@@ -20,6 +20,7 @@ from symboot.algebra.conditions import divisors_of
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom, atoms_in, resolve
+from symboot.problem.calculus import Operator
 from symboot.problem.parameters import Delta, alpha, lam, offset, rho
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import FRESH_LABELS, FULL, Fit, Pair, Scheme, Shared, Source
@@ -134,6 +135,7 @@ def _residual_step() -> sp.Expr:
 
 class SpectralForms:
     def __init__(self, problem: Problem) -> None:
+        self._problem = problem
         self._power = -1 if problem.norm == "coefficients" else 0
         self._offset = offset if problem.has_offset else sp.S.Zero
         self._intercept = self._offset * int(problem.intercept)
@@ -146,7 +148,9 @@ class SpectralForms:
         """A formula in atoms, rewritten in the parameters, the parts of roots, and means."""
         if any(self.closed_form(divisor) == 0 for divisor in divisors_of(formula)):
             raise NoAnswerError(DIVIDES_BY_ZERO)
-        resolved = resolve(formula, lambda atom: self._formula(atom) is not None, "the closed forms of ridge")
+        resolved = resolve(
+            formula, lambda atom: self._formula(atom) is not None, f"the closed forms of {self._problem}"
+        )
         return resolved.xreplace({atom.symbol: self._formula(atom) for atom in atoms_in(resolved)})
 
     def _shared(self, shared: Shared) -> sp.Expr:
@@ -232,9 +236,31 @@ class SpectralForms:
                 return self._plug_in(atoms.Q12(FRESH_LABELS.pair))
         return None
 
+    def _bagged_error(self, scheme: Scheme, resamples: sp.Expr | None) -> sp.Expr | None:
+        """The noise, and the squared distance from θ* to the mean of the fits. The norm must be the predictions'."""
+        if scheme.fit.source is Source.PLUG_IN:
+            return None
+        one = (Filter(scheme.fit.weights),)
+        if scheme.fit.source is Source.PARENT_FIT:
+            a = mean(1, one, is_taught=True) - _residual_step() * mean(1, one + one, is_taught=True)
+            distance = rho * (1 - 2 * a) + self._of_pair(scheme.pair)
+        else:
+            noise = 0 if scheme.shared is Shared.NOTHING else _noise(one, one, self._shared(scheme.shared))
+            distance = _missed(one, one) + noise * _filtered(one, one)
+        spread = self.closed_form(atoms.Variance(scheme).symbol) * (
+            1 if scheme.dropped is None else scheme.dropped
+        )
+        return self._shared(Shared.DATA) + distance + (spread / resamples if resamples else 0)
+
     def _formula_of(self, atom: Atom) -> sp.Expr | None:
         if isinstance(atom, Part | Mean | Unseen):
             return atom.symbol
+        if isinstance(atom, Operator):
+            return None
+        if isinstance(atom, atoms.BaggedError):
+            return forms_for(replace(self._problem, norm="predictions"))._bagged_error(
+                atom.scheme, atom.resamples
+            )
         if isinstance(atom, atoms.Intercept):
             return self._intercept
         for each in atom.fits:

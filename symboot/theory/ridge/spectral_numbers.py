@@ -83,9 +83,7 @@ class SpectralProgram(Program):
         arrays = (self._spectrum.sigma, self._spectrum.shares, self._spectrum.teacher)
         self._scales = [sp.Float(end(x[x > 0])) for x in arrays for end in (np.min, np.max)]
         self._modest = self._modest and all(self._is_modest(float(x)) for x in self._scales)
-
-    def _penalties(self) -> tuple[str, ...]:
-        return ("lam", "Delta") if BAYES.root in self.roots else ("lam",)
+        self._in_penalties = {"lam", "Delta"} if BAYES.root in self.roots else {"lam"}
 
     def size(self, point: Point) -> int:
         spectrum = self._spectrum
@@ -109,13 +107,13 @@ class SpectralProgram(Program):
     def _floats_of_roots(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
         known, kappas, errors = {Unseen().symbol: Bounded.rounded(self._spectrum.unseen, ROUNDINGS)}, {}, {}
         for root, program in self.roots.items():
-            fit, weights, alpha = self._fits[root], program.weights(point), np.asarray(point["alpha"])[()]
+            fit, weights, alpha = self._fits[root], program.inputs(point)[1], np.asarray(point["alpha"])[()]
             lam = point["Delta"] / point["rho"] if fit.is_bayes else point["lam"]
             v, kappas[fit], residual, slope = _root(
                 self._spectrum, fit, weights, alpha, lam, lambda x: not np.any(abs(x) > ROUNDINGS * EPS)
             )
             errors[fit] = (ROUNDINGS * EPS + abs(residual)) / slope + ROUNDINGS * EPS
-            known |= program.named(solve.float_parts_at(weights, alpha, v, errors[fit], program.wanted))
+            known |= program.named(solve.float_parts_at(weights, alpha, v, errors[fit], list(program.wanted)))
         for mean, value in self._of_means(self._spectrum, kappas).items():
             known[mean.symbol] = Bounded(
                 value, value * (sum(errors[fit] for fit in mean.filters) + ROUNDINGS * EPS)

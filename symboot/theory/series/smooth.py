@@ -16,7 +16,8 @@ import sympy as sp
 from symboot.algebra.field import Element, Field
 from symboot.algebra.lazy import LazySeries
 from symboot.problem import atoms, parameters
-from symboot.problem.atoms import Atom, by_definition, resolve
+from symboot.problem.atoms import Atom, resolve
+from symboot.problem.calculus import Operator, by_definition
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
@@ -50,11 +51,11 @@ class SmoothSeries(SeriesEngine):
 
     @staticmethod
     def supports(atom: Atom) -> bool:
+        if isinstance(atom, Operator | atoms.BaggedError):
+            return False
         sources = {fit.source for fit in atom.fits}
         if sources == {Source.PARENT_FIT}:
-            return isinstance(
-                atom, atoms.V | atoms.Intercept | atoms.M | atoms.Q | atoms.Q12 | atoms.OfScheme
-            )
+            return isinstance(atom, (atoms.V, atoms.Intercept, *atoms.IN_NORM))
         return sources == {Source.TEACHER} and bool(atom.subject) and atom.definition() is None
 
     def _is_of_coefficients(self, atom: Atom) -> bool:
@@ -62,7 +63,7 @@ class SmoothSeries(SeriesEngine):
         return not self.problem.measures_predictions and is_taught and isinstance(atom, atoms.IN_NORM)
 
     def vanishes(self, formula: sp.Expr) -> bool:
-        primitive = by_definition(formula, self.problem, self.supports, f"the series of {self.problem}")
+        primitive = by_definition(formula, self.problem, self.supports)
         return vanishes(substitute(primitive, self.fixed))
 
     def _atom(self, atom: Atom) -> LazySeries:
