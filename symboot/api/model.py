@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import copy
+import dataclasses
 import functools
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from symboot.api.quantity import Quantity
 from symboot.errors import InputError, suggestion
-from symboot.language.parser import parse, vocabulary, vocabulary_with
+from symboot.language.covariance import Given, covariance_from
+from symboot.language.parser import parse, vocabulary
 from symboot.language.parts import choose, loss_from
 from symboot.language.setup import Setup
 from symboot.language.values import Count, Scalar, Symbolic
 from symboot.problem import atoms
 from symboot.problem.labels import LABELS
 from symboot.problem.names import QUANTITIES
+from symboot.problem.parameters import resample_count
 from symboot.problem.penalties import PENALTIES
-from symboot.problem.problem import PROBLEMS, Problem
+from symboot.problem.problem import NORMS, PROBLEMS, Problem
 from symboot.problem.schemes import FRESH_DATA, Scheme, pair_of
 
 
@@ -23,14 +27,21 @@ class Model(Setup):
     """A named model, with any of its parts replaced.
 
     `labels`, `loss` and `penalty` are names; `loss` may also be a smooth convex expression in y and z.
-    Other keywords fix parameters, and the rest stay symbolic. Index a model with an expression to get a
-    quantity, or use an attribute.
+    `covariance` is that of the features: "ar1(0.8)", "spectrum(0.1: 0.5, 1.9: 0.5)", "any" for series, or a
+    matrix or its eigenvalues, as an array or a file. `norm` says whether variances, biases and overlaps are
+    those of the "coefficients" or of the "predictions". `intercept` fits one, without a penalty.
+
+    Other keywords fix parameters, and the rest stay symbolic, but for the teacher's intercept `offset`, which is
+    0 until it is named. Index a model with an expression to get a quantity, or use an attribute.
 
     >>> import symboot as sb
     >>> model = sb.Model("sign", loss="square", lam=1)
     >>> model["var_pb - var_true"] == model.var_pb - model.var_true
     True
     """
+
+    knows_covariance = False
+    """Whether one was given, even if it is the identity."""
 
     # For type checkers and editors. The properties themselves are made from the catalogue, below.
     var_true: Quantity
@@ -91,19 +102,33 @@ class Model(Setup):
         labels: str | None = None,
         loss: str | Symbolic | None = None,
         penalty: str | None = None,
+        covariance: Given | None = None,
+        norm: str = NORMS[0],
         intercept: bool = False,
         **fixed: Scalar,
     ) -> None:
-        if intercept not in (True, False):
-            raise InputError(f"intercept must be True or False, not {intercept!r}; the teacher's is `offset`")
         base = choose("model", name, PROBLEMS)
         problem = Problem(
             base.labels if labels is None else choose("labels", labels, LABELS),
             base.loss if loss is None else loss_from(loss),
             base.penalty if penalty is None else choose("penalty", penalty, PENALTIES),
-            intercept=bool(intercept),
         )
-        super().__init__(problem, fixed)
+        super().__init__(_with_features(problem, covariance, norm, intercept), fixed)
+        self.knows_covariance = covariance is not None
+
+    def with_features(
+        self, covariance: Given | None = None, norm: str | None = None, intercept: bool | None = None
+    ) -> Self:
+        """The same model with another `covariance`, `norm` or `intercept`; None keeps its own.
+
+        >>> import symboot as sb
+        >>> sb.Logistic(lam=1).with_features("ar1(0.8)", intercept=True)
+        Model(logistic with the covariance ar1(0.8) and an intercept, lam = 1)
+        """
+        other = copy.copy(self)
+        other.problem = _with_features(self.problem, covariance, norm, intercept)
+        other.knows_covariance = self.knows_covariance or covariance is not None
+        return other
 
     def __getitem__(self, expression: str) -> Quantity:
         if not isinstance(expression, str):
@@ -128,6 +153,16 @@ class Model(Setup):
         """
         return Quantity(self, atoms.Bias2(_scheme(scheme)).symbol).with_resamples(resamples)
 
+    def bagged_error(self, scheme: Scheme, *, resamples: Count | None = None) -> Quantity:
+        """The test error of the mean of all of `scheme`'s fits, or of `resamples` of them.
+
+        >>> import symboot as sb
+        >>> sb.Logistic().bagged_error(sb.PairBootstrap(), resamples=10)
+        test_error(pb, 10)  [logistic]
+        """
+        count = None if resamples is None else resample_count(resamples)
+        return Quantity(self, atoms.BaggedError(_scheme(scheme), count).symbol)
+
     def overlap(self, first: Scheme = FRESH_DATA, second: Scheme | None = None) -> Quantity:
         """q₁₂ between a draw of `first` and a draw of `second`, or another of `first`.
 
@@ -149,6 +184,19 @@ class Model(Setup):
         return f"Model({self})"
 
 
+def _with_features(
+    problem: Problem, covariance: Given | None, norm: str | None, intercept: bool | None
+) -> Problem:
+    if intercept not in (True, False, None):
+        raise InputError(f"intercept must be True or False, not {intercept!r}; the teacher's is `offset`")
+    return dataclasses.replace(
+        problem,
+        covariance=problem.covariance if covariance is None else covariance_from(covariance),
+        norm=choose("norm", norm or problem.norm, dict(zip(NORMS, NORMS, strict=True))),
+        intercept=problem.intercept if intercept is None else bool(intercept),
+    )
+
+
 def _named_quantity(name: str) -> property:
     def quantity(model: Model) -> Quantity:
         if name not in vocabulary(model.problem):  # a two-stage model has other names
@@ -164,7 +212,7 @@ for _name in QUANTITIES:
 
 @functools.lru_cache(maxsize=4096)
 def _quantity(model: Model, expression: str) -> Quantity:
-    return Quantity(model, parse(expression, vocabulary_with(model.problem, model.fixed)))
+    return Quantity(model, parse(expression, model.vocabulary(), problem=model.problem))
 
 
 def as_model(model: Model | str) -> Model:
@@ -186,10 +234,21 @@ class _Named(Model):
         labels: str | None = None,
         loss: str | Symbolic | None = None,
         penalty: str | None = None,
+        covariance: Given | None = None,
+        norm: str = NORMS[0],
         intercept: bool = False,
         **fixed: Scalar,
     ) -> None:
-        super().__init__(self.name, labels=labels, loss=loss, penalty=penalty, intercept=intercept, **fixed)
+        super().__init__(
+            self.name,
+            labels=labels,
+            loss=loss,
+            penalty=penalty,
+            covariance=covariance,
+            norm=norm,
+            intercept=intercept,
+            **fixed,
+        )
 
 
 class Ridge(_Named):

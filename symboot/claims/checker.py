@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symboot.algebra.domain import EmptyError
+from symboot.algebra.domain import Domain, EmptyError
 from symboot.api.model import Model, as_model
 from symboot.claims import witnesses
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.identity import Identity
 from symboot.claims.inequality import Inequality
-from symboot.claims.region import Over, Place, Region
 from symboot.claims.statement import Statement, chain_latex, parse_claim, space_of
 from symboot.claims.verdict import (
     PROVED,
@@ -25,16 +24,26 @@ from symboot.claims.verdict import (
     ranges_text,
 )
 from symboot.engines.choice import engine_for
+from symboot.engines.optima import without_searches
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
 from symboot.language.moving import require_reachable
 from symboot.language.ranges import ranges_from
+from symboot.language.region import Over, Place, Region, widest
 from symboot.language.setup import Setup
-from symboot.language.values import Count, Scalar, check_fixed
+from symboot.language.space import Space
+from symboot.language.values import Count, Scalar, check_fixed, untangled
+from symboot.problem.calculus import searched
+from symboot.problem.parameters import Parameter, offset
 from symboot.support import display
 from symboot.support.exclusive import exclusive
+from symboot.support.remarks import silence
 from symboot.theory.series.moving import OpenSignError
 
 WEAKEST_FIRST = (REFUTED, UNDECIDED, SUPPORTED, PROVED)
+ABS_OFFSET = Parameter("abs_offset", positive=True)
+LEAST_OFFSET = sp.Rational(
+    1, 1000
+)  # that is hunted, beside 0: a smaller intercept has its digits only in Arb
 
 
 class _Finding(NamedTuple):
@@ -75,7 +84,8 @@ def check(
     setup = space_of(links, named).fixing(set or {}).fixing(parameters).model
     links = [link.with_resamples(resamples) for link in links]
     region = _region(links, setup, over or {})
-    finding = _weakest(links, region)
+    with silence():
+        finding = _weakest(links, region)
     verdict, limit = finding.verdict, str(links[0].limit) if links[0].is_asymptotic else None
     if simulate is not None:
         from symboot.claims.by_simulation import confronted
@@ -83,7 +93,8 @@ def check(
         verdict = confronted(
             verdict, links, region, simulate if isinstance(simulate, Mapping) else {"d": simulate}
         )
-    ranges, places = {**region.over, **(finding.window or {})}, _widest(finding.exceptions)
+    ranges = {**region.over, **(finding.window or {})}
+    places = [sorted(place, key=display.text) for place in widest(finding.exceptions)]
     in_words = [limit and f"as {limit}", *map(display.text, setup.settings()), ranges_text(ranges)]
     in_words += [] if resamples is None else [f"{resamples} resamples"]
     typeset = [links[0].limit.latex()] * bool(limit) + [*map(display.latex, setup.settings())]
@@ -97,11 +108,6 @@ def check(
         expect=expect,
         formula=chain_latex(links) + (rf"\quad ({', '.join(typeset)})" if typeset else ""),
     )
-
-
-def _widest(places: Sequence[Place]) -> list[list[sp.Eq]]:
-    widest = (place for place in dict.fromkeys(places) if not any(other < place for other in places))
-    return [sorted(place, key=display.text) for place in widest]
 
 
 def _excluded(place: Sequence[sp.Eq]) -> str:
@@ -118,6 +124,7 @@ def _region(links: Sequence[Statement], model: Setup, over: Mapping[str, Sequenc
     limit = links[0].limit
     is_moving = links[0].is_asymptotic and space.moves_in(limit)
     ranges = ranges_from(over, space, products=is_moving)
+    space = space.naming(*ranges, limit.variable, limit.point)
     check_fixed(model.fixed, space.domains | ranges)
     if links[0].is_asymptotic:
         require_reachable(limit, ranges, model.fixed)
@@ -155,8 +162,12 @@ def _weakest(links: Sequence[Statement], region: Region) -> _Finding:
 
 def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ()) -> _Finding:
     try:
+        if finding := _with_searches_solved(statement, region):
+            return finding
         if statement.is_asymptotic:
             return _at_the_limit(statement, region)
+        if offset in region.domains and region.domains[offset].low <= 0:
+            return _for_each_sign(statement, region, chain)
         judge = (
             Identity(statement, region)
             if statement.relation == "=="
@@ -167,6 +178,44 @@ def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ())
         return _Finding(Verdict(UNDECIDED, str(error)))
     rests_on_window = verdict.verdict == SUPPORTED or (verdict.verdict != PROVED and not judge.is_exact)
     return _Finding(verdict, judge.exceptions, judge.hunt.box.window() if rests_on_window else None)
+
+
+def _for_each_sign(statement: Statement, region: Region, chain: Sequence[Statement]) -> _Finding:
+    """A hunt is in logs, so it takes each sign of the offset apart, and 0 too."""
+    domain, findings = region.domains[offset], []
+    others = {key: x for key, x in region.over.items() if key != offset}
+    for side in (1, -1, 0):
+        low, high = sorted(max(side * end, 0) if side else 0 for end in domain.ends)
+        if not (high > 0 if side else domain.holds(0)):
+            continue
+        model = region.model.with_fixed(untangled({**region.model.fixed, offset.name: side * ABS_OFFSET}))
+        sizes = Domain(low or min(high, 1) * LEAST_OFFSET, high, True, high != sp.oo)
+        over = others | {ABS_OFFSET: sizes} if side and offset in region.over else others
+        findings.append(_find(statement, Region.of(Space(model, *region.space.formulas), over), chain))
+        if findings[-1].verdict.verdict == REFUTED:
+            break
+    verdict, _, window = min(findings, key=lambda each: WEAKEST_FIRST.index(each.verdict.verdict))
+    if verdict.verdict == SUPPORTED:
+        verdict = verdict.but(reason=f"{verdict.reason}, and likewise for any other sign of the offset")
+    places = [place for each in findings for place in each.exceptions]
+    return _Finding(verdict.but(correction=None), places, window)
+
+
+def _with_searches_solved(statement: Statement, region: Region) -> _Finding | None:
+    formulas = sp.Tuple(*statement.formulas)
+    if not (searched(formulas) and engine_for(region.model.problem).is_exact):
+        return None
+    if (settled := without_searches(formulas, region)) is None:
+        return None
+    plain = statement.with_formulas(settled[0])
+    verdict, places, window = _find(
+        plain, Region.of(space_of([statement, plain], region.model), region.over, region.moving)
+    )
+    reason = (
+        f"each optimum is proved global, or each root the only one; that leaves {plain}, and {verdict.reason}"
+    )
+    doubtful = list(dict.fromkeys(min(place, key=str) for place in settled[1])) if verdict.holds else []
+    return _Finding(verdict.but(reason=reason), [*places, *_exceptions(statement, region, doubtful)], window)
 
 
 def _at_the_limit(statement: Statement, region: Region) -> _Finding:
@@ -231,7 +280,9 @@ def _exceptions(statement: Statement, region: Region, doubtful: Sequence[sp.Eq])
         there = None
         try:
             if engine_for(region.model.problem).is_exact and _is_simple(equation):
-                there = _find(statement, region.on(equation))
+                # A hunt among searches is dear, and proves nothing.
+                is_hunted = searched(sp.Tuple(*statement.formulas)) and not statement.is_asymptotic
+                there = (_with_searches_solved if is_hunted else _find)(statement, region.on(equation))
         except EmptyError:
             continue
         except SymbootError:

@@ -10,7 +10,7 @@ from symboot.errors import InputError
 
 if TYPE_CHECKING:
     from symboot.api.model import Model
-    from symboot.api.views.plotting import Axis
+    from symboot.api.views.axis import Axis
 
 MAX_SWEEP = 1_000_000
 
@@ -21,6 +21,19 @@ def add_model(parser: argparse.ArgumentParser, default: str | None = "ridge") ->
     parser.add_argument("--labels", help="replace the model's labels; see `symboot list`")
     parser.add_argument("--loss", help="replace its loss, by name or as a convex expression in y and z")
     parser.add_argument("--penalty", help="replace its penalty: ridge, lasso or elastic-net")
+    parser.add_argument(
+        "--covariance",
+        help='of the features: "ar1(0.8)", "spectrum(0.1: 0.5, 1.9: 0.5)", any, or a file of a matrix or of its'
+        " eigenvalues (default: identity)",
+    )
+    parser.add_argument(
+        "--norm",
+        default="coefficients",
+        help="of variances and biases: coefficients (the default) or predictions",
+    )
+    parser.add_argument(
+        "--intercept", action="store_true", help="fit one; the teacher's is the parameter offset"
+    )
     parser.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="set a parameter, such as lam=3/4"
     )
@@ -55,7 +68,9 @@ def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
 
 
 def add_plot(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--plot", metavar="FILE", help="draw the sweep as a .pdf, .png or .svg")
+    parser.add_argument(
+        "--plot", metavar="FILE", help="draw the sweeps as a .pdf, .png or .svg: curves, or a phase diagram"
+    )
     parser.add_argument("--plot-series", type=int, metavar="N", help="add the series through order N")
     parser.add_argument("--plot-limit", metavar="LIMIT", help='of that series (default: "alpha -> inf")')
 
@@ -66,20 +81,24 @@ def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis
         if any(value is not None for name, value in vars(arguments).items() if name.startswith("plot_")):
             raise InputError("give --plot FILE too, to say where the plot goes")
         return None
-    from symboot.api.views import plotting
+    from symboot.api.views.axis import Axis
+    from symboot.api.views.figures import file_format
 
-    plotting.file_format(arguments.plot)
+    file_format(arguments.plot)
     if not Path(arguments.plot).parent.is_dir():
         raise InputError(f"cannot write {arguments.plot}: its folder does not exist")
     if vars(arguments).get("plot_limit") and arguments.plot_series is None:
         raise InputError("--plot-limit says where the series is taken; give --plot-series N too")
-    return plotting.Axis.among(parameters, points=0).towards(vars(arguments).get("plot_limit"))
+    return Axis.among(parameters, 0, level=vars(arguments).get("plot_level")).towards(
+        vars(arguments).get("plot_limit")
+    )
 
 
 def model(arguments: argparse.Namespace) -> Model:
     from symboot.api.model import Model
 
-    return Model(arguments.model, labels=arguments.labels, loss=arguments.loss, penalty=arguments.penalty)
+    parts = ("labels", "loss", "penalty", "covariance", "norm", "intercept")
+    return Model(arguments.model, **{part: getattr(arguments, part) for part in parts})
 
 
 def assignments(words: list[str], option: str, example: str) -> dict[str, str]:

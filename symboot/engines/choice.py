@@ -1,4 +1,4 @@
-"""The two engines, and which of them answers for a problem."""
+"""The engines, and which of them answers for a problem."""
 
 from __future__ import annotations
 
@@ -11,15 +11,32 @@ import sympy as sp
 from symboot.engines.engine import Engine, View
 from symboot.errors import UnsupportedError
 from symboot.language.question import Question
+from symboot.language.region import Region
+from symboot.language.setup import Setup
 from symboot.problem.atoms import resolve
+from symboot.problem.calculus import (
+    ENGINES_ORDER,
+    Operator,
+    awaited,
+    operators_in,
+    order_of,
+    searched,
+    with_operands,
+)
+from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.problem import PROBLEMS, Problem
 from symboot.support.exclusive import exclusive
-from symboot.theory.ridge import overlaps
+from symboot.theory.ridge import overlaps, spectral
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.ridge import RidgeSeries
 
 if TYPE_CHECKING:  # NumPy, which a table does without
-    from symboot.problem.grid import Column, Grid
+    from symboot.problem.grid import Column, Failures, Grid
+
+SEARCHED = (
+    5e-7,
+    5e-4,
+)  # the relative error of a formula with an optimum or a root, without and with a second fit
 
 
 class ClosedForms(Engine):
@@ -36,24 +53,40 @@ class ClosedForms(Engine):
         return TOLERANCE
 
     @exclusive
-    def values(self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None) -> list[Column]:
+    def values(
+        self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None, failures: Failures = None
+    ) -> list[Column]:
         from symboot.theory.ridge.numbers import closed_values
 
-        if grid.has_offset:
-            return engine_for(self.problem.with_offset).values(formulas, grid, digits)
-        return [closed_values(overlaps.closed_form(formula), grid, digits) for formula in formulas]
+        return [closed_values(overlaps.closed_form(formula), grid, digits, failures) for formula in formulas]
 
     def closed_form(self, question: Question) -> sp.Expr:
         from symboot.theory.ridge.explicit import explicit
 
-        return explicit(question.formula, tuple(question.model.fixed.items()), question.bounds())
+        formula = question.formula
+        if searched(formula):
+            from symboot.engines.optima import without_searches
 
-    def _series(self, moving: bool = False) -> type[SeriesEngine]:
-        if not moving:
+            if (settled := without_searches(formula, Region.of(question, {}))) is None:
+                raise UnsupportedError(
+                    f"no closed form of {searched(formula)[0]} was found; try evaluate or series"
+                )
+            formula = settled[0]
+        return explicit(formula, tuple(question.model.fixed.items()), question.bounds())
+
+    def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
+        if operators_in(question.formula) and limit == LARGE_ALPHA and self._is_long(question.formula):
+            from symboot.theory.series.scaled import RidgeByTerms
+
+            return RidgeByTerms
+        if not question.moves_in(limit):
             return RidgeSeries
         from symboot.theory.series.ridge_limit import RidgeLimit
 
         return RidgeLimit
+
+    def _is_long(self, formula: sp.Expr) -> bool:
+        return order_of(formula) > ENGINES_ORDER or self.refusal(View.CLOSED_FORM, formula) is not None
 
 
 class FixedPoints(Engine):
@@ -65,20 +98,32 @@ class FixedPoints(Engine):
         if view is View.CLOSED_FORM:
             self._refuse_closed_form()
         elif view is View.SERIES:
-            resolve(formula, self._series().supports, f"the series of {self.problem}")
+            kind = self._series(Question(Setup(self.problem, {}), formula), LARGE_ALPHA)
+            resolve(formula, kind.supports, f"the series of {self.problem}")
         else:
             self.accuracy(formula)
 
     def accuracy(self, formula: sp.Expr) -> float:
         from symboot.engines.formula import compiled_formula
 
-        return compiled_formula(self.problem, formula).tolerance
+        if not awaited(formula):
+            return compiled_formula(self.problem, formula, False).tolerance
+        inner = sp.Add(*{atom.symbol for atom in with_operands(formula) if not isinstance(atom, Operator)})
+        return SEARCHED[compiled_formula(self.problem, inner, False).has_second_fit]
 
     @exclusive
-    def values(self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None) -> list[Column]:
+    def values(
+        self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None, failures: Failures = None
+    ) -> list[Column]:
         from symboot.engines.precision import solved_values
 
-        return solved_values(self.problem, formulas, grid, digits)
+        return solved_values(self.problem, formulas, grid, digits, failures)
+
+    @exclusive
+    def rough_values(self, formula: sp.Expr, grid: Grid, failures: Failures) -> Column:
+        from symboot.engines.precision import solved_values
+
+        return solved_values(self.problem, [formula], grid, None, failures, is_rough=True)[0]
 
     def closed_form(self, question: Question) -> sp.Expr:
         self._refuse_closed_form()
@@ -86,7 +131,12 @@ class FixedPoints(Engine):
     def _refuse_closed_form(self) -> NoReturn:
         raise UnsupportedError(f"only ridge has closed forms; for {self.problem}, try evaluate or simulate")
 
-    def _series(self, moving: bool = False) -> type[SeriesEngine]:
+    def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
+        if not self.problem.has_series and self.problem.plain.has_series and not self.problem.second:
+            raise UnsupportedError(
+                "at an offset, series exist for ridge, and for poisson with an intercept;"
+                f" for {self.problem}, set offset = 0, or try evaluate or simulate"
+            )
         if not self.problem.has_series:
             raise UnsupportedError(
                 f"series exist for ridge, logistic and poisson; for {self.problem}, try evaluate or simulate"
@@ -94,9 +144,63 @@ class FixedPoints(Engine):
         from symboot.theory.series.scaled import ScaledPenalty
         from symboot.theory.series.smooth import SmoothSeries
 
-        return ScaledPenalty if moving else SmoothSeries
+        return ScaledPenalty if question.moves_in(limit) or operators_in(question.formula) else SmoothSeries
+
+
+class SpectralRidge(FixedPoints):
+    """Ridge regression with a covariance or an offset, from closed forms in means over the eigenvalues.
+
+    No proof knows those means. Derivatives and values at other parameters are left to the fixed points.
+    """
+
+    def _require(self, view: View, formula: sp.Expr) -> None:
+        if view is View.CLOSED_FORM or not operators_in(formula):
+            spectral.forms_for(self.problem).closed_form(formula)
+        elif view is View.NUMBER:
+            self.accuracy(formula)
+
+    def accuracy(self, formula: sp.Expr) -> float:
+        from symboot.theory.ridge.numbers import TOLERANCE
+
+        return super().accuracy(formula) if operators_in(formula) else TOLERANCE
+
+    @exclusive
+    def values(
+        self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None, failures: Failures = None
+    ) -> list[Column]:
+        from symboot.theory.ridge.numbers import closed_values
+        from symboot.theory.ridge.spectral_numbers import spectral_program
+
+        closed_form = spectral.forms_for(self.problem).closed_form
+        compiled = functools.partial(spectral_program, self.problem, digits is not None)
+        others = [formula for formula in formulas if operators_in(formula)]
+        solved = (
+            dict(zip(others, super().values(others, grid, digits, failures), strict=True)) if others else {}
+        )
+        return [
+            solved[formula]
+            if formula in solved
+            else closed_values(closed_form(formula), grid, digits, failures, compiled)
+            for formula in formulas
+        ]
+
+    def rough_values(self, formula: sp.Expr, grid: Grid, failures: Failures) -> Column:
+        return (FixedPoints if operators_in(formula) else Engine).rough_values(self, formula, grid, failures)
+
+    def closed_form(self, question: Question) -> sp.Expr:
+        from symboot.theory.ridge.spectral_explicit import explicit
+
+        return explicit(self.problem, question.formula, question.model.fixed)
+
+    def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
+        from symboot.theory.series.scaled import SpectralRidgeByTerms
+
+        is_plain = not (question.moves_in(limit) or operators_in(question.formula))
+        return SpectralRidgeByTerms.plain if is_plain else SpectralRidgeByTerms
 
 
 @functools.lru_cache(maxsize=64)
 def engine_for(problem: Problem) -> Engine:
-    return ClosedForms(problem) if problem == PROBLEMS["ridge"] else FixedPoints(problem)
+    if problem.second or problem.plain != PROBLEMS["ridge"]:
+        return FixedPoints(problem)
+    return ClosedForms(problem) if problem.is_isotropic and not problem.has_offset else SpectralRidge(problem)

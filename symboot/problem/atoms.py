@@ -4,6 +4,9 @@ A quantity is a SymPy expression in `Atom.symbol`s. An engine says which atoms i
 `resolve` replaces every other atom by its definition. Write a fit as θ̂ = aθ* + noise: at the bottom are
 the centred primitives v, 1 − a, s² and c, in which nothing of order one cancels as α grows. An engine may
 also take over a derived atom, when it knows a form of it that keeps more digits.
+
+The primitives are always those of the predictions. Under a covariance, the atoms of `IN_NORM` may be measured on
+the coefficients instead, and then every engine takes them over.
 """
 
 from __future__ import annotations
@@ -46,6 +49,11 @@ class Atom:
     def subject(self) -> str:
         """What the atom is of, as users write it."""
         return ""
+
+    @property
+    def is_from_resamples(self) -> bool:
+        """Whether it is a bias or a variance from finitely many, which the theory has from their limit."""
+        return isinstance(self, Variance | Bias2) and self.resamples is not None
 
     def definition(self) -> sp.Expr | None:
         """This atom in simpler ones; None for a primitive."""
@@ -254,6 +262,19 @@ class TestError(Atom):
     __test__ = False  # for pytest, which collects any class named Test…
 
 
+class BaggedError(OfScheme):
+    """The test error of the mean of a scheme's fits."""
+
+    head = "test_error"
+
+    def __str__(self) -> str:
+        return f"{self.head}({self.subject})"
+
+    def latex(self) -> str:
+        resamples = "" if self.resamples is None else f",B={sp.latex(self.resamples)}"
+        return f"{{{_LATEX[self.head]}^{{{upright(str(self.scheme))}{resamples}}}}}"
+
+
 class TrainError(Atom):
     """The same error on the training samples."""
 
@@ -286,6 +307,9 @@ class OfTwoStages(Atom):
         return self.name
 
 
+IN_NORM = (M, Q, Q12, Variance, Bias2)
+
+
 def atoms_in(*formulas: sp.Expr) -> list[Atom]:
     found = {symbol for formula in formulas for symbol in formula.atoms(Placeholder)}
     return [symbol.atom for symbol in sorted(found, key=str)]
@@ -296,12 +320,11 @@ def resolve(
 ) -> sp.Expr:
     """`formula` in atoms that an engine supports. `engine` names it in a refusal: "the series of ridge".
 
-    A finite number of resamples is always put in terms of the limit, unless `finite_too`.
+    A bias or a variance from B resamples is always put in terms of the limit, unless `finite_too`.
     """
 
     def resolved(atom: Atom, asked: Atom) -> sp.Expr:
-        finite = isinstance(atom, OfScheme) and atom.resamples is not None
-        if (finite_too or not finite) and supports(atom):
+        if (finite_too or not atom.is_from_resamples) and supports(atom):
             return atom.symbol
         definition = atom.definition()
         if definition is None:

@@ -14,6 +14,7 @@ from symboot.fitting.fits import ROWS_AT_ONCE, Refitter, fit
 from symboot.fitting.leave_one_out import jackknife_shifts
 from symboot.fitting.losses import Array, HingeLoss
 from symboot.problem import atoms
+from symboot.problem.calculus import At
 from symboot.problem.parameters import substitute, whole_number
 from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
 from symboot.problem.second_stage import SecondStage
@@ -35,16 +36,25 @@ class Draws(NamedTuple):
     """The X, y and weights of the first row, where they are kept."""
 
 
-def check_atoms(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> None:
+def _placed(experiment: Experiment, atom: atoms.Atom) -> tuple[Experiment, atoms.Atom]:
+    """`at` is the same procedure in another experiment."""
+    if not isinstance(atom, At):
+        return experiment, atom
+    point = {**experiment.point, **{name: substitute(x, experiment.point) for name, x in atom.point.items()}}
+    return dataclasses.replace(experiment, point=point), atom.of.atom
+
+
+def check_atoms(whole: Experiment, wanted: Sequence[atoms.Atom]) -> None:
     """Refuse whatever cannot be measured in this setting, before any trial runs."""
-    for atom in wanted:
-        if reason := obstacle(experiment.problem, atom):
-            raise UnsupportedError(f"{atom} cannot be simulated for {experiment.problem}: {reason}")
+    for asked in wanted:
+        if reason := obstacle(whole.problem, asked):
+            raise UnsupportedError(f"{asked} cannot be simulated for {whole.problem}: {reason}")
+        experiment, atom = _placed(whole, asked)
         for each in atom.fits:
             each.weights.at(experiment.point)
         if isinstance(atom, atoms.OfScheme):
             dropped = _dropped(experiment, atom.scheme)
-            if _resamples(experiment, atom) and dropped == 0:
+            if _resamples(experiment, atom) and dropped == 0 and atom.is_from_resamples:
                 raise InputError(
                     "subsampling at r = 1 is the jackknife, with n resamples; leave `resamples` out"
                 )
@@ -52,6 +62,11 @@ def check_atoms(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> None:
 
 def trial_bytes(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> float:
     """An upper estimate of the memory that `measure` takes."""
+    elsewhere = [_placed(experiment, atom) for atom in wanted if isinstance(atom, At)]
+    if elsewhere:
+        here = [atom for atom in wanted if not isinstance(atom, At)]
+        own = trial_bytes(experiment, here) if here else 0
+        return own + sum(trial_bytes(other, [atom]) for other, atom in elsewhere)
     n, d = float(experiment.n), float(experiment.d)
     schemes = [atom for atom in wanted if isinstance(atom, atoms.OfScheme)]
     fits = sum(_resamples(experiment, atom) or DRAWS for atom in schemes) + DRAWS * len(wanted)
@@ -67,7 +82,17 @@ def trial_bytes(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> float:
 def measure(experiments: Sequence[Experiment], wanted: Sequence[atoms.Atom], rng: Rng) -> Array:
     """One trial: its values, of shape (experiments, atoms). No value depends on what else is measured beside it."""
     key = int(rng.integers(2**63))
-    return np.array([list(map(Trial(experiment, key).value, wanted)) for experiment in experiments])
+    return np.array([_measured(experiment, wanted, key) for experiment in experiments])
+
+
+def _measured(whole: Experiment, wanted: Sequence[atoms.Atom], key: int) -> list[float]:
+    trials: dict[frozenset[tuple[str, sp.Expr]], Trial] = {}
+    values = []
+    for experiment, atom in (_placed(whole, asked) for asked in wanted):
+        if (point := frozenset(experiment.point.items())) not in trials:
+            trials[point] = Trial(experiment, key)
+        values.append(trials[point].value(atom))
+    return values
 
 
 def _resamples(experiment: Experiment, atom: atoms.OfScheme) -> int | None:
@@ -107,10 +132,12 @@ class Trial:
                 return variance if isinstance(atom, atoms.Variance) else bias2
             case atoms.C() | atoms.Q12():
                 return self._overlap(atom.pair, across=isinstance(atom, atoms.C))
-            case atoms.V() | atoms.Shrinkage() | atoms.M() | atoms.S2() | atoms.Q():
+            case atoms.V() | atoms.Intercept() | atoms.Shrinkage() | atoms.M() | atoms.S2() | atoms.Q():
                 return self._of_fit(atom)
             case atoms.TestError():
                 return self._test_error(self.full.theta)
+            case atoms.BaggedError():
+                return self._bagged_error(atom.scheme, _resamples(experiment, atom))
             case atoms.TrainError():
                 return self._resolved(measures.prediction_error(experiment, y, X @ self.full.theta), y)
             case atoms.BayesVariance():
@@ -120,13 +147,23 @@ class Trial:
             case atoms.OfTwoStages("test_error" | "test_error_held_out" as name):
                 return self._test_error(self._two_fits(held_out=name == "test_error_held_out")[1])
             case atoms.OfTwoStages("m" | "q" | "q01" as name):
-                first, second = self._two_fits(held_out=False)
-                return float(np.mean(second * {"m": self.data.teacher, "q": second, "q01": first}[name]))
+                teacher, first, second = map(
+                    experiment.measured, (self.data.teacher, *self._two_fits(held_out=False))
+                )
+                return float(np.mean(second * {"m": teacher, "q": second, "q01": first}[name]))
         raise UnsupportedError(f"{atom} has no procedure at finite size; evaluate it instead")
 
     def _test_error(self, theta: Array) -> float:
         error = measures.held_out_error(self.experiment, self.data.teacher, theta, self._stream("test"))
         return self._resolved(error, self.data.y)
+
+    def _bagged_error(self, scheme: Scheme, resamples: int | None) -> float:
+        fits = self.draws(scheme.fit, scheme.shared, resamples or DRAWS).fits
+        error = self._test_error(fits.mean(axis=0))
+        if resamples or len(fits) == 1:
+            return error
+        # Each half has twice the noise of the mean of all, which takes the term in 1/B away.
+        return 2 * error - float(np.mean([self._test_error(half.mean(axis=0)) for half in np.split(fits, 2)]))
 
     def _two_fits(self, held_out: bool) -> tuple[Array, Array]:
         """Of the problem's second stage; with `held_out`, on a first fit that is held out whatever it says."""
@@ -144,28 +181,37 @@ class Trial:
         return 0.0 if abs(square) < self.experiment.resolution**2 * np.mean(operands**2) else square
 
     def _of_fit(self, atom: atoms.OfFit) -> float:
-        teacher, (fits, first) = self.data.teacher, self.draws(atom.fit, Shared.DATA)
+        experiment, teacher, (fits, first) = (
+            self.experiment,
+            self.data.teacher,
+            self.draws(atom.fit, Shared.DATA),
+        )
         match atom:
             case atoms.V():
                 assert first is not None
-                return measures.response(*first, fits[0], self.full.objective)
+                return measures.response(experiment, *first, fits[0])
+            case atoms.Intercept():
+                return float(np.mean(experiment.intercept(fits)))
             case atoms.M():
-                return np.mean(fits * (teacher if atom.fit.source is Source.TEACHER else self.full.theta))
+                source = teacher if atom.fit.source is Source.TEACHER else self.full.theta
+                return np.mean(experiment.measured(fits) * experiment.measured(source))
             case atoms.Shrinkage():
+                teacher, fits = experiment.predictive(teacher), experiment.predictive(fits)
                 shrinkage = np.mean((teacher - fits) * teacher) / np.mean(teacher**2)
                 return 0.0 if abs(shrinkage) < self.experiment.resolution else shrinkage
-        return self._resolved(
-            np.mean((self._across(fits) if isinstance(atom, atoms.S2) else fits) ** 2), fits
-        )
+        part = self._across if isinstance(atom, atoms.S2) else experiment.measured
+        return self._resolved(np.mean(part(fits) ** 2), fits)
 
     def _across(self, fits: Array) -> Array:
-        """The part of each fit that is orthogonal to the teacher."""
-        teacher = self.data.teacher
+        """The part of each fit whose predictions are uncorrelated with the teacher's."""
+        teacher, fits = map(self.experiment.predictive, (self.data.teacher, fits))
         return fits - np.outer(fits @ teacher / (teacher @ teacher), teacher)
 
     def _overlap(self, pair: Pair, across: bool) -> float:
         first, second = (self.draws(each, pair.shared) for each in (pair.first, pair.second))
-        a, b = (self._across(draws.fits) if across else draws.fits for draws in (first, second))
+        a, b = (
+            (self._across if across else self.experiment.measured)(draws.fits) for draws in (first, second)
+        )
         product = _squared_mean(a) if first is second else np.mean(a.mean(axis=0) * b.mean(axis=0))
         return self._resolved(product, first.fits)
 
@@ -176,6 +222,7 @@ class Trial:
             return self._jackknife
         centre = self.full.theta if scheme.is_estimate else self.data.teacher
         fits, scale = self.draws(scheme.fit, scheme.shared, resamples).fits, dropped or 1
+        centre, fits = map(self.experiment.measured, (centre, fits))
         if resamples or len(fits) == 1:
             variance, bias2 = fits.var(axis=0).mean(), np.mean((fits - centre).mean(axis=0) ** 2)
         else:
@@ -186,7 +233,8 @@ class Trial:
 
     @functools.cached_property
     def _jackknife(self) -> tuple[float, float]:
-        shifts, n, theta = jackknife_shifts(self.full), self.experiment.n, self.full.theta
+        shifts, theta = map(self.experiment.measured, (jackknife_shifts(self.full), self.full.theta))
+        n = self.experiment.n
         variance = self._resolved((n - 1) * shifts.var(axis=0).mean(), theta)
         return variance, (n - 1) ** 2 * np.mean(shifts.mean(axis=0) ** 2) if variance else 0.0
 
@@ -226,11 +274,13 @@ class Trial:
 
     def _labels(self, source: Source, X: Array, rows: int, rng: Rng) -> Array:
         """Rows of new labels, from the teacher or from the fitted model."""
-        theta, values = self.data.teacher, self.experiment.values
+        theta, offset, values = self.data.teacher, self.experiment.offset, self.experiment.values
         if source is not Source.TEACHER:
-            theta = self.full.theta
+            theta, offset = self.full.theta, 0.0
             values["Delta"] = float(np.mean((self.data.y - self.data.X @ theta) ** 2))
-        return draw_labels(self.experiment.problem.labels, np.tile(X @ theta, (rows, 1)), values, rng)
+        return draw_labels(
+            self.experiment.problem.labels, np.tile(X @ theta + offset, (rows, 1)), values, rng
+        )
 
     def _stream(self, name: str) -> Rng:
         return np.random.default_rng(
