@@ -88,20 +88,27 @@ SEEN = [
     Task("lending_club*", table("modeldata", "lending_club", "int_rate", "sub_grade"), "ridge", 400, 1),
     Task("RAND health insurance*", health, "poisson", 300, 10),
     Task("Caravan*", table("ISLR", "Caravan", "Purchase == 'Yes'"), "logistic", 850, 10),
+    Task("Fashion-MNIST, sandal or sneaker", fashion(14, (5, 7)), "logistic", 300, 1),
+    Task("CollegeDistance", table("AER", "CollegeDistance", "education > 13"), "logistic", 140, 0),
+    Task("wa_churn", table("modeldata", "wa_churn", "churn == 'Yes'"), "logistic", 90, 1),
+    Task("DoctorAUS", table("Ecdat", "DoctorAUS", "doctorco"), "poisson", 170, 1),
+    Task("mlc_churn*", table("modeldata", "mlc_churn", "churn == 'yes'"), "logistic", 350, 3),
 ]
 """The method was chosen on these. A star marks a table with rare categories."""
 
 _hotel = table("modeldata", "hotel_rates", "avg_price_per_room", "agent company country arrival_date")
 HELD_OUT = [
-    Task("Fashion-MNIST, sandal or sneaker", fashion(14, (5, 7)), "logistic", 300, 1),
     Task("twoyear", table("wooldridge", "twoyear", "lwage", "id totcoll"), "ridge", 32, 1),
     Task("twoyear", table("wooldridge", "twoyear", "lwage", "id totcoll"), "ridge", 200, 0),
-    Task("CollegeDistance", table("AER", "CollegeDistance", "education > 13"), "logistic", 140, 0),
-    Task("wa_churn", table("modeldata", "wa_churn", "churn == 'Yes'"), "logistic", 90, 1),
-    Task("DoctorAUS", table("Ecdat", "DoctorAUS", "doctorco"), "poisson", 170, 1),
     Task("stackoverflow*", table("modeldata", "stackoverflow", "Salary"), "ridge", 70, 1),
     Task("diamonds*", table("ggplot2", "diamonds", "log(price)"), "ridge", 115, 1),
     Task("hotel_rates*", _hotel, "ridge", 200, 1),
-    Task("mlc_churn*", table("modeldata", "mlc_churn", "churn == 'yes'"), "logistic", 350, 3),
+    Task("Fashion-MNIST, dress or coat", fashion(14, (3, 4)), "logistic", 400, 1),
+    Task("Benefits", table("Ecdat", "Benefits", "ui == 'yes'"), "logistic", 60, 1),
+    Task("PSID7682", table("AER", "PSID7682", "union == 'yes'", "id"), "logistic", 120, 0),
+    Task("MedExp", table("Ecdat", "MedExp", "ndisease > 11"), "logistic", 32, 0.5),
+    Task("rwm5yr", table("COUNT", "rwm5yr", "docvis", "id edlevel edlevel1"), "poisson", 65, 1),
+    Task("alcohol*", table("wooldridge", "alcohol", "abuse"), "logistic", 320, 1),
+    Task("fertil2*", table("wooldridge", "fertil2", "children", "ceb yearfm agefm"), "poisson", 100, 1),
 ]
 """These were first tried once it was fixed."""

@@ -3,9 +3,9 @@
 import argparse
 import re
 
-from symboot.api.views import plotting
+from symboot.api.views import figures
 from symboot.cli import options, output
-from symboot.diagnosis import data
+from symboot.diagnosis import data, plot
 from symboot.diagnosis.diagnose import diagnose
 from symboot.diagnosis.files import read_table, tidy
 from symboot.diagnosis.result import Diagnosis
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.plot:
-        plotting.file_format(arguments.plot)
+        figures.file_format(arguments.plot)
     frame = data.as_frame(
         read_table(arguments.file, arguments.separator, arguments.decimal, arguments.encoding)
     )
@@ -47,10 +47,8 @@ def run(arguments: argparse.Namespace) -> None:
     result = diagnose(frame, tidy(arguments.target), arguments.model, **given, **options.settings(arguments))
     text = _written(result, arguments.format, arguments.level)
     if arguments.plot:
-        from symboot.diagnosis.plot import figure_size  # Matplotlib is slow to import
-
-        ax = plotting.new_figure(*figure_size(result.d)).subplots()
-        plotting.save(result.plot(arguments.level, ax=ax), arguments.plot)
+        ax = figures.new_figure(height=plot.height(result.d)).subplots()
+        figures.save(result.plot(arguments.level, ax=ax), arguments.plot)
     output.emit(arguments, text)
     if arguments.format in ("csv", "latex"):  # which hold the table alone
         for note in result.notes:

@@ -14,7 +14,7 @@ from symboot.support.lines import listing
 
 Table: TypeAlias = ArrayLike | pd.DataFrame
 LARGEST = 1e50  # standard errors take fourth powers
-FEW_LEVELS = 10  # so many may be a category, however few the rows
+LEVELS = 10, 1000  # a column of text may have one for every two rows, but that limit stays within these
 _NUMBER_LIKE = r"[-+−($€£\s]*[.,]?\d[\d.,'’\s\u00a0\u202f]*(?:[eE][-+]?\d+)?[-%)$€£\s]*"
 
 
@@ -84,20 +84,16 @@ class Columns:
             raise InputError(f"a dummy and another column are both called '{repeated}'; rename one")
 
     def matrix(self, frame: pd.DataFrame) -> Array:
-        return (
-            np.hstack([self._block(frame[name]) for name in self.given])
-            if self.levels
-            else all_numbers(frame)
-        )
+        if not self.levels:
+            return all_numbers(frame)
+        return np.hstack([self._block(frame[name]) for name in self.given])
 
     def _block(self, column: pd.Series) -> Array:
         if column.name not in self.levels:
             return numbers(column)[:, None]
         codes = pd.Index(self.levels[column.name]).get_indexer(_present(column))
         refuse(column, codes < 0, "a level that the fit has not seen")
-        return 1.0 * (
-            codes[:, None] == np.arange(column.name in self.baselines, len(self.levels[column.name]))
-        )
+        return np.eye(len(self.levels[column.name]))[codes, int(column.name in self.baselines) :]
 
 
 def points(
@@ -133,7 +129,7 @@ def _levels(column: pd.Series) -> list[Hashable]:
     if column.dtype.kind in "biuf" or column.astype(str).str.fullmatch(_NUMBER_LIKE).mean() > 1 / 2:
         return []
     levels = sorted(column.unique(), key=lambda level: (str(level).casefold(), str(level)))
-    if len(levels) > max(FEW_LEVELS, len(column) / 2):
+    if len(levels) > np.clip(len(column) / 2, *LEVELS):
         raise InputError(
             f"column '{column.name}' has {len(levels)} different texts in {len(column)} rows, such as"
             f" '{levels[0]}', which is too many for dummies; drop it, or make it numbers"
@@ -142,20 +138,17 @@ def _levels(column: pd.Series) -> list[Hashable]:
 
 
 def all_numbers(frame: pd.DataFrame) -> Array:
-    return (
-        np.column_stack([numbers(frame[name]) for name in frame]) if _not_numbers(frame) else _finite(frame)
-    )
+    if _not_numbers(frame):
+        return np.column_stack([numbers(frame[name]) for name in frame])
+    return _finite(frame)
 
 
 def numbers(column: pd.Series) -> Array:
     if column.dtype.kind not in "biuf":
         values = pd.to_numeric(_present(column).astype(object), errors="coerce")
         hint = "; for labels of two classes, use the model logistic" * (column.nunique() == 2)
-        refuse(
-            column,
-            values.isna() | (values.dtype.kind == "c"),
-            f"which is not a plain number like 1234.5{hint}",
-        )
+        wrong = values.isna() | (values.dtype.kind == "c")
+        refuse(column, wrong, f"which is not a plain number like 1234.5{hint}")
         column = values
     return _finite(column.to_frame())[:, 0]
 

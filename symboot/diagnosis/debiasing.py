@@ -30,9 +30,8 @@ class Debiased(Coefficients):
 
     def to_frame(self, level: float = 0.95) -> pd.DataFrame:
         """The columns estimate, stderr, low, high and pvalue."""
-        return (
-            super().to_frame(level).assign(pvalue=np.asarray(self._with_intercept().pvalues)[self._first :])
-        )
+        pvalues = np.asarray(self._with_intercept().pvalues)[self._first :]
+        return super().to_frame(level).assign(pvalue=pvalues)
 
 
 def debiased(
@@ -64,7 +63,7 @@ def _distortion(regression: Regression, name: str) -> tuple[float, float]:
     mean = np.nanmean(predictions) * intercept
     variance = max(np.nanmean((predictions - mean) ** 2), FAINTEST_SIGNAL)
     model = Model(name, intercept=intercept, lam=0)
-    quantities = [model["m_fr/rho"], model["q_fr"], model["b_fr" if intercept else "0*q_fr"]]
+    quantities = [model["m_fr/rho"], model.q_fr, model.b_fr]
     alpha = len(predictions) / (len(regression.coefficients) - 1)
 
     def theory(x: Array) -> list[float]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from symboot.diagnosis.plot import draw
 from symboot.errors import InputError
 from symboot.fitting.influence import Spread
 from symboot.fitting.losses import Array
@@ -84,9 +85,5 @@ class Coefficients(Estimates):
 
     def plot(self, level: float = 0.95, *, ax: Axes | None = None) -> Axes:
         """Draw each coefficient with its interval at `level`, on `ax` or new axes, and return the axes."""
-        from symboot.diagnosis.plot import draw  # Matplotlib is slow to import
-
         low, high = map(np.asarray, self.interval(level))
-        return draw(
-            ax, self.names, self._values, low, high, f"coefficient, with its {100 * level:g}% interval"
-        )
+        return draw(ax, self.names, self._values, low, high, level)

@@ -1,9 +1,11 @@
 """How far a fit moves when one sample is left out, where a Newton step is too rough.
 
-It is for a rare category's only positive sample, say: without that, the loss there flattens and the fit runs on.
+Without a rare category's only positive sample, for one, the loss there flattens and the fit runs on.
 Coordinates are those in which the full fit's Hessian is the identity, so W is X times a root of its inverse. For
 k deletions at once, moves have shape (k, d), and the shifts of the predictions have shape (k, n).
 """
+
+import functools
 
 import numpy as np
 
@@ -12,12 +14,10 @@ from symboot.fitting.losses import Array, ArrayLoss
 MAX_STEPS = 50  # most deletions take one, and few more than ten
 SMALL_FIRST_STEP = 0.03  # of the move: such a correction is taken on trust, and is the last
 SMALL_STEP = 0.005  # the same for later ones, where the loss has shown that it may be far flatter than it was
-LONGEST_STEP = 3  # times the one that the full fit's curvature suggests
+LONGEST_STEP = 3  # times the one that the full fit's curvature suggests; a first try is no less than a third
 MAX_CUTS = 30  # of a step that overshoots, each by half
 
-
-def _dot(a: Array, b: Array) -> Array:
-    return np.vecdot(a, b)[:, None]
+_dot = functools.partial(np.vecdot, keepdims=True)
 
 
 class Deletions:
@@ -35,13 +35,17 @@ class Deletions:
         slopes += self._curvature * shifts
         return slopes
 
+    def _energy(self, rows: Array, moves: Array) -> Array:
+        """Squared lengths, as the Hessian without the sample measures them."""
+        return _dot(moves, moves) - self._curvature[rows, None] * _dot(moves, self._W[rows]) ** 2
+
     @np.errstate(all="ignore")
     def refined(self, rows: Array, moves: Array, shifts: Array) -> Array:
-        """θ̂ − θ₋ᵢ from its Newton step `moves`, by nonlinear conjugate gradients."""
+        """θ̂ − θ₋ᵢ from its Newton step `moves`, by nonlinear conjugate gradients. `shifts` is overwritten."""
         W, found, places = self._W, moves.copy(), np.arange(len(rows))
         excess, direction, last_pull, last_energy = self._excess(rows, shifts), 0 * moves, 0 * moves, np.inf
         # A Newton step that runs into a wall of the loss, or overflows, is first cut back.
-        descent = _dot(moves, moves) - self._curvature[rows, None] * _dot(moves, W[rows]) ** 2
+        descent = self._energy(rows, moves)
         wild = ~(_dot(excess, shifts) - _dot(moves, moves) > -descent / 2)[:, 0]
         moves = moves.copy()
         moves[wild], shifts[wild], excess[wild] = self._along(
@@ -53,9 +57,8 @@ class Deletions:
             step = pull + own * curvature * _dot(own, pull) / (1 - curvature * _dot(own, own))
             direction = step + np.fmax(_dot(step, pull - last_pull) / last_energy, 0) * direction
             direction = np.where(_dot(direction, pull) > 0, direction, step)
-            done = (
-                _dot(step, step) <= (SMALL_STEP if count else SMALL_FIRST_STEP) ** 2 * _dot(moves, moves)
-            )[:, 0]
+            small = SMALL_STEP if count else SMALL_FIRST_STEP
+            done = (_dot(step, pull) <= small**2 * self._energy(rows, moves))[:, 0]
             found[places[done]] += step[done]
             state = places, rows, moves, shifts, direction, pull, _dot(step, pull)
             places, rows, moves, shifts, direction, last_pull, last_energy = (a[~done] for a in state)
@@ -75,9 +78,9 @@ class Deletions:
             excess = self._excess(rows, shifts + length * change)
             return excess, _dot(excess, change) - _dot(moves + length * direction, direction)
 
-        length = 1 / np.fmax(
-            1 - at(np.ones_like(descent))[1] / descent, 1 / LONGEST_STEP
-        )  # the secant's root
+        # The secant's root, which an exponential wall would put next to zero.
+        steepness = np.nan_to_num(1 - at(np.ones_like(descent))[1] / descent, nan=np.inf)
+        length = 1 / np.clip(steepness, 1 / LONGEST_STEP, LONGEST_STEP)
         for _ in range(MAX_CUTS):
             excess, left = at(length)
             overshot = ~(left > -descent / 2)

@@ -60,7 +60,8 @@ class Regression:
             self._basis = span.basis * ~self.idle[:, None]
             X = np.pad(span.design, ((int(is_free), 0), (0, 0)))
             centre = X.mean(axis=0) * is_free
-        strength = self.objective.l2 + (np.sum(X**2) if self.interpolates else 0)  # above any penalty to come
+        # A fit that interpolates may be given a faint penalty later, on the scale of X.
+        strength = self.objective.l2 + (np.sum(X**2) if self.interpolates else 0)
         self._constant = FREE * strength**0.5 if is_free and strength else float(intercept)
         self._design = np.empty((len(X), self.has_intercept + X.shape[1]))
         self._design[:, : self.has_intercept] = self._constant
@@ -94,9 +95,8 @@ class Regression:
             if _dependent(R).any():
                 raise self._failure()
             root = solve_triangular(R, np.eye(len(R))).T
-        for _ in range(
-            2 * objective.is_quadratic
-        ):  # one Newton step is exact, and a second mends its rounding
+        # For the square loss one Newton step is exact, and a second mends its rounding.
+        for _ in range(2 if objective.is_quadratic else 0):
             theta -= root @ ((X @ theta - y) @ X + l2 * theta) @ root
         return theta, root
 

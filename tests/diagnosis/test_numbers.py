@@ -65,6 +65,17 @@ def test_the_jackknife_and_left_out_predictions_are_those_of_refits(
     assert fit.loo_error == pytest.approx(errors.mean(), rel=tolerance)
 
 
+def test_the_deletion_of_a_far_outlier_is_its_refit(random):
+    X = random.normal(size=(40, 1))
+    y = random.poisson(np.exp(1 + X[:, 0]))
+    X[0], y[0] = 30, 500_000
+    refits = [
+        sb.diagnose(np.delete(X, i, 0), np.delete(y, i), "poisson", lam=30).coefficients for i in range(40)
+    ]
+    jackknife = sb.diagnose(X, y, "poisson", lam=30).methods.stderr("jackknife")
+    assert_allclose(jackknife, np.sqrt(39 * np.var(refits)), rtol=0.02)
+
+
 @pytest.mark.parametrize(("d", "lam"), [(6, 0), (6, 2), (50, 0), (50, 2)])
 def test_the_bootstrap_is_scikit_learns_on_the_same_rows(sample, d, lam):
     X, y = sample(n=30, d=d)
