@@ -75,7 +75,7 @@ def truth_study(name, X, model, n, offset, draws, random):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("seen", "held-out", "debiased"))
-    parser.add_argument("--draws", type=int, default=1000)
+    parser.add_argument("--draws", type=int, default=600)
     arguments, random = parser.parse_args(), np.random.default_rng(0)
     if arguments.part != "debiased":
         show("data", "model", "n × d", "λ", *OTHERS, "ours", "95% covers", "no interval")

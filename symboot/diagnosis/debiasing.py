@@ -20,6 +20,7 @@ from symboot.problem import losses
 FAINTEST_SIGNAL = 1e-4  # ρ, where the predictions vary no more than noise makes them
 AMPLE_COUNTS = 500  # for each coefficient: a Poisson fit is then inflated by under 1e-3
 NO_FIT = [2.0, 2.0]  # a mismatch that turns the search back
+NUDGE = 0.01  # of ρ and of the offset, for a derivative
 MATCHED = 1e-3  # far below the sampling error of the moments
 
 
@@ -42,23 +43,23 @@ def debiased(
     if regression.influence.is_penalised:
         raise UnsupportedError("a penalty shrinks the fit by an unknown amount; for the truth, set lam = 0")
     if loss.is_of_residual or (loss == losses.POISSON and regression.y.sum() > AMPLE_COUNTS * len(names)):
-        inflation, shift = 1.0, 0.0
+        inflation, values = 1.0, regression.coefficients
     elif loss in (losses.LOGISTIC, losses.POISSON):
-        inflation, shift = _distortion(regression, loss.name)
+        inflation, shift, sensitivity = _distortion(regression, loss.name)
+        values = regression.coefficients / inflation
+        # A fit that is too long by chance gets a larger a, which takes back some of a strong coefficient's error.
+        drift = np.outer(values, sensitivity @ regression.moment_gradients())
+        spread = regression.spread(np.eye(len(values)) / inflation - drift)
+        values[0] += shift
     else:
-        raise UnsupportedError(
-            "the bias is known for the logistic and Poisson losses, and for losses of y - z"
-        )
-    values = regression.coefficients / inflation
-    values[0] += shift
-    scaled = Spread(spread.stderr / inflation, spread.dof, spread.floor / inflation)
-    result = Debiased(values, scaled, names, named, regression.has_intercept)
+        raise UnsupportedError("the bias is known for logistic and Poisson fits, and for losses of y - z")
+    result = Debiased(values, spread, names, named, regression.has_intercept)
     result.inflation = inflation
     return result
 
 
-def _distortion(regression: Regression, name: str) -> tuple[float, float]:
-    """a, and what the intercept still lacks once it is divided by a."""
+def _distortion(regression: Regression, name: str) -> tuple[float, float, Array]:
+    """a; what the intercept still lacks once it is divided by a; and the gradient of log a in (log q, b)."""
     intercept, predictions = regression.has_intercept, regression.influence.left_out
     mean = np.nanmean(predictions) * intercept
     variance = max(np.nanmean((predictions - mean) ** 2), FAINTEST_SIGNAL)
@@ -94,5 +95,8 @@ def _distortion(regression: Regression, name: str) -> tuple[float, float]:
     )
     if abs(found.fun).max() > MATCHED and found.x[0] > FAINTEST_SIGNAL:
         raise NoAnswerError("no signal explains these predictions, so the fit's bias is unknown")
-    a, _, b = theory(found.x)
-    return a, found.x[1] * intercept - b / a
+    a, q, b = here = np.array(theory(found.x))
+    # Towards a weaker signal and offset, where a fit is sure to exist.
+    steps = -NUDGE * np.diag([found.x[0], np.copysign(1, found.x[1])])
+    changes = (np.array([theory(found.x + step) for step in steps]) - here) / [a, q, 1]
+    return float(a), found.x[1] * intercept - b / a, np.linalg.lstsq(changes[:, 1:], changes[:, 0])[0]

@@ -9,7 +9,15 @@ from symboot.errors import NoAnswerError
 from symboot.fitting.fits import fit
 from symboot.fitting.influence import Influence, Spread
 from symboot.fitting.losses import Array, Objective
-from symboot.fitting.newton import FIRM, hessian, inverse_root, penalised_qr, row_space
+from symboot.fitting.newton import (
+    FIRM,
+    has_firm_penalty,
+    hessian,
+    inverse_root,
+    newton,
+    penalised_qr,
+    row_space,
+)
 from symboot.support.lines import listing
 
 FREE = 1e8  # a constant column this long, times √λ, has a penalty of 1e-16: it is an intercept
@@ -84,10 +92,9 @@ class Regression:
         from scipy.linalg import solve_triangular
 
         X, y, l2 = self._design, self.y, objective.l2
-        try:
-            theta = np.zeros(X.shape[1]) if objective.is_quadratic else fit(X, y, objective)
-        except NoAnswerError:
-            raise self._failure() from None
+        theta = np.zeros(X.shape[1]) if objective.is_quadratic else self._minimiser(objective)
+        if theta is None:
+            raise self._failure()
         curvature = objective.loss.curvature(y, X @ theta)
         root = None if self.interpolates else inverse_root(hessian(X, curvature, l2), FIRM)
         if root is None:
@@ -99,6 +106,15 @@ class Regression:
         for _ in range(2 if objective.is_quadratic else 0):
             theta -= root @ ((X @ theta - y) @ X + l2 * theta) @ root
         return theta, root
+
+    def _minimiser(self, objective: Objective) -> Array | None:
+        X, y = self._design, self.y
+        if has_firm_penalty(X[:, self.has_intercept :], objective.l2):  # which the long constant would hide
+            return newton(X, y, np.ones(len(X)), objective, np.zeros(X.shape[1]))
+        try:
+            return fit(X, y, objective)
+        except NoAnswerError:
+            return None
 
     def _failure(self) -> NoAnswerError:
         X, l2 = self._design, self.objective.l2
@@ -147,6 +163,15 @@ class Regression:
 
     def textbook_variances(self, dispersion: float | None) -> dict[str, Array]:
         return self.influence.textbook_variances(self._coordinates(), dispersion)
+
+    def moment_gradients(self) -> Array:
+        """In the coefficients, of the log of the predictions' variance and of their mean; for n > d.
+
+        Without an intercept, the mean is taken to be zero.
+        """
+        X = self._design[:, self.has_intercept :]
+        z = X @ self.coefficients[1:]
+        return np.array([[0, *(2 * z @ X / (z @ z or 1))], [self.has_intercept, *self._centre]])
 
     def refit(self, weights: Array) -> Array:
         """The coefficients when each sample counts so many times. Raises if that fit does not exist."""

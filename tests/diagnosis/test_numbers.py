@@ -1,6 +1,7 @@
 """Standard errors against statsmodels, refits, the theory and the spread over fresh data."""
 
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from statsmodels.datasets import fair
 
 import symboot as sb
+from symboot.diagnosis.debiasing import _distortion
 
 MODELS = ("ridge", "logistic", "poisson")
 
@@ -193,6 +195,30 @@ def test_debiased_values_are_for_the_truth(random, labels, model, offset, interc
     low, high = np.transpose([fit.debiased.interval() for fit in fits], (1, 0, 2))
     assert 0.92 < np.mean((low < theta) & (theta < high)) < 0.975
     assert ((low > 0) | (high < 0)).tolist() == [(fit.debiased.pvalues < 0.05).tolist() for fit in fits]
+
+
+@pytest.mark.parametrize(
+    ("offset", "a", "s", "b"), [(0.5, 1.51281, 4.83961, 0.75656), (2, 1.83259, 7.00538, 3.67844)]
+)
+def test_the_inflation_is_found_from_the_moments_of_the_predictions(offset, a, s, b):
+    """At α = ρ = 5, with s in units of 1/√α. The tests of R's brglm2 have these to two decimals."""
+    left_out = b + np.sqrt(5 * a**2 + s**2 / 5) * np.tile([-1, 1], 250)
+    fit = SimpleNamespace(
+        has_intercept=True, coefficients=np.zeros(101), influence=SimpleNamespace(left_out=left_out)
+    )
+    inflation, shift, _ = _distortion(fit, "logistic")
+    assert (inflation, b / inflation + shift) == pytest.approx((a, offset), rel=1e-4)
+
+
+@pytest.mark.slow
+def test_a_dominant_coefficient_is_steadier_once_debiased(random, labels):
+    fits = [
+        sb.diagnose(X, labels("logistic", 1 + 2 * X[:, 0]), "logistic")
+        for X in random.normal(size=(150, 400, 60))
+    ]
+    estimate, stderr = np.transpose([fit.debiased.to_frame().iloc[:2, :2] for fit in fits], (2, 0, 1))
+    assert_allclose(estimate.mean(axis=0), [1, 2], rtol=0.04)
+    assert_allclose(stderr.mean(axis=0), estimate.std(axis=0), rtol=0.15)
 
 
 def test_what_cannot_be_debiased_says_why(sample):
