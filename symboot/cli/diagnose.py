@@ -9,7 +9,10 @@ from symboot.diagnosis import data, plot
 from symboot.diagnosis.diagnose import diagnose
 from symboot.diagnosis.files import read_table, tidy
 from symboot.diagnosis.result import Diagnosis
+from symboot.language.parts import choose
 from symboot.support.lines import complain
+
+PARAMETERS = {"lam": "lam", "threshold": "threshold"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +47,8 @@ def run(arguments: argparse.Namespace) -> None:
     )
     frame = frame.astype(dict.fromkeys(categorical, "category")).drop(columns=dropped)
     given = {name: getattr(arguments, name) for name in ("loss", "intercept", "resamples", "seed")}
-    result = diagnose(frame, tidy(arguments.target), arguments.model, **given, **options.settings(arguments))
+    settings = {choose("parameter", name, PARAMETERS): x for name, x in options.settings(arguments).items()}
+    result = diagnose(frame, tidy(arguments.target), arguments.model, **given, **settings)
     text = _written(result, arguments.format, arguments.level)
     if arguments.plot:
         ax = figures.new_figure(height=plot.height(result.d)).subplots()

@@ -35,6 +35,8 @@ def read_table(
     path: str, separator: str | None = None, decimal: str | None = None, encoding: str = "utf-8"
 ) -> pd.DataFrame:
     """Rows are counted from 1, below the header. A first column without a heading holds their names."""
+    if separator and len(separator := separator.replace(r"\t", "\t")) > 1:
+        raise InputError(rf"the separator must be one character, or \t, not '{separator}'")
     try:
         text = (sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()).decode(encoding)
     except OSError as error:

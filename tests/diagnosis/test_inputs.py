@@ -183,6 +183,12 @@ def test_the_options_of_the_command(run, frame, tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_bad_options_are_refused(run, frame):
+    assert "unknown parameter 'seed'" in run(frame.to_csv(), "--set", "seed=1").err
+    assert "one character" in run(frame.to_csv(), "--separator", "::").err
+    assert run(frame.to_csv(sep="\t"), "--separator", r"\t").status == 0
+
+
 def test_names_stay_text(run, frame, pdflatex):
     names = {"âge, net": r"[é] 5% $\input{x}$_", "dose": "=1+1", "city": "@a\nb"}
     frame = frame.rename(columns=names)
