@@ -80,7 +80,7 @@ def test_advice_is_borne_out_by_simulated_intervals():
         weights = np.vstack([np.ones(n), rng.multinomial(n, [1 / n] * n, resamples)])
         fit, *refits = (np.linalg.solve(X.T * p @ X + lam * np.eye(d), X.T @ (p * y)) for p in weights)
         covered.append(np.mean(abs(fit - teacher) < 1.959964 * np.std(refits, axis=0)))
-    method = sb.advise(n=n, d=d, lam=lam, resamples=resamples).methods["pb"]
+    method = sb.advise(n=n, d=d, lam=lam, covariance="identity", resamples=resamples).methods["pb"]
     assert abs(np.mean(covered) - method.coverage) < 3 * np.std(covered) / math.sqrt(len(covered))
     assert method.se_multiplier**2 * method.variance_ratio == pytest.approx(1)
 

@@ -348,3 +348,9 @@ def test_a_copy_is_evaluated_with_its_own_rule():
 def test_a_name_is_not_suggested_for_itself():
     with pytest.raises(sb.InputError, match="unknown name 'm'; `symboot list`"):
         sb.Ridge()["m"]
+
+
+def test_a_rule_on_ridge_sees_the_prediction_and_not_only_the_residual():
+    model = sb.TwoStage("ridge", weight=lambda u, y: 1.0 * (abs(u) < 1), breaks=[-1, 1], alpha=5, lam=0.5)
+    result = model.m.simulate(d=100, trials=30, workers=1)
+    assert abs(result.mean - result.theory) < 4 * result.stderr < 0.05

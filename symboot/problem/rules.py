@@ -6,9 +6,11 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import sympy as sp
 from numpy.typing import ArrayLike, NDArray
 
 from symboot.errors import InputError
+from symboot.problem import labels
 from symboot.problem.losses import Loss, with_own_link
 from symboot.problem.second_stage import SecondStage
 
@@ -16,6 +18,7 @@ PerSample = NDArray[np.float64]
 """One number for each sample: shape (n,)."""
 Rule = Callable[[PerSample, PerSample], ArrayLike]
 """A function of the first fit's predictions u, and the labels y."""
+PROBES = 2000
 EXAMPLE_PREDICTIONS = (-3.0, -0.5, 0.5, 3.0)  # near the boundary and far from it, on either side
 
 _TAGS: weakref.WeakKeyDictionary[Rule, uuid.UUID] = weakref.WeakKeyDictionary()
@@ -73,6 +76,21 @@ class Rules(SecondStage):
 
     def labels(self, u: PerSample, y: PerSample) -> PerSample:
         return y if self.label is None else _applied("label", self.label, u, y)
+
+    @property
+    def is_of_differences(self) -> bool:
+        """Whether adding one number to y, u and z is seen to change nothing but the second label, by as much."""
+        if self.loss:
+            shift, variables = sp.Dummy(), (labels.y, labels.z, labels.u)
+            if sp.expand(self.loss.expr.xreplace({x: x + shift for x in variables})).has(shift):
+                return False
+        u, y, shifts = np.random.default_rng(0).standard_normal((3, PROBES))
+
+        def seen_at(shift: PerSample | float) -> list[PerSample]:
+            weights = (self.weights(u + shift, y + shift, seen) for seen in (True, False))
+            return [*weights, self.labels(u + shift, y + shift) - shift]
+
+        return np.allclose(seen_at(0.0), seen_at(2 * shifts), rtol=1e-9, atol=1e-12)
 
     def example_labels(self, examples: Sequence[float]) -> tuple[float, ...]:
         """What the label rule makes of these labels."""

@@ -36,6 +36,8 @@ def test_error(setting: Setting, level: Level, a: Real, s: Real, b: Real) -> Rea
     """Of the prediction ω = b + a·z + s·ξ on a new sample."""
     if s == 0:  # the mean over fresh data has no noise, but the rules need a scale
         s = a * level.arithmetic.eps
+    if b != 0:  # a second fit may have an intercept where the first has none
+        setting = setting.unfolded()
     if setting.problem.labels.binary:
         return _misclassified(setting, level, a, s, level.arithmetic.array([-b, -b]))
     if (closed := law_of(setting, level).closed_test_error(a, s, b)) is not None:

@@ -48,6 +48,7 @@ STRIPS_A_PANEL = 1.2  # a wider panel than this many of the loss's strips of ana
 RULE_SCALE = (
     1.5  # the widest panel in u, since a user's rule may vary on a scale of its own, taken to be about 1
 )
+RULE_STRIP = 1.0  # for a start: where a rule is sharper, finer levels show it
 # Shares of a level's accuracy. Many cases are dropped, and each has several outcomes, so these must add up to less.
 NEGLIGIBLE_CASE, NEGLIGIBLE_OUTCOME = 1e-3, 1e-4
 PROX_SHARE, STEP_SHARE = 1e-2, 0.1  # inner iterations end well below it, so that the quadrature's error leads
@@ -163,6 +164,9 @@ class SecondFitMap:
         if rules.breaks is not None:  # between breaks ω₀ is confined, and no longer blurs the second fit
             a, b = near.a - near.b * first.a, near.intercept - near.b * first.b
             shapes.append(Shape(a, near.s, loss.strip, None if bends is None else np.zeros(1), b))
+        # Sites for a loss of the residual would resolve y − a·z alone, but a rule may see u and y themselves.
+        if setting.problem.labels.additive and setting.loss.is_of_residual and not rules.is_of_differences:
+            shapes.append(Shape(0.0, first.s / (1 + first.v), RULE_STRIP))
         # The new mean exp(u) grows doubly exponentially, and the faster where v is too small to damp it.
         if rules.redraws_labels and not loss.mean.is_Symbol:
             shapes.append(Shape(1.0, 0.0, COUNT_STRIP if first.v > 0.5 else COUNT_STRIP / 2))
