@@ -11,6 +11,7 @@ from symboot.advice.scikit_learn import CONVERSIONS
 from symboot.errors import NoAnswerError
 from symboot.problem.problem import Problem
 from symboot.support import display
+from symboot.support.frames import frame
 
 if TYPE_CHECKING:
     import pandas
@@ -85,15 +86,13 @@ class Advice:
         >>> sb.advise("ridge", n=400, d=200, lam=0).to_frame()["method"].tolist()
         ['pb', 'ss', 'jk', 'rb']
         """
-        import pandas  # slow to import
-
         rows = [
             {"method": tag}
             | asdict(method)
             | {f"variance_ratio_at_{k}": x for k, x in method.correlated_ratios.items()}
             for tag, method in self.methods.items()
         ]
-        return pandas.DataFrame(rows).drop(columns="correlated_ratios")
+        return frame(rows).drop(columns="correlated_ratios")
 
     def _tables(self) -> list[list[list[str]]]:
         if not self.best.correlated_ratios:

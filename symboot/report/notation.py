@@ -1,13 +1,15 @@
 """How a table writes its entries, in plain text and in LaTeX."""
 
+import re
+
 import sympy as sp
 
-from symboot.algebra.field import factored
 from symboot.problem.limits import Limit
-from symboot.problem.parameters import lam, rho
-from symboot.support import display
+from symboot.support import columns, display
 from symboot.support.escaping import escape_latex
 from symboot.theory.series.results import Power, Rate
+
+NOTE_SCALE = 0.85  # of \footnotesize
 
 
 class Plain:
@@ -17,8 +19,8 @@ class Plain:
     def math(self, expr: sp.Basic) -> str:
         return display.text(expr).replace("**", "^")
 
-    def long_math(self, name: sp.Expr, expr: sp.Expr) -> str:
-        return self.math(sp.Eq(name, expr, evaluate=False))
+    def listed(self, equations: list[sp.Eq]) -> list[str]:
+        return list(map(self.math, equations))
 
     def about(self, number: sp.Expr) -> str:
         return f" = {float(number.evalf(20)):.6g}"
@@ -61,19 +63,8 @@ class Markdown(Plain):
     def wrap(self, source: str) -> str:
         return f"`{source}`"
 
-
-def _collected(expr: sp.Expr) -> sp.Expr:
-    """With each long factor in powers of λ and ρ, whose own coefficients are factored."""
-
-    def collected(factor: sp.Expr) -> sp.Expr:
-        groups = sp.collect(factor, [lam, rho], evaluate=False, exact=False)
-        return sp.Add(*(power * sp.collect(part, rho, factored) for power, part in groups.items()))
-
-    # Named constants stand as symbols meanwhile: factoring would probe them where they may be infinite.
-    masks = {call: sp.Dummy() for call in expr.atoms(sp.Function) if hasattr(call, "definitions")}
-    factors = sp.Mul.make_args(expr.xreplace(masks))
-    product = sp.Mul(*(collected(f) if f.is_Add and len(f.args) > 8 else f for f in factors))
-    return product.xreplace({mask: call for call, mask in masks.items()})
+    def words(self, text: str) -> str:
+        return re.sub(r"[][\\`*_|<>$&~]", r"\\\g<0>", text)
 
 
 def _flat(expr: sp.Expr) -> str:
@@ -88,12 +79,22 @@ class Latex(Plain):
     )
 
     def math(self, expr: sp.Basic) -> str:
-        return self.wrap(self._in_line(expr) if isinstance(expr, sp.Expr) else self._equation(expr))
-
-    def long_math(self, name: sp.Expr, expr: sp.Expr) -> str:
+        source = self._in_line(expr) if isinstance(expr, sp.Expr) else self._equation(expr)
         # TeX breaks a line of mathematics only outside \left … \right.
-        source = self._equation(sp.Eq(name, _collected(expr), evaluate=False))
         return self.wrap(source.replace(r"\left(", "(").replace(r"\right)", ")"))
+
+    def listed(self, equations: list[sp.Eq]) -> list[str]:
+        """Short ones share a line, or a table with its notes would be taller than a page."""
+        lines: list[str] = []
+        for entry in super().listed(equations):
+            if (
+                lines
+                and NOTE_SCALE * columns.width(joined := rf"{lines[-1]},\quad {entry}") <= columns.COLUMN
+            ):
+                lines[-1] = joined
+            else:
+                lines.append(entry)
+        return lines
 
     def about(self, number: sp.Expr) -> str:
         return rf" $\approx {sp.latex(number.evalf(20).evalf(6))}$"
@@ -121,7 +122,8 @@ class Latex(Plain):
         return f"${source}$"
 
     def words(self, text: str) -> str:
-        return escape_latex(text)
+        # After the \\ that ends a row, TeX would take these for its options.
+        return "{}" * text.startswith(("[", "*")) + escape_latex(text)
 
     def limit(self, limit: Limit) -> str:
         return self.wrap(limit.latex())

@@ -180,9 +180,14 @@ def test_the_closed_form_evaluates(name):
     )
 
 
-def test_no_closed_form_forgets_the_covariance():
-    quantity = sb.Ridge(covariance="ar1(0.5)").var_true
-    assert "sigma" in str(quantity.closed_form() if hasattr(quantity, "closed_form") else quantity.expr)
+def test_the_closed_form_names_its_unknown():
+    quantity = sb.Ridge(covariance="any", norm="predictions").m_fr
+    assert str(quantity.closed_form()) == (
+        "m_fr = rho*mean_t(sigma/(kappa_fr + sigma))\n"
+        "  where kappa_fr*(alpha - mean(sigma/(kappa_fr + sigma))) = lam"
+    )
+    (equation,) = sb.Ridge(covariance=ALIGNED, alpha=2, lam=0.5).m_fr.equations
+    assert equation.lhs.evalf() == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize(
