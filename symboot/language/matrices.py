@@ -92,7 +92,7 @@ def _value(cell: str) -> float | None:
 
 
 def _table(text: str) -> np.ndarray:
-    lines = ["" if line.lstrip().startswith("#") else line.rstrip() for line in text.splitlines()]
+    lines = ["" if line.lstrip().startswith("# ") else line.rstrip() for line in text.splitlines()]
     last = next((line for line in reversed(lines) if any(map(str.isdigit, line))), "")
     delimiter = next((mark for mark in ";\t,|" if mark in last), " ")
     rows, is_named = {}, False
@@ -100,7 +100,10 @@ def _table(text: str) -> np.ndarray:
         if cells := [*itertools.dropwhile(lambda cell: not cell.strip(), reversed(row))][::-1]:
             rows[number] = cells
     while rows and all(_value(cell) is None for cell in rows[min(rows)]):  # a title, or names
-        is_named = not rows.pop(min(rows))[0].strip()
+        words = rows.pop(top := min(rows))
+        is_named = not words[0].strip()
+        if len(words) == len(rows.get(top + 1, ())) == len(rows.get(top + 2, ())):
+            break  # those were names, so any more text stands where a number should
     if len(rows) > 1 and [bool(row[0].strip()) for row in rows.values()] == [False] + [True] * (
         len(rows) - 1
     ):

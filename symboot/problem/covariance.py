@@ -64,6 +64,10 @@ class Eigenvalues(Covariance):
     energies: tuple[Number, ...] | None = None
     """None if the teacher has the same in every direction."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Without what is cached, since its moments refer back to it."""
+        return Eigenvalues, (self.name, self.values, self.shares, self.energies)
+
     @functools.cached_property
     def is_singular(self) -> bool:  # type: ignore[override]
         return any(x == 0 for x in self.values)

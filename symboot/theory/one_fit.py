@@ -6,6 +6,7 @@ predictions, since under a weak penalty it grows with them.
 
 import functools
 import math
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -102,6 +103,7 @@ class FitEquations:
             return [of_a, *[1.0] * (len(data) - 1)]
 
         by_log_alpha = [m + q + v for m, q, v in penalty]  # every hat is proportional to α
+        self._slopes_of_hats = data
         if not setting.solves_intercept:
             return Image(
                 image[:3], _through_hats(penalty, data), {"log alpha": by_log_alpha}, moves, roundings
@@ -112,13 +114,17 @@ class FitEquations:
             [*(d + row[3] * slope for d, slope in zip(row, of_b, strict=False)), row[3] * size]
             for row in data
         )
+        self._slopes_of_hats = of_hats
         jacobian = [*_through_hats(penalty, of_hats), [*(d / size for d in of_imbalance[:3]), 0.0]]
         move = self.data.imbalance / size
-        moves[3] = (
-            move / (1 + move * move) ** 0.5
-        )  # bounded, since E h may be next to nothing far from the root
+        moves[3] = move / (1 + move * move) ** 0.5  # bounded, since far from the root E h may be tiny
         values = (*image[:3], state.b / size + moves[3])
         return Image(values, jacobian, {"log alpha": [*by_log_alpha, 0.0]}, moves, roundings)
+
+    def hats_after(self, step: Vector) -> Hats:
+        """After Newton's last step, to as many digits as the state then has, without another data step."""
+        moves = (sum(map(operator.mul, slopes, step)) for slopes in self._slopes_of_hats)
+        return Hats(*(hat * self.setting.arithmetic.exp(x) for hat, x in zip(self.hats, moves, strict=True)))
 
 
 def _through_hats(penalty: Matrix, data: Matrix) -> Matrix:
@@ -153,6 +159,7 @@ class FixedPoint:
         self._equations, self._image, self.data = equations, search.image, equations.data
         self.setting, self.weights, self.level = self.data.setting, self.data.weights, self.data.level
         self._settled_on: Response | None = None
+        self._hats = None if self.setting.problem.is_isotropic else equations.hats_after(search.step)
 
     @functools.cached_property
     def amplification(self) -> State:
@@ -174,9 +181,8 @@ class FixedPoint:
 
     @functools.cached_property
     def profile(self) -> Profile:
-        setting = self.setting
-        if not setting.problem.is_isotropic:
-            return setting.spectrum.profile(setting.l2, *self.final_hats())
+        if self._hats:
+            return self.setting.spectrum.profile(self.setting.l2, *self._hats)
         a, s, v, _ = self.state
         return Profile(*np.array([[v], [a], [0 * a], [s]]))
 

@@ -1,5 +1,7 @@
 """A covariance as users give it, and advice with and without one."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,6 +39,17 @@ def test_the_identity_however_it_is_written(covariance):
 def test_a_file_gives_what_its_matrix_does(tmp_path, text):
     (tmp_path / "covariance.csv").write_bytes(text.encode())
     assert variance(tmp_path / "covariance.csv") == pytest.approx(variance(MATRIX), rel=1e-12)
+
+
+def test_a_missing_eigenvalue_does_not_pass_for_a_heading(tmp_path):
+    (tmp_path / "a.csv").write_text("eigenvalue\nn/a\n1\n2\n", encoding="utf-8")
+    with pytest.raises(sb.InputError, match="line 2 has 'n/a'"):
+        variance(tmp_path / "a.csv")
+
+
+def test_a_model_with_many_eigenvalues_reaches_other_processes():
+    quantity = sb.Ridge(covariance=np.geomspace(0.1, 5, 40))["var_true/S1"]
+    assert pickle.loads(pickle.dumps(quantity)) == quantity
 
 
 def test_arrays_frames_and_the_command_line(tmp_path, cli):

@@ -183,8 +183,8 @@ def test_the_closed_form_evaluates(name):
 def test_the_closed_form_names_its_unknown():
     quantity = sb.Ridge(covariance="any", norm="predictions").m_fr
     assert str(quantity.closed_form()) == (
-        "m_fr = rho*mean_t(sigma/(kappa_fr + sigma))\n"
-        "  where kappa_fr*(alpha - mean(sigma/(kappa_fr + sigma))) = lam"
+        "m_fr = rho*mean_t(sigma/(sigma + kappa_fr))\n"
+        "  where kappa_fr*(alpha - mean(sigma/(sigma + kappa_fr))) = lam"
     )
     (equation,) = sb.Ridge(covariance=ALIGNED, alpha=2, lam=0.5).m_fr.equations
     assert equation.lhs.evalf() == pytest.approx(0.5)
