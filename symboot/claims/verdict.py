@@ -5,12 +5,16 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 from symboot.problem.parameters import Domain, exact
-from symboot.support import display
+from symboot.support import columns, display
+from symboot.support.frames import frame
+
+if TYPE_CHECKING:
+    import pandas
 
 PROVED, SUPPORTED, REFUTED, UNDECIDED = VERDICTS = ("proved", "supported", "refuted", "undecided")
 ERROR = "error"
@@ -73,6 +77,10 @@ class Verdict(display.Displayable):
         first = {"label": self.label, "verdict": self.verdict, "ok": self.ok}
         return first | dataclasses.asdict(self) | {"exceptions": list(self.exceptions)}
 
+    def to_frame(self) -> "pandas.DataFrame":
+        """One row, with the fields of `record`."""
+        return frame([self.record()])
+
     def details(self) -> list[str]:
         entries = {
             "except at": "; ".join(map(_shortened, self.exceptions)),
@@ -103,7 +111,8 @@ class Verdict(display.Displayable):
         return "\n    ".join([self.headline(), *self.details()])
 
     def latex(self) -> str:
-        return rf"{self.formula or ''}\qquad\text{{({self.verdict})}}"
+        pieces = re.split(r"(?=\\quad \()", self.formula or "")
+        return columns.block([[*pieces, rf"\qquad\text{{({self.verdict})}}"]])
 
     def _repr_markdown_(self) -> str:
         # As code, so that nothing in it is markup.

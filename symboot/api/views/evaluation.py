@@ -9,6 +9,7 @@ from typing import Literal, overload
 import mpmath
 import numpy as np
 
+from symboot.api.views.sweeps import Sweep, Sweeps
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError
 from symboot.language.points import grid_for
@@ -16,7 +17,7 @@ from symboot.language.question import Question
 from symboot.language.space import shared_model
 from symboot.language.values import Count, Scalar, Values
 from symboot.problem.calculus import awaited
-from symboot.problem.grid import Column, Floats, Grid
+from symboot.problem.grid import Column, Grid
 from symboot.problem.parameters import offset
 from symboot.support.remarks import remark, told
 
@@ -32,7 +33,7 @@ def evaluate(  # type: ignore[overload-overlap]
     resamples: Count | None = None,
     errors: Errors = "raise",
     **parameters: Scalar,
-) -> list[float]: ...
+) -> Sweeps[float]: ...
 @overload
 def evaluate(
     quantities: Sequence[Question],
@@ -41,7 +42,7 @@ def evaluate(
     resamples: Count | None = None,
     errors: Errors = "raise",
     **parameters: Values,
-) -> list[Floats]: ...
+) -> Sweeps[Sweep]: ...
 @overload
 def evaluate(
     quantities: Sequence[Question],
@@ -50,7 +51,7 @@ def evaluate(
     resamples: Count | None = None,
     errors: Errors = "raise",
     **parameters: Values,
-) -> list[mpmath.mpf]: ...
+) -> Sweeps[mpmath.mpf]: ...
 def evaluate(
     quantities: Sequence[Question],
     *,
@@ -58,7 +59,7 @@ def evaluate(
     resamples: Count | None = None,
     errors: Errors = "raise",
     **parameters: Values,
-) -> Sequence[float | Floats | mpmath.mpf]:
+) -> Sequence[float | Sweep | mpmath.mpf]:
     """The values of several `quantities` of one model, which share their solves; see `Quantity.evaluate`.
 
     >>> import symboot as sb
@@ -70,8 +71,7 @@ def evaluate(
     questions = [quantity.with_resamples(resamples) for quantity in quantities]
     grid = grid_for(questions, parameters)
     with told():
-        columns = values_on(questions, grid, digits, errors)
-    return [x.reshape(grid.shape) if grid.shape else x.item() for x in columns]
+        return Sweeps(questions, grid, values_on(questions, grid, digits, errors))
 
 
 def columns_at(

@@ -21,6 +21,7 @@ from symboot.problem.covariance import ANY
 from symboot.problem.parameters import Delta, Parameter, Point, alpha, exact, lam, rho, substitute
 from symboot.problem.problem import Problem
 from symboot.problem.weights import Bernoulli
+from symboot.support.equations import Equations
 from symboot.support.exclusive import exclusive
 from symboot.theory.ridge.numbers import value_at
 from symboot.theory.ridge.root import Part, roots_in
@@ -162,7 +163,7 @@ def explicit(problem: Problem, formula: sp.Expr, fixed: Point) -> sp.Expr:
     return substitute(_in_functions(problem, forms_for(problem).closed_form(formula)), fixed)
 
 
-def in_symbols(*exprs: sp.Expr) -> tuple[list[sp.Expr], list[sp.Eq]]:
+def in_symbols(*exprs: sp.Expr) -> tuple[list[sp.Expr], Equations]:
     """What `explicit` gave, with a symbol for each κ and T, and the equations that define them."""
 
     def named(expr: sp.Expr) -> sp.Expr:
@@ -172,4 +173,4 @@ def in_symbols(*exprs: sp.Expr) -> tuple[list[sp.Expr], list[sp.Eq]]:
 
     calls = sorted(sp.Tuple(*exprs).atoms(SpectralFunction), key=str)
     where = (sp.Eq(*map(named, each.args), evaluate=False) for call in calls for each in call.definitions())
-    return list(map(named, exprs)), list(dict.fromkeys(where))
+    return list(map(named, exprs)), Equations(dict.fromkeys(where))
