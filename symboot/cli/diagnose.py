@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--encoding", default="utf-8", help="of FILE (default: utf-8)")
     add("--plot", metavar="FILE", help="draw the intervals as a .pdf, .png or .svg")
     options.add_output(parser, "text", "csv", "json", "latex")
+    parser.set_defaults(format=None)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -49,12 +50,13 @@ def run(arguments: argparse.Namespace) -> None:
     given = {name: getattr(arguments, name) for name in ("loss", "intercept", "resamples", "seed")}
     settings = {choose("parameter", name, PARAMETERS): x for name, x in options.settings(arguments).items()}
     result = diagnose(frame, tidy(arguments.target), arguments.model, **given, **settings)
-    text = _written(result, arguments.format, arguments.level)
+    form = output.chosen_format(arguments)
+    text = _written(result, form, arguments.level)
     if arguments.plot:
         ax = figures.new_figure(height=plot.height(result.d)).subplots()
         figures.save(result.plot(arguments.level, ax=ax), arguments.plot)
     output.emit(arguments, text)
-    if arguments.format in ("csv", "latex"):  # which hold the table alone
+    if form in ("csv", "latex"):  # which hold the table alone
         for note in result.notes:
             complain(note)
 
