@@ -18,7 +18,7 @@ from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.names import QUANTITIES
 from symboot.support.remarks import told
 from symboot.theory.series.expansion import Expansion
-from symboot.theory.series.results import Rate, Series
+from symboot.theory.series.results import Rate, Series, definitions
 
 if TYPE_CHECKING:  # a view that needs NumPy is loaded when it is called, which keeps start-up short
     import mpmath
@@ -84,7 +84,7 @@ class Quantity(Question):
         """
         from symboot.theory.ridge.explicit import defining_equations
 
-        return defining_equations(self.expr)
+        return defining_equations(expr := self.expr) or definitions(expr)
 
     def _sympy_(self) -> sp.Expr:
         return self.expr

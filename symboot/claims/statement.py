@@ -13,7 +13,7 @@ from symboot.algebra.conditions import Condition, conditions_of
 from symboot.engines.proofs import Arguer, Argument
 from symboot.errors import InputError
 from symboot.language.moving import limit_in
-from symboot.language.parser import BRACKETS, LIMIT_WORD, Parser, vocabulary_with
+from symboot.language.parser import BRACKETS, LIMIT_WORD, Parser
 from symboot.language.question import with_resamples
 from symboot.language.region import Region
 from symboot.language.setup import Setup
@@ -141,7 +141,7 @@ def parse_claim(text: str, model: Setup, *given: Mapping[str, Scalar]) -> list[S
     known = model.fixed
     for values in given:
         known = with_readable(known, values, model.problem.domains)
-    parser = Parser(text, vocabulary_with(model.problem, known), problem=model.problem)
+    parser = Parser(text, model.vocabulary(known), problem=model.problem)
     left, gauge = parser.sum(), sp.S.One
     relation = parser.accept("~", "->", "==", "=", *INEQUALITIES)
     if relation is None:

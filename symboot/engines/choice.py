@@ -1,4 +1,4 @@
-"""The two engines, and which of them answers for a problem."""
+"""The engines, and which of them answers for a problem."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from symboot.problem.calculus import (
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.problem import PROBLEMS, Problem
 from symboot.support.exclusive import exclusive
-from symboot.theory.ridge import overlaps
+from symboot.theory.ridge import overlaps, spectral
 from symboot.theory.ridge.compact import Unknowns
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.ridge import RidgeSeries
@@ -133,6 +133,11 @@ class FixedPoints(Engine):
         raise UnsupportedError(f"only ridge has closed forms; for {self.problem}, try evaluate or simulate")
 
     def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
+        if not self.problem.has_series and self.problem.plain.has_series and not self.problem.second:
+            raise UnsupportedError(
+                "at an offset, series exist for ridge, and for poisson with an intercept;"
+                f" for {self.problem}, set offset = 0, or try evaluate or simulate"
+            )
         if not self.problem.has_series:
             raise UnsupportedError(
                 f"series exist for ridge, logistic and poisson; for {self.problem}, try evaluate or simulate"
@@ -143,6 +148,62 @@ class FixedPoints(Engine):
         return ScaledPenalty if question.moves_in(limit) or operators_in(question.formula) else SmoothSeries
 
 
+class SpectralRidge(FixedPoints):
+    """Ridge regression with a covariance or an offset, from closed forms in means over the eigenvalues.
+
+    No proof knows those means. Derivatives and values at other parameters are left to the fixed points.
+    """
+
+    def _require(self, view: View, formula: sp.Expr) -> None:
+        if view is View.CLOSED_FORM or not operators_in(formula):
+            spectral.forms_for(self.problem).closed_form(formula)
+        elif view is View.NUMBER:
+            self.accuracy(formula)
+
+    def accuracy(self, formula: sp.Expr) -> float:
+        from symboot.theory.ridge.numbers import TOLERANCE
+
+        return super().accuracy(formula) if operators_in(formula) else TOLERANCE
+
+    @exclusive
+    def values(
+        self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None, failures: Failures = None
+    ) -> list[Column]:
+        from symboot.theory.ridge.numbers import closed_values
+        from symboot.theory.ridge.spectral_numbers import spectral_program
+
+        closed_form = spectral.forms_for(self.problem).closed_form
+        compiled = functools.partial(spectral_program, self.problem, digits is not None)
+        others = [formula for formula in formulas if operators_in(formula)]
+        solved = (
+            dict(zip(others, super().values(others, grid, digits, failures), strict=True)) if others else {}
+        )
+        return [
+            solved[formula]
+            if formula in solved
+            else closed_values(closed_form(formula), grid, digits, failures, compiled)
+            for formula in formulas
+        ]
+
+    def rough_values(self, formula: sp.Expr, grid: Grid, failures: Failures) -> Column:
+        return (FixedPoints if operators_in(formula) else Engine).rough_values(self, formula, grid, failures)
+
+    def closed_form(self, question: Question, unknowns: Unknowns = Unknowns.WRITTEN_OUT) -> sp.Expr:
+        from symboot.theory.ridge.spectral_explicit import explicit
+
+        if unknowns is Unknowns.PAPER:
+            raise UnsupportedError("the paper has no covariance and no offset, so drop `paper`")
+        return explicit(self.problem, question.formula, question.model.fixed)
+
+    def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
+        from symboot.theory.series.scaled import SpectralRidgeByTerms
+
+        is_plain = not (question.moves_in(limit) or operators_in(question.formula))
+        return SpectralRidgeByTerms.plain if is_plain else SpectralRidgeByTerms
+
+
 @functools.lru_cache(maxsize=64)
 def engine_for(problem: Problem) -> Engine:
-    return ClosedForms(problem) if problem == PROBLEMS["ridge"] else FixedPoints(problem)
+    if problem.second or problem.plain != PROBLEMS["ridge"]:
+        return FixedPoints(problem)
+    return ClosedForms(problem) if problem.is_isotropic and not problem.has_offset else SpectralRidge(problem)

@@ -13,7 +13,7 @@ from typing import Self
 import sympy as sp
 
 from symboot.errors import InputError
-from symboot.language.parser import parse, vocabulary_with
+from symboot.language.parser import parse
 from symboot.language.setup import Setup
 from symboot.language.space import Space, shared_model
 from symboot.language.values import Count, Scalar, Symbolic, named
@@ -125,7 +125,7 @@ class Question(Space, display.Displayable):
         if not isinstance(value, str):
             return exact(value, name)
         problem = self.model.problem
-        names = {x.name: x for x in self.domains} | vocabulary_with(problem, self.model.fixed)
+        names = {x.name: x for x in self.domains} | self.model.vocabulary()
         return parse(value, names, may_declare=True, problem=problem)
 
     def diff(self, parameter: str | Symbolic, order: int = 1) -> Self:
@@ -198,7 +198,7 @@ class Question(Space, display.Displayable):
 
         >>> import symboot as sb
         >>> round(sb.Ridge()["var_pb - var_true"].root("lam").evaluate(alpha=100), 4)
-        0.7238
+        0.7237
         """
         return self._search("root", parameter, between)
 

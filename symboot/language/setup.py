@@ -6,8 +6,10 @@ from typing import Self
 
 import sympy as sp
 
+from symboot.language.parser import vocabulary_with
 from symboot.language.values import Values, fixed_with
-from symboot.problem.parameters import Parameter, Point
+from symboot.problem.calculus import has_offset
+from symboot.problem.parameters import Parameter, Point, offset
 from symboot.problem.problem import Problem
 from symboot.support import display
 
@@ -15,17 +17,34 @@ from symboot.support import display
 class Setup(display.Displayable):
     def __init__(self, problem: Problem, values: Mapping[str, Values]) -> None:
         self.problem = problem
-        self.fixed: Point = fixed_with({}, values, problem.domains)
+        self._fix(fixed_with({}, values, problem.domains))
+
+    def _fix(self, fixed: Point) -> None:
+        self.fixed = fixed
+        if fixed.get(offset.name, 0) != 0 or any(offset in x.free_symbols for x in fixed.values()):
+            self.problem = self.problem.with_offset
+
+    def naming(self, *exprs: sp.Expr) -> Self:
+        """With the offset a parameter like any other, if one of `exprs` has it."""
+        if self.problem.has_offset or not any(map(has_offset, exprs)):
+            return self
+        other = copy.copy(self)
+        other.problem = self.problem.with_offset
+        return other
 
     def with_fixed(self, fixed: Point) -> Self:
         """With these values, which are already checked, in place of its own."""
         other = copy.copy(self)
-        other.fixed = fixed
+        other._fix(fixed)
         return other
 
     def fixing(self, values: Mapping[str, Values]) -> Self:
         """With more of the problem's parameters fixed, as users give them."""
         return self.with_fixed(fixed_with(self.fixed, values, self.problem.domains))
+
+    def vocabulary(self, fixed: Point | None = None) -> dict[str, sp.Expr]:
+        """The names in expressions about it, given its own values or those in `fixed`."""
+        return vocabulary_with(self.problem, self.fixed if fixed is None else fixed) | self.problem.moments
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Setup) and (self.problem.key, self.fixed) == (other.problem.key, other.fixed)
@@ -49,5 +68,6 @@ class Setup(display.Displayable):
             rf"\text{{{problem.labels.name} labels}}",
             rf"\ell(y, z) = {display.latex(problem.loss.expr)}",
             rf"\text{{penalty }} {penalty}",
+            *(rf"\text{{{feature}}}" for feature in problem.features),
         ]
         return r",\quad ".join([*parts, *map(display.latex, self.settings())])

@@ -4,6 +4,9 @@ A quantity is a SymPy expression in `Atom.symbol`s. An engine says which atoms i
 `resolve` replaces every other atom by its definition. Write a fit as θ̂ = aθ* + noise: at the bottom are
 the centred primitives v, 1 − a, s² and c, in which nothing of order one cancels as α grows. An engine may
 also take over a derived atom, when it knows a form of it that keeps more digits.
+
+The primitives are always those of the predictions. Under a covariance, the atoms of `IN_NORM` may be measured on
+the coefficients instead, and then every engine takes them over.
 """
 
 from __future__ import annotations
@@ -161,6 +164,12 @@ class V(OfFit):
     head = "v"
 
 
+class Intercept(OfFit):
+    """b: a fit's intercept, which is 0 unless the model fits one."""
+
+    head = "b"
+
+
 class Shrinkage(OfFit):
     """1 − a, where a = m/ρ."""
 
@@ -297,6 +306,9 @@ class OfTwoStages(Atom):
 
     def __str__(self) -> str:
         return self.name
+
+
+IN_NORM = (M, Q, Q12, Variance, Bias2)
 
 
 def atoms_in(*formulas: sp.Expr) -> list[Atom]:

@@ -18,8 +18,9 @@ from enum import IntEnum
 import sympy as sp
 
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
-from symboot.problem.atoms import Atom, OfScheme, Placeholder, atoms_in
-from symboot.problem.parameters import REAL, Domain, Parameter, alpha, lam, r, whole_number
+from symboot.problem.atoms import IN_NORM, Atom, OfScheme, Placeholder, atoms_in, resolve
+from symboot.problem.covariance import Moment
+from symboot.problem.parameters import REAL, Domain, Parameter, alpha, lam, offset, r, rho, whole_number
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import Fit
 from symboot.support import display
@@ -48,6 +49,11 @@ class Operator(Atom):
         """Its other expressions, which see the parameters as the formula around it does."""
         return ()
 
+    @property
+    def varied(self) -> tuple[sp.Symbol, ...]:
+        """The parameters that it moves or sets."""
+        return ()
+
     def outside(self, expr: sp.Expr) -> sp.Expr | None:
         """An expression in the parameters that `of` sees, in those around it. None if it has no value there."""
         return expr
@@ -69,6 +75,10 @@ class Derivative(Operator):
     @property
     def fits(self) -> tuple[Fit, ...]:
         return tuple(self.of.atom.fits)
+
+    @property
+    def varied(self) -> tuple[sp.Symbol, ...]:
+        return self.variables
 
     @property
     def orders(self) -> Counter[sp.Symbol]:
@@ -97,6 +107,10 @@ class At(Operator):
 
     values: tuple[tuple[sp.Symbol, sp.Expr], ...]
     head = "at"
+
+    @property
+    def varied(self) -> tuple[sp.Symbol, ...]:
+        return tuple(x for x, _ in self.values)
 
     @property
     def point(self) -> dict[str, sp.Expr]:
@@ -151,6 +165,10 @@ class Search(Operator):
     @property
     def arguments(self) -> tuple[sp.Expr, ...]:
         return self.between
+
+    @property
+    def varied(self) -> tuple[sp.Symbol, ...]:
+        return (self.variable,)
 
     @property
     def gives_value(self) -> bool:
@@ -248,7 +266,7 @@ def replaced(formula: sp.Expr, values: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
 @functools.lru_cache(maxsize=4096)
 def parameters_of(problem: Problem, formula: sp.Expr) -> frozenset[sp.Symbol]:
     """Those that it depends on, before any is set."""
-    used = {symbol for symbol in formula.free_symbols if not isinstance(symbol, Placeholder)}
+    used = {symbol for symbol in formula.free_symbols if not isinstance(symbol, Placeholder | Moment)}
     for atom in atoms_in(formula):
         if isinstance(atom, Operator):
             parts = (*map(atom.outside, parameters_of(problem, atom.of)), *atom.arguments)
@@ -257,9 +275,35 @@ def parameters_of(problem: Problem, formula: sp.Expr) -> frozenset[sp.Symbol]:
             used = used.union(set(problem.domains) - {r}, *(fit.weights.symbols for fit in atom.fits))
         else:
             used |= {alpha, *problem.labels.domains, *problem.teacher.domains}
+            used |= set() if problem.labels.additive else {offset}
         if isinstance(atom, OfScheme) and atom.resamples is not None:
             used |= atom.resamples.free_symbols
     return frozenset(used)
+
+
+def has_offset(formula: sp.Expr) -> bool:
+    """Whether it names the offset: as a term, or as what an operator varies or sets."""
+    return offset in formula.free_symbols or any(
+        offset in atom.varied or any(map(has_offset, (atom.of, *atom.arguments)))
+        for atom in operators_in(formula)
+    )
+
+
+def by_definition(formula: sp.Expr, problem: Problem, is_primitive: Callable[[Atom], bool]) -> sp.Expr:
+    """`resolve` for proofs. In the norm of coefficients the definitions hold with other primitives, and another ρ."""
+
+    def resolved(expr: sp.Expr) -> sp.Expr:
+        return resolve(expr, is_primitive, "the definitions")
+
+    if not problem.measures_predictions:
+        measured = {
+            atom.symbol: resolved(atom.symbol) for atom in atoms_in(formula) if isinstance(atom, IN_NORM)
+        }
+        others = {atom.symbol: sp.Dummy(real=True) for atom in atoms_in(*measured.values())}
+        others[rho] = problem.covariance.mean(0, 1)
+        opaque = {atom.symbol: sp.Dummy(real=True) for atom in operators_in(formula)}
+        formula = formula.xreplace(opaque | {symbol: x.xreplace(others) for symbol, x in measured.items()})
+    return resolved(formula)
 
 
 def chain_rule(formula: sp.Expr, x: sp.Symbol, slope: Callable[[Atom], sp.Expr]) -> sp.Expr:

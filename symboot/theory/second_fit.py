@@ -3,10 +3,11 @@
 Leaving a sample out of the second fit no longer frees that fit of it, since the sample has shaped the
 first. So the second fit predicts ω + χ·g₀ + v·g on it, where g₀ is the sample's pull on the first fit and
 
-    ω = a·z + b·s₀ξ₀ + s·ξ
+    ω = intercept + a·z + b·s₀ξ₀ + s·ξ
 
 has a part along the teacher, a part along the first fit's noise, and a new part. Every mean is taken by
-Stein's lemma on g itself, so a rule may jump.
+Stein's lemma on g itself, so a rule may jump. Along an eigenvector of the covariance, the second fit is its
+gain times a field with the same three parts.
 """
 
 import functools
@@ -33,7 +34,7 @@ from symboot.theory.means.sites import (
     run_starts,
     sites_for,
 )
-from symboot.theory.one_fit import NotConvergedError
+from symboot.theory.one_fit import FixedPoint, NotConvergedError
 
 ROUGH = Level(7)  # three digits: enough to tell which quadrature the solution needs
 ON_A_PATH = Level(12)  # five digits, so that a path's next point can be extrapolated
@@ -47,6 +48,7 @@ STRIPS_A_PANEL = 1.2  # a wider panel than this many of the loss's strips of ana
 RULE_SCALE = (
     1.5  # the widest panel in u, since a user's rule may vary on a scale of its own, taken to be about 1
 )
+RULE_STRIP = 1.0  # for a start: where a rule is sharper, finer levels show it
 # Shares of a level's accuracy. Many cases are dropped, and each has several outcomes, so these must add up to less.
 NEGLIGIBLE_CASE, NEGLIGIBLE_OUTCOME = 1e-3, 1e-4
 PROX_SHARE, STEP_SHARE = 1e-2, 0.1  # inner iterations end well below it, so that the quadrature's error leads
@@ -62,10 +64,21 @@ class Second(NamedTuple):
     chi: float
     s: float
     v: float
+    intercept: float = 0.0
 
     def noise(self, first: State) -> float:
         """The norm of the part orthogonal to the teacher."""
         return math.hypot(self.b * first.s, self.s)
+
+
+class Parts(NamedTuple):
+    """The second fit along each eigenvector, as multiples [eigenvalue] of the teacher and of two unit noises."""
+
+    gain: PerSample
+    signal: PerSample
+    carried: PerSample
+    """Of the first fit's noise."""
+    new: PerSample
 
 
 class Cases(NamedTuple):
@@ -99,7 +112,7 @@ def _cases(
     seen: bool,
     share: float,
 ) -> Cases:
-    a0, s0, v0 = first
+    a0, s0, v0, b0 = first
     loss = setting.loss
     strip = (
         min(loss.strip, level.blurred((rules.loss or loss).strip, BLUR * near.s) / max(abs(near.b), 1e-9))
@@ -115,14 +128,14 @@ def _cases(
         if seen:  # u = break where ω₀ = break + v₀·ℓ′(y, break)
             breaks = breaks + v0 * derivatives(loss, FLOATS)(sites.y[:, None], breaks, None)[0]
         widest = min(WIDEST_PANEL, STRIPS_A_PANEL * strip, math.inf if rules.symmetric else RULE_SCALE / s0)
-        xi0, weights = panels(level, (breaks - a0 * sites.z[:, None]) / s0, widest=widest)
+        xi0, weights = panels(level, (breaks - b0 - a0 * sites.z[:, None]) / s0, widest=widest)
     weights = share * sites.weights[:, None] * weights
     boost = max(RARE / share, 1)
     site, node = np.nonzero(
         boost * weights * _importance(sites.y[:, None], first) > level.accuracy * NEGLIGIBLE_CASE
     )
     z, y, xi0 = sites.z[site], sites.y[site], xi0[site, node]
-    u, g0 = a0 * z + s0 * xi0, np.zeros_like(z)
+    u, g0 = b0 + a0 * z + s0 * xi0, np.zeros_like(z)
     if seen:
         u, g0, _ = Prox(loss, FLOATS).solve(y, None, u, v0, None, 1e-12 * (1 + np.abs(u).max()))
     return Cases(z, y, xi0, g0, u, rules.weights(u, y, seen), weights[site, node], np.full(len(u), boost))
@@ -132,10 +145,11 @@ class SecondFitMap:
     """The map whose fixed point is sought, on one quadrature that suits states like `near`."""
 
     def __init__(
-        self, setting: Setting, level: Level, first: State, rules: Rules, initial: float, near: Second
+        self, setting: Setting, level: Level, fit: FixedPoint, rules: Rules, initial: float, near: Second
     ) -> None:
         self.setting = setting = setting if rules.symmetric else setting.unfolded()
-        self.level, self.first = level, first
+        self.level, self._profile = level, fit.profile
+        self.first = first = fit.state
         loss = rules.loss or setting.loss
         strip = setting.loss.strip if rules.breaks is None else 0.0
         bends = (
@@ -143,11 +157,16 @@ class SecondFitMap:
             if setting.problem.labels.binary
             else None
         )
-        shapes = [Shape(first.a, first.s, strip, bends), Shape(near.a, near.noise(first), loss.strip)]
+        shapes = [
+            Shape(first.a, first.s, strip, bends, first.b),
+            Shape(near.a, near.noise(first), loss.strip),
+        ]
         if rules.breaks is not None:  # between breaks ω₀ is confined, and no longer blurs the second fit
-            shapes.append(
-                Shape(near.a - near.b * first.a, near.s, loss.strip, None if bends is None else np.zeros(1))
-            )
+            a, b = near.a - near.b * first.a, near.intercept - near.b * first.b
+            shapes.append(Shape(a, near.s, loss.strip, None if bends is None else np.zeros(1), b))
+        # Sites for a loss of the residual would resolve y − a·z alone, but a rule may see u and y themselves.
+        if setting.problem.labels.additive and setting.loss.is_of_residual and not rules.is_of_differences:
+            shapes.append(Shape(0.0, first.s / (1 + first.v), RULE_STRIP))
         # The new mean exp(u) grows doubly exponentially, and the faster where v is too small to damp it.
         if rules.redraws_labels and not loss.mean.is_Symbol:
             shapes.append(Shape(1.0, 0.0, COUNT_STRIP if first.v > 0.5 else COUNT_STRIP / 2))
@@ -188,34 +207,64 @@ class SecondFitMap:
     def move(self, second: Second) -> None:
         x = np.array(second)
         near = self._last is not None and bool(np.all(abs(x - self._last) < NEAR * abs(x).max()))
-        self.response.move(
-            x[:3] @ self._directions, second.s, second.v, self.level.accuracy * PROX_SHARE, near
-        )
+        centre = second.intercept + x[:3] @ self._directions
+        self.response.move(centre, second.s, second.v, self.level.accuracy * PROX_SHARE, near)
         self._last = x
 
     def image(self, second: Second) -> Second:
         self.move(second)
-        (_, s0, v0), alpha = self.first, self.setting.alpha
+        s0, alpha, rho = self.first.s, self.setting.alpha, self.setting.rho
         g, h, g2 = self.response.means()
         along_teacher, along_noise, e01 = alpha * self._directions @ (self.weights * g)
         v_hat, e11 = alpha * self.weights @ h, alpha * self.weights @ g2
-        v = 1 / (self.setting.l2 + v_hat)
-        k, kappa = along_noise / s0**2 + v_hat * second.b, e01 / (self.e00 * v0) if self.e00 else 0.0
-        self.shared_force = kappa * v0 * e01
+        k, regression = along_noise / s0**2 + v_hat * second.b, e01 / self.e00 if self.e00 else 0.0
+        self.shared_force = regression * e01
         """e₀₁²/e₀₀: the part of α E g² that the first fit's own forces account for."""
-        a = v * (along_teacher / self.setting.rho + v_hat * second.a)
-        return Second(a, v * (k + kappa), v * k * v0, v * math.sqrt(max(e11 - self.shared_force, 0)), v)
+
+        spectrum, (gain0, _, bend0, noise0) = self.setting.spectrum, self._profile
+        gain = spectrum.sigma / (self.setting.l2 + v_hat * spectrum.sigma)
+        signal = gain * (along_teacher / rho + v_hat * second.a + k * bend0)
+        carried, new = (
+            gain * noise0 * (k + regression / gain0),
+            gain * math.sqrt(max(e11 - self.shared_force, 0)),
+        )
+        self.parts = Parts(gain, signal, carried, new)
+        a = spectrum.energies @ signal
+        b = (rho * spectrum.energies @ (signal * bend0) + spectrum.shares @ (carried * noise0)) / s0**2
+        self.bent = (
+            rho * spectrum.energies @ (signal - a - b * bend0) ** 2
+            + spectrum.shares @ (carried - b * noise0) ** 2
+        )
+        """The part of s² that is no new noise, but comes from gains that differ between eigenvectors."""
+        s, intercept = math.sqrt(self.bent + spectrum.shares @ new**2), 0.0
+        if self.setting.solves_intercept:  # a bounded step towards E g = 0
+            force = alpha * self.weights @ g
+            intercept = second.intercept + force / math.hypot(v_hat, force / (1 + second.noise(self.first)))
+        return Second(a, b, k * spectrum.shares @ (gain * gain0), s, spectrum.shares @ gain, intercept)
+
+    def overlaps(self) -> dict[str, float]:
+        """Those of the last image, in the problem's norm."""
+        spectrum, rho, first = self.setting.spectrum, self.setting.rho, self._profile
+        _, signal, carried, new = self.parts
+        known = {
+            "m": rho * spectrum.along(signal, 1.0),
+            "q": rho * spectrum.along(signal, signal)
+            + spectrum.across(carried, carried)
+            + spectrum.across(new, new),
+            "q01": rho * spectrum.along(signal, first.signal) + spectrum.across(carried, first.noise),
+        }
+        return {name: float(x) for name, x in known.items()}
 
 
 def _first_guess(first: State) -> Second:
     """Half of the first fit's noise is taken to carry over."""
-    return Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v)
+    return Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v, first.b)
 
 
 def _from_path(x: np.ndarray) -> Second:
-    """On a path, a fit is held as its shape and the logs of its size and its give: shape (6,)."""
+    """On a path, a fit is held as its shape, the logs of its size and its give, and its intercept: shape (7,)."""
     a, b, chi, s = x[:4] * math.exp(x[4])
-    return Second(a, b, chi, abs(s), math.exp(x[5]))
+    return Second(a, b, chi, abs(s), math.exp(x[5]), x[6] * (1 + math.exp(x[4])))
 
 
 class SecondFitSolver:
@@ -225,8 +274,8 @@ class SecondFitSolver:
         self.rules, self.initial, self._anderson = rules, initial, Anderson()
         self.second: Second | None = None
 
-    def solve(self, setting: Setting, level: Level, first: State) -> Second:
-        settled = True
+    def solve(self, setting: Setting, level: Level, fit: FixedPoint) -> Second:
+        self._fit, first, settled = fit, fit.state, True
         if self.second is None:
             self.second = _first_guess(first)
             settled = self._settle(setting, ROUGH, first, RUNS_FROM_A_GUESS) or setting.is_unpenalised
@@ -245,9 +294,9 @@ class SecondFitSolver:
         self.second, self._anderson = _first_guess(first) if start is None else _from_path(start), Anderson()
         if not self._settle(setting, ON_A_PATH, first, RUNS_FROM_A_GUESS if start is None else 2):
             raise NotConvergedError
-        a, b, chi, s, v = self.second
+        *shape, v, intercept = self.second
         norm = self.second.noise(first)
-        return np.array([a / norm, b / norm, chi / norm, s / norm, math.log(norm), math.log(v)])
+        return np.array([*np.divide(shape, norm), math.log(norm), math.log(v), intercept / (1 + norm)])
 
     def _settle(self, setting: Setting, level: Level, first: State, runs: int) -> bool:
         """Iterate in short runs, each on a quadrature built for where the last one ended."""
@@ -260,33 +309,25 @@ class SecondFitSolver:
         return False
 
     def _run(self, setting: Setting, level: Level, first: State, near: Second) -> tuple[Second, bool]:
-        self.map = SecondFitMap(setting, level, first, self.rules, self.initial, near)
+        self.map = SecondFitMap(setting, level, self._fit, self.rules, self.initial, near)
         noise = near.noise(first)
         norm = math.hypot(near.a * setting.rho**0.5, noise)
 
-        def unpacked(x: np.ndarray) -> Second:  # x has shape (5,)
-            a, b, chi, s2, log_v = x.tolist()
-            return Second(a, b, chi, math.sqrt(max(s2, 0)), math.exp(min(log_v, LARGEST_LOG)))
+        count = 5 + setting.problem.intercept
+
+        def unpacked(x: np.ndarray) -> Second:  # x has shape (count,)
+            a, b, chi, s2, log_v, *intercept = x.tolist()
+            return Second(a, b, chi, math.sqrt(max(s2, 0)), math.exp(min(log_v, LARGEST_LOG)), *intercept)
 
         def packed(second: Second) -> np.ndarray:
-            return np.array([second.a, second.b, second.chi, second.s**2, math.log(second.v)])
+            a, b, chi, s, v, intercept = second
+            return np.array([a, b, chi, s**2, math.log(v), intercept][:count])
 
         scale = np.array(
-            [norm / setting.rho**0.5, noise / first.s, first.v * noise / first.s, 2 * noise**2, 1.0]
-        )
+            [norm / setting.rho**0.5, noise / first.s, first.v * noise / first.s, 2 * noise**2, 1.0, norm]
+        )[:count]
         tolerance = max(level.accuracy * (1 if level is ROUGH else STEP_SHARE), FINEST)
         x, converged = self._anderson.solve(
             lambda x: packed(self.map.image(unpacked(x))), packed(near), scale, tolerance, STEPS_IN_A_RUN
         )
         return unpacked(x), converged
-
-
-def overlaps(setting: Setting, first: State, second: Second) -> dict[str, float]:
-    rho = setting.rho
-    return {
-        "m": rho * second.a,
-        "q": rho * second.a**2 + second.noise(first) ** 2,
-        "q01": rho * first.a * second.a + second.b * first.s**2,
-        "v": second.v,
-        "chi": second.chi,
-    }

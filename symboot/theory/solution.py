@@ -14,7 +14,7 @@ from symboot.problem import atoms
 from symboot.problem.atoms import Atom
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import FRESH_DATA, FULL, Fit, Pair, Scheme, Shared, Source
-from symboot.theory import jackknife, pairs, prediction
+from symboot.theory import jackknife, norm, pairs, prediction
 from symboot.theory.bayes import posterior_variance
 from symboot.theory.continuation import followed_state
 from symboot.theory.existence import require_fit
@@ -29,7 +29,7 @@ ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two 
 # Atoms are not resolved below this. A fit thresholded penalty_step.DEEPEST = 30 standard deviations deep keeps
 # exp(−30²/2) ≈ 1e-196 of its size, and this leaves that room for the factors that it comes with.
 UNDERFLOW = 1e-185
-_OF_ANY_FIT = (atoms.V, atoms.M, atoms.Variance, atoms.Bias2)
+_OF_ANY_FIT = (atoms.V, atoms.Intercept, atoms.M, atoms.Variance, atoms.Bias2)
 _OF_DATA_FITS = (atoms.Shrinkage, atoms.S2, atoms.C, atoms.TestError, atoms.TrainError, atoms.BayesVariance)
 
 
@@ -40,6 +40,8 @@ def supports(problem: Problem, atom: Atom) -> bool:
     if isinstance(atom, atoms.BaggedError):
         return Source.PLUG_IN not in sources
     if sources <= {Source.TEACHER}:
+        if isinstance(atom, atoms.Q | atoms.Q12):  # their definitions are those of predictions
+            return not problem.is_isotropic
         return isinstance(atom, (*_OF_ANY_FIT, *_OF_DATA_FITS))
     return (
         problem.is_likelihood and len(sources) == 1 and isinstance(atom, (*_OF_ANY_FIT, atoms.Q, atoms.Q12))
@@ -52,7 +54,8 @@ class Starts:
 
     fits: dict[Fit, tuple[State, float]] = field(default_factory=dict)
     """Each with how far off it may now be, in logs."""
-    posterior_variance: Real | None = None
+    posterior: Real | None = None
+    """Its q̂."""
     residual_bootstrap: SecondFitSolver | None = None
     amplifications: dict[Fit, State] = field(default_factory=dict)
     """At this point only."""
@@ -60,7 +63,7 @@ class Starts:
     def moved(self, distance: float) -> Starts:
         """For a point this far away."""
         fits = {fit: (state, distance) for fit, (state, _) in self.fits.items()}
-        return Starts(fits, self.posterior_variance, self.residual_bootstrap)
+        return Starts(fits, self.posterior, self.residual_bootstrap)
 
 
 class Solution:
@@ -70,16 +73,18 @@ class Solution:
     def __init__(self, setting: Setting, level: Level, starts: Starts) -> None:
         self.setting, self.level, self.starts = setting, level, starts
         self._fits: dict[Fit, FixedPoint] = {}
-        self._correlations: dict[Pair, Real] = {}
+        self._correlations: dict[Pair, pairs.Correlation] = {}
 
     def fit(self, fit: Fit = FULL) -> FixedPoint:
         if fit not in self._fits:
             setting = self.setting
             if fit.source is Source.PLUG_IN:
-                a, s, _ = self.fit().state
-                setting = setting.changed(rho=setting.rho * a * a + s * s)
+                a, s, _, b = self.fit().state
+                setting = setting.changed(rho=setting.rho * a * a + s * s, offset=setting.origin + b)
                 if setting.problem.labels.additive:
                     setting = setting.changed(Delta=self.value(atoms.TrainError()))
+                if not setting.problem.is_isotropic:
+                    setting.spectrum = self.setting.spectrum.taught_by(self.fit().profile, self.setting.rho)
             self._fits[fit] = self._solve(fit, setting)
             self.starts.fits[fit] = (self._fits[fit].state, 0.0)
         return self._fits[fit]
@@ -102,13 +107,15 @@ class Solution:
                 raise
         return solve_fit(setting, weights, level, followed_state(setting, weights), 0.0)
 
-    def _correlation(self, pair: Pair) -> Real:
+    def _correlation(self, pair: Pair) -> pairs.Correlation:
         if pair not in self._correlations:
             fits = [self.fit(fit) for fit in dict.fromkeys((pair.first, pair.second))]
             noiseless = fits[0].setting.has_noiseless_labels  # then fresh labels are the same labels
             same_data = pair.shared is Shared.DATA or (pair.shared is Shared.COVARIATES and noiseless)
             same = same_data and all(map(self._is_whole, (pair.first, pair.second)))
-            self._correlations[pair] = 1 if same else pairs.correlation(fits, pair.shared)
+            self._correlations[pair] = (
+                pairs.Correlation(1, 1) if same else pairs.correlation(fits, pair.shared)
+            )
         return self._correlations[pair]
 
     def _is_whole(self, fit: Fit) -> bool:
@@ -122,36 +129,48 @@ class Solution:
     @functools.cached_property
     def _residual_bootstrap(self) -> dict[str, float]:
         solver = self.starts.residual_bootstrap or redrawing_solver()
-        values = residual_bootstrap(solver, self.setting, self.level, self.fit().state)
+        values = residual_bootstrap(solver, self.setting, self.level, self.fit())
         self.starts.residual_bootstrap = solver
         return values
 
     def estimate(self, atom: Atom) -> tuple[Real, float]:
         """The value, and a bound on its rounding error, which counts the differences taken inside it.
 
-        Only an exact zero has no error.
+        Only an exact zero has no error. A true bias keeps the part of the teacher that no sample sees.
         """
+        eps = ROUNDINGS * self.level.arithmetic.eps
         if self._is_recovered_exactly(atom) or self._is_zero_by_symmetry(atom):
-            return 0.0, 0.0
-        value, eps = self.value(atom), ROUNDINGS * self.level.arithmetic.eps
+            is_true_bias = isinstance(atom, atoms.Bias2) and not atom.scheme.is_estimate
+            unseen = self.setting.rho * self.setting.spectrum.unseen if is_true_bias else 0.0
+            return unseen, eps * float(unseen)
+        value = self.value(atom)
         solved = [self._amplification(fit) for fit in (FULL, *atom.fits) if fit in self._fits]
-        lost = State(*map(max, zip(State(1, 1, 1), *solved, strict=True)))
+        lost = State(*map(max, zip(State(1, 1, 1, 1), *solved, strict=True)))
         size = abs(float(value)) * max(lost)
         if isinstance(atom, atoms.Shrinkage):
             size = (abs(float(value)) + 1) * lost.a
+        elif isinstance(atom, atoms.Intercept):
+            size += max(lost)
         elif isinstance(atom, atoms.Variance | atoms.Bias2) and math.isfinite(size):
-            a, s, _ = map(
-                float, self.fit(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL).state
-            )
+            along, across = self._sizes(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL)
             dropped = float(self._dropped(atom.scheme)) or 1.0
             if isinstance(atom, atoms.Bias2):  # the square of a difference between fits of this norm
-                norm = math.hypot(lost.a * a * float(self.setting.rho) ** 0.5, lost.s * s) / dropped
-                size += norm * (2 * abs(float(value)) ** 0.5 + eps * norm)
+                length = math.hypot(lost.a * along, lost.s * across) / dropped
+                size += length * (2 * abs(float(value)) ** 0.5 + eps * length)
             else:
-                size += s * s / dropped
+                size += across * across / dropped
         if abs(float(value)) < UNDERFLOW:  # not zero, which would pass for exact in a product or a root
             return UNDERFLOW, 2 * UNDERFLOW + eps * size
         return value, UNDERFLOW + eps * size
+
+    def _sizes(self, fit: Fit) -> tuple[float, float]:
+        """The norms of a fit's parts along the teacher and across it."""
+        solved, spectrum = self.fit(fit), self.setting.spectrum
+        a, s = float(solved.state.a), float(solved.state.s)
+        if not self.setting.problem.is_isotropic:
+            gain, signal, *_ = solved.profile
+            a, s = float(spectrum.along(signal, signal)) ** 0.5, s * float(spectrum.stretch(gain)) ** 0.5
+        return a * float(self.setting.rho) ** 0.5, s
 
     def _amplification(self, fit: Fit) -> State:
         known = self.starts.amplifications.get(fit)
@@ -162,12 +181,12 @@ class Solution:
     def _is_recovered_exactly(self, atom: Atom) -> bool:
         """Without noise or a penalty, every fit that has enough samples is the teacher itself."""
         setting = self.setting
-        is_error = not isinstance(atom, atoms.V | atoms.M | atoms.Q | atoms.Q12)
+        is_error = not isinstance(atom, atoms.V | atoms.Intercept | atoms.M | atoms.Q | atoms.Q12)
         if not (setting.has_noiseless_labels and setting.problem.labels.additive and is_error):
             return False
         if isinstance(atom, atoms.BayesVariance):
             return bool(self.value(atom) == 0)
-        if not (setting.is_unpenalised and setting.loss.is_of_residual and setting.loss.is_even):
+        if not (setting.is_unpenalised and setting.loss.is_of_residual and setting.folded):
             return False
         for fit in atom.fits:
             require_fit(setting, setting.weights(fit.weights, self.level).kept)
@@ -176,6 +195,8 @@ class Solution:
     def _is_zero_by_symmetry(self, atom: Atom) -> bool:
         if isinstance(atom, atoms.C) and atom.pair.shared is Shared.NOTHING and self.setting.l1 == 0:
             return bool(self.value(atom) == 0)  # independent noise; the fits must exist
+        if isinstance(atom, atoms.Intercept) and not self.setting.solves_intercept:
+            return bool(self.value(atom) == 0)
         if not isinstance(atom, atoms.Shrinkage | atoms.Variance | atoms.Bias2):
             return False
         setting, loss, fit = self.setting, self.setting.loss, atom.fits[0]
@@ -190,6 +211,8 @@ class Solution:
             return scheme.shared is Shared.COVARIATES and setting.has_noiseless_labels
         # Without a penalty, an even loss of the residual is unbiased, and a quadratic one is in every resample.
         unbiased = setting.is_unpenalised and setting.problem.labels.additive and loss.is_of_residual
+        if setting.offset != 0 and scheme.shared is Shared.COVARIATES:  # it is noise that fresh labels keep
+            return False
         return (
             unbiased
             and loss.is_even
@@ -203,57 +226,85 @@ class Solution:
             if atom.head in self._residual_bootstrap:
                 return self._residual_bootstrap[atom.head]
             raise UnsupportedError(f"the residual bootstrap has no equations for {atom}")
+        if not self.setting.problem.is_isotropic and (value := self._in_norm(atom)) is not None:
+            return value
         match atom:
             case atoms.V(fit) | atoms.Shrinkage(fit) | atoms.M(fit) | atoms.S2(fit) | atoms.Q(fit):
                 solved = self.fit(fit)
-                (a, s, v), rho = solved.state, solved.setting.rho
+                (a, s, v, _), rho = solved.state, solved.setting.rho
                 return {"v": v, "shrinkage": 1 - a, "m": rho * a, "s2": s * s, "q": rho * a * a + s * s}[
                     atom.head
                 ]
+            case atoms.Intercept(fit):
+                return self.setting.origin + self.fit(fit).state.b
             case atoms.C(pair) | atoms.Q12(pair):
                 first, second = self.fit(pair.first), self.fit(pair.second)
-                c = first.state.s * second.state.s * self._correlation(pair)
+                c = first.state.s * second.state.s * self._correlation(pair).of_fits
                 return (
                     c if isinstance(atom, atoms.C) else first.setting.rho * first.state.a * second.state.a + c
                 )
             case atoms.Variance(scheme):
-                if self._dropped(scheme) == 0:
-                    return jackknife.variance(self.fit())
-                return (
-                    self.fit(scheme.fit).state.s ** 2
-                    * (1 - self._correlation(scheme.pair))
-                    / self._dropped(scheme)
-                )
+                return self._variance(scheme)
             case atoms.Bias2(scheme):
                 return self._squared_bias(scheme)
             case atoms.BayesVariance():
-                variance = posterior_variance(self.setting, self.level, self.starts.posterior_variance)
-                self.starts.posterior_variance = variance or None
+                variance, self.starts.posterior = posterior_variance(
+                    self.setting, self.level, self.starts.posterior
+                )
                 return variance
             case atoms.TrainError():
                 return prediction.train_error(self.fit())
             case atoms.TestError():
-                return prediction.test_error(self.setting, self.level, *self.fit().state[:2])
+                a, s, _, b = self.fit().state
+                return prediction.test_error(self.setting, self.level, a, s, b)
         raise UnsupportedError(f"the fixed points have no equations for {atom}")
+
+    def _in_norm(self, atom: Atom) -> Real | None:
+        """What is not the same for coefficients as for predictions. An estimate's squared bias sees to that itself."""
+        match atom:
+            case atoms.M(fit):
+                return norm.alignment(self.fit(fit))
+            case atoms.Q(fit):
+                return norm.overlap(self.fit(fit), self.fit(fit), 1)
+            case atoms.Q12(pair):
+                return norm.overlap(
+                    self.fit(pair.first), self.fit(pair.second), self._correlation(pair).of_noise
+                )
+            case atoms.Variance(scheme):
+                return self._variance(scheme) * self.setting.spectrum.stretch(
+                    self.fit(scheme.fit).profile.gain
+                )
+            case atoms.Bias2(scheme) if scheme.shared is not Shared.DATA:
+                return norm.from_teacher(
+                    self.fit(scheme.fit), max(self._correlation(scheme.pair).of_noise, 0)
+                )
+        return None
+
+    def _variance(self, scheme: Scheme) -> Real:
+        """That of the predictions."""
+        if (dropped := self._dropped(scheme)) == 0:
+            return jackknife.variance(self.fit())
+        return self.fit(scheme.fit).state.s ** 2 * (1 - self._correlation(scheme.pair).of_fits) / dropped
 
     def _bagged_error(self, scheme: Scheme, resamples: sp.Expr | None) -> Real:
         """The mean of B fits keeps the noise c that they share, and 1/B of the rest."""
         a: Real
+        b: Real
         c: Real
         own: Real
         if scheme.fit.is_redrawn:
-            a, c, own = (self._residual_bootstrap[name] for name in ("a", "c", "var"))
+            a, b, c, own = (self._residual_bootstrap[name] for name in ("a", "intercept", "c", "own"))
         else:
-            (a, s, _), tau = self.fit(scheme.fit).state, max(self._correlation(scheme.pair), 0)
+            (a, s, _, b), tau = self.fit(scheme.fit).state, max(self._correlation(scheme.pair).of_fits, 0)
             c, own = s * s * tau, s * s * (1 - tau)
         noise = c if resamples is None else c + own / self.setting.number(resamples)
-        return prediction.test_error(self.setting, self.level, a, noise**0.5)
+        return prediction.test_error(self.setting, self.level, a, noise**0.5, b)
 
     def _squared_bias(self, scheme: Scheme) -> Real:
         if self._dropped(scheme) == 0:
             return jackknife.squared_bias(self.fit())
         if scheme.shared is not Shared.DATA:
             solved = self.fit(scheme.fit)
-            a, s, _ = solved.state
-            return solved.setting.rho * (1 - a) ** 2 + s * s * max(self._correlation(scheme.pair), 0)
+            a, s, *_ = solved.state
+            return solved.setting.rho * (1 - a) ** 2 + s * s * max(self._correlation(scheme.pair).of_fits, 0)
         return pairs.squared_bias(self.fit(), self.fit(scheme.fit)) / self._dropped(scheme) ** 2

@@ -12,7 +12,7 @@ from symboot.theory.means.arithmetic import Multiprecision
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.means.setting import Setting
 from symboot.theory.one_fit import FixedPoint, OneFit, first_guess, solve_fit, solve_fits
-from symboot.theory.posterior import solve_posterior
+from symboot.theory.posterior import Posterior
 
 LEVEL = Level(34)
 OTHERS = {"rho": 1.0, "Delta": 0.5, "noise": 0.1, "density": 0.3}
@@ -35,8 +35,9 @@ def test_a_grid_is_solved_as_its_points_are(model):
     points = [point(model, alpha, lam) for alpha in (0.3, 2.0, 50.0) for lam in (0.2, 3.0)]
     alone = [solve_fit(*at, LEVEL, first_guess(*at), 1.0) for at in points]
     solved = together(points)
-    np.testing.assert_array_equal(solved.values, [fit.state for fit in alone])
-    np.testing.assert_allclose(solved.derivative("log alpha"), [fit.growth() for fit in alone], rtol=1e-9)
+    np.testing.assert_array_equal(solved.values, [fit.state[:3] for fit in alone])
+    growth = solved.values * solved.derivative("log alpha")
+    np.testing.assert_allclose(growth, [fit.growth()[:3] for fit in alone], rtol=1e-9)
 
 
 @pytest.mark.parametrize("model", ["logistic", "hinge", "lasso"])
@@ -68,7 +69,8 @@ def test_a_grid_in_arb_agrees_with_floats():
 
 @pytest.mark.parametrize("alpha", [0.01, 1.0, 1e4])
 def test_the_posterior_of_gaussian_labels_solves_a_quadratic(alpha):
-    V = solve_posterior(alpha, 2.0, lambda q, V: 1 / (0.1 + V), LEVEL)
+    identity = point("ridge", alpha, 1.0)[0].spectrum
+    V, _ = Posterior(alpha, 2.0, identity, lambda q, V: 1 / (0.1 + V)).solve(LEVEL)
     assert pytest.approx(1 / 2 + alpha / (0.1 + V), rel=1e-12) == 1 / V
     with pytest.raises(NoAnswerError, match="did not converge"):
-        solve_posterior(alpha, 2.0, lambda q, V: 0.0, LEVEL)
+        Posterior(alpha, 2.0, identity, lambda q, V: 0.0).solve(LEVEL)

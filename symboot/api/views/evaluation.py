@@ -18,6 +18,7 @@ from symboot.language.space import shared_model
 from symboot.language.values import Count, Scalar, Values
 from symboot.problem.calculus import awaited
 from symboot.problem.grid import Column, Grid
+from symboot.problem.parameters import offset
 from symboot.support.remarks import remark, told
 
 Errors = Literal["raise", "nan"]
@@ -89,6 +90,8 @@ def values_on(
     if digits is not None and not (whole and 1 <= digits <= MAX_DIGITS):
         raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits}")
     failures: list[NoAnswerError] | None = [] if errors == "nan" else None
+    if grid.has_offset:
+        questions = [question.naming(offset) for question in questions]
     formulas = [question.formula for question in questions]
     if any(map(awaited, formulas)):
         from symboot.engines.search.values import values_of_any  # SciPy is slow to import

@@ -17,6 +17,7 @@ from symboot.support.equations import Equations, cases, equation_rows
 from symboot.theory.ridge import overlaps
 from symboot.theory.ridge.compact import Unknowns
 from symboot.theory.ridge.root import Part, Root, parts_in, roots_in
+from symboot.theory.ridge.spectral_explicit import SpectralFunction, in_symbols
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +71,7 @@ def closed_forms(questions: Sequence[Question], paper: bool = False) -> tuple[li
             form = in_parts(_plugged_in(question.formula, *estimates))
         forms.append(form)
     used = {x: in_parts(atom.symbol) for x, atom in estimates.items() if sp.Tuple(*forms).has(x)}
-    return names.defined(forms, used)
+    return in_symbols(*forms) if sp.Tuple(*forms).has(SpectralFunction) else names.defined(forms, used)
 
 
 def _plugged_in(formula: sp.Expr, norm: sp.Symbol, noise: sp.Symbol) -> sp.Expr:

@@ -16,6 +16,7 @@ from symboot.problem.problem import Problem
 from symboot.problem.weights import Bernoulli, WeightLaw
 from symboot.theory.means.arithmetic import Floats
 from symboot.theory.means.quadrature import Level
+from symboot.theory.means.spectrum import Spectrum, spectrum_of
 
 R = TypeVar("R", bound=Real, covariant=True)
 DEPTH_OF_A_DIGIT = 2.3  # log 10
@@ -25,11 +26,12 @@ KINK_DIGITS = (
 
 
 class State(NamedTuple, Generic[R]):
-    """A fit's prediction on a sample that it has not seen is ω = a·z + s·ξ; v is its give."""
+    """A fit's prediction on a sample that it has not seen is ω = b + a·z + s·ξ; v is its give."""
 
     a: R
     s: R
     v: R
+    b: R
 
 
 class WeightNodes:
@@ -68,8 +70,27 @@ class Setting:
             self.loss = self.loss.at(exact())
             problem.check_loss(self.loss)
         self.has_noiseless_labels = values.get(problem.labels.noise_level or "") == 0
-        self.folded = problem.labels.symmetric and problem.loss.is_even
+        self.offset: Real = values.get("offset", 0.0)
+        self.origin: Real = 0.0
+        """What labels and predictions are measured from: the offset, if the intercept just follows it."""
+        if (
+            problem.intercept
+            and problem.labels.additive
+            and problem.loss.is_of_residual
+            and not problem.second
+        ):
+            self.origin, self.offset = self.offset, 0.0
+        self.folded = problem.labels.symmetric and problem.loss.is_even and self.offset == 0
         """Whether means may be taken over z > 0 alone."""
+
+    @property
+    def solves_intercept(self) -> bool:
+        """Whether b is an unknown; otherwise it is 0, by choice or by symmetry."""
+        return self.problem.intercept and not self.folded
+
+    @functools.cached_property
+    def spectrum(self) -> Spectrum:
+        return spectrum_of(self.problem.covariance, self.problem.norm, self.arithmetic)
 
     @functools.cached_property
     def l2(self) -> Real:
@@ -83,6 +104,11 @@ class Setting:
     def is_unpenalised(self) -> bool:
         return bool(self.l2 == 0 and self.l1 == 0)
 
+    @property
+    def strength(self) -> float:
+        """Of the penalty, beside a typical eigenvalue."""
+        return float(self.l2 + self.l1) / float(self.spectrum.typical)
+
     def number(self, expr: sp.Expr) -> Real:
         if expr.is_Symbol:
             return self.values[expr.name]
@@ -92,7 +118,9 @@ class Setting:
         return Setting(self.problem, self.arithmetic, {**self.values, **values}, self.exact)
 
     def with_penalty_times(self, factor: float) -> "Setting":
-        return self.changed(**{s.name: factor * self.values[s.name] for s in self.problem.penalty.domains})
+        setting = self.changed(**{s.name: factor * self.values[s.name] for s in self.problem.penalty.domains})
+        setting.spectrum = self.spectrum
+        return setting
 
     def unfolded(self) -> "Setting":
         setting = copy.copy(self)

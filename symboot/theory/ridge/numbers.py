@@ -6,8 +6,8 @@ two penalties far below every other scale of the problem either agree, or show a
 
 import functools
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import mpmath
 import numpy as np
@@ -19,15 +19,16 @@ from symboot.algebra.bounded import EPS, UNDERFLOW, Bounded
 from symboot.algebra.field import factored
 from symboot.algebra.tape import Tape
 from symboot.errors import NoAnswerError
-from symboot.problem.atoms import atoms_in
+from symboot.problem.atoms import Placeholder
 from symboot.problem.grid import Failures, Grid, left_blank
 from symboot.problem.parameters import Point, exact, lam, substitute
 from symboot.problem.weights import Bernoulli
 from symboot.support.progress import track
 from symboot.theory.ridge import solve
 from symboot.theory.ridge.identities import vanishes
-from symboot.theory.ridge.root import SMALL, Root, roots_in, symbols_in
+from symboot.theory.ridge.root import SMALL, Root, parts_in, roots_in, symbols_in
 
+T = TypeVar("T")
 TOLERANCE = 1e-12
 FLOAT_BITS = 56
 ZERO_BITS, UNDEFINED_BITS = 4096, 256  # beyond what the inputs need: when to call a value zero, or undefined
@@ -38,12 +39,13 @@ FLOAT_FLOORS = (2.0**-200, 2.0**-300)
 FLOAT_SCALES = 2.0**190  # how far from 1 a power of an input may be, for those floors to lie far below it
 
 
-class _Program:
+class Program:
     """A closed form, compiled."""
 
-    def __init__(self, closed: sp.Expr) -> None:
+    def __init__(self, closed: sp.Expr, hidden: Iterable[Root] = ()) -> None:
+        """`hidden` are roots that it needs, though it may name none of their parts."""
         self.closed, self.tape = closed, Tape([closed])
-        self.roots = {root: _RootProgram(root, closed) for root in roots_in(closed)}
+        self.roots = {root: _RootProgram(root, closed) for root in (*roots_in(closed), *hidden)}
         self.constants = [leaf for leaf in self.tape.leaves if leaf.is_number]
         self._float_constants = {leaf: Bounded.rounded(float(leaf)) for leaf in self.constants}
         self.degree = max([4, *(abs(int(node.exp)) for node in closed.atoms(sp.Pow) if node.exp.is_Rational)])
@@ -99,25 +101,34 @@ class _Program:
         return (x == 0) | ((abs(x) < self._scale) & (abs(x) > 1 / self._scale))
 
     def _bounded(self, point: dict[str, Any], floor: float) -> Bounded:
-        if floor:
-            penalty = point.get("lam", 0)
-            point = point | {"lam": penalty + floor * (penalty == 0), SMALL.name: floor}
-        known = self._float_constants.copy()
-        for program in self.roots.values():
-            known.update(program.floats(point, floor))
+        point = self._floored(point, floor) if floor else point
+        known = self._float_constants | self._floats_of_roots(point, floor)
         return self.tape(lambda leaf: known.get(leaf) or Bounded.rounded(point[leaf.name], 2))[0]
 
-    def ball(self, point: Point, floor: sp.Expr) -> arb:
-        # The limit of at(..., lam=0) comes first, so it lies far below any power of λ's.
-        inner = floor ** (2 * self.degree) if self._has_inner_limit and point["lam"] == 0 else floor
-        point = {**point, "lam": point.get("lam") or floor, SMALL.name: inner}
+    def _floored(self, point: Mapping[str, Any], floor: Any) -> dict[str, Any]:
+        return {**point, "lam": raised(point.get("lam", 0), floor), SMALL.name: floor}
+
+    def _floats_of_roots(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
+        known = {}
+        for program in self.roots.values():
+            known.update(program.floats(point, floor))
+        return known
+
+    def _balls_of_roots(self, point: Point, floor: sp.Expr) -> dict[sp.Expr, arb]:
         known = {}
         for root, program in self.roots.items():
             moved = root.at(point)
             parts = solve.ball_parts(
                 moved.law, to_ball(moved.size), to_ball(moved.penalty or floor), list(program.wanted)
             )
-            known.update({symbol: parts[part] for part, symbol in program.wanted.items()})
+            known.update(program.named(parts))
+        return known
+
+    def ball(self, point: Point, floor: sp.Expr) -> arb:
+        is_nested = self._has_inner_limit and point["lam"] == 0
+        # The limit of at(..., lam=0) comes first, so it lies far below any power of λ's.
+        point = self._floored(point, floor) | ({SMALL.name: floor ** (2 * self.degree)} if is_nested else {})
+        known = self._balls_of_roots(point, floor)
         (ball,) = self.tape(
             lambda e: known[e] if e in known else to_ball(point[e.name] if e.is_Symbol else e)
         )
@@ -127,58 +138,68 @@ class _Program:
 class _RootProgram:
     def __init__(self, root: Root, closed: sp.Expr) -> None:
         self.law = root.law
-        parts: list[Any] = atoms_in(closed)
-        self.wanted = {atom.part: atom.symbol for atom in parts if atom.root == root}
-        inputs = [root.penalty, root.size, *(root.law.args if isinstance(root.law, Bernoulli) else ())]
+        self.wanted = {atom.part: atom.symbol for atom in parts_in(closed) if atom.root == root}
+        penalty = sp.S.One if root.penalty.has(Placeholder) else root.penalty  # its program solves for that
+        inputs = [penalty, root.size, *(root.law.args if isinstance(root.law, Bernoulli) else ())]
         self._inputs, self._may_cancel = Tape(inputs), any(x.has(sp.Add, sp.Function) for x in inputs)
         self._constants = {leaf: float(leaf) for leaf in self._inputs.leaves if leaf.is_number}
         self._varies = [symbol.name for symbol in root.law.symbols]
 
-    def floats(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
+    def inputs(self, point: dict[str, Any]) -> tuple[list[Bounded], solve.KeptWeights]:
         def leaf(expr: sp.Expr) -> Bounded:
             value = point[expr.name] if expr.is_Symbol else self._constants[expr]
             return Bounded.rounded(value) if self._may_cancel else Bounded(value, 0.0)
 
         inputs = self._inputs(leaf)
-        penalty, size = inputs[0].value, inputs[1].value
         if isinstance(self.law, Bernoulli):
-            weights = solve.subsample_weights(inputs[2].value)
-        else:
-            law = (
-                self.law.at({name: exact(point[name]) for name in self._varies}) if self._varies else self.law
-            )
-            weights = solve.float_weights(law)
-        penalty = penalty + floor * (penalty == 0) if floor else penalty
+            return inputs, solve.subsample_weights(inputs[2].value)
+        law = self.law.at({name: exact(point[name]) for name in self._varies}) if self._varies else self.law
+        return inputs, solve.float_weights(law)
+
+    def named(self, parts: Mapping[str, T]) -> dict[sp.Expr, T]:
+        return {symbol: parts[part] for part, symbol in self.wanted.items()}
+
+    def floats(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
+        inputs, weights = self.inputs(point)
+        penalty, size = raised(inputs[0].value, floor) if floor else inputs[0].value, inputs[1].value
         parts = solve.float_parts(weights, size, penalty, list(self.wanted))
         if self._may_cancel:  # the parts' errors allow each input a rounding or two
             lost = sum(x.error / (2 * EPS * abs(x.value) + UNDERFLOW) for x in inputs)
             parts = {name: Bounded(part.value, part.error * lost) for name, part in parts.items()}
-        return {symbol: parts[part] for part, symbol in self.wanted.items()}
+        return self.named(parts)
 
 
-_compiled = functools.lru_cache(maxsize=512)(_Program)
+Compiler = Callable[[sp.Expr], Program]
+_compiled: Compiler = functools.lru_cache(maxsize=512)(Program)
+
+
+def raised(penalty: Any, floor: Any) -> Any:
+    """With the floor in place of zero."""
+    return np.where(penalty == 0, floor, penalty) if isinstance(penalty, np.ndarray) else penalty or floor
 
 
 def _any(condition: Any) -> bool:
     return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
 
 
-def closed_values(closed: sp.Expr, grid: Grid, digits: int | None, failures: Failures = None) -> Any:
+def closed_values(
+    closed: sp.Expr, grid: Grid, digits: int | None, failures: Failures = None, compiled: Compiler = _compiled
+) -> Any:
     """One value for each point of the grid: floats, or with `digits` mpmath numbers."""
     values = np.zeros(grid.size, dtype=float if digits is None else object)
     trusted = np.zeros(grid.size, dtype=bool)
     if digits is None:
-        _fill_with_floats(_compiled(closed), grid, values, trusted)
+        _fill_with_floats(compiled(closed), grid, values, trusted)
     doubtful = [] if trusted.all() else np.flatnonzero(~trusted).tolist()
     if digits is None and len(doubtful) > 100 and vanishes(closed):
         return np.zeros(grid.size)
     for index in track(doubtful, len(doubtful), "raising the precision"):
         with left_blank(values, index, failures):
-            values[index] = value_at(closed, grid.exact_point(index), digits)
+            values[index] = value_at(closed, grid.exact_point(index), digits, compiled)
     return values
 
 
-def _fill_with_floats(program: _Program, grid: Grid, values: np.ndarray, trusted: np.ndarray) -> None:
+def _fill_with_floats(program: Program, grid: Grid, values: np.ndarray, trusted: np.ndarray) -> None:
     varying = {name for name, x in grid.floats.items() if isinstance(x, np.ndarray)}
     step = 1 if varying & program.law_parameters else CHUNK
     with np.errstate(all="ignore"):
@@ -191,8 +212,8 @@ def _fill_with_floats(program: _Program, grid: Grid, values: np.ndarray, trusted
                 continue
 
 
-def value_at(closed: sp.Expr, point: Point, digits: int | None) -> Any:
-    program = _compiled(closed)
+def value_at(closed: sp.Expr, point: Point, digits: int | None, compiled: Compiler = _compiled) -> Any:
+    program = compiled(closed)
     bits = FLOAT_BITS if digits is None else int(digits * BITS_PER_DIGIT) + 8
     size = program.size(point)
     if program.needs_limit(dict(point)):

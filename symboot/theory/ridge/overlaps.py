@@ -165,6 +165,8 @@ def _bagged_error(scheme: Scheme, resamples: sp.Expr | None) -> sp.Expr | None:
 
 @functools.lru_cache(maxsize=1024)
 def _formula(atom: Atom) -> sp.Expr | None:
+    if isinstance(atom, atoms.Intercept):
+        return sp.S.Zero
     if isinstance(atom, Operator):
         return _of_operator(atom)
     if isinstance(atom, atoms.BaggedError):

@@ -6,7 +6,7 @@ the root from any point below it. Jensen's inequality gives such a point, with t
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,9 +29,14 @@ class KeptWeights:
     mean: Any
     shortfall: Any
     """1 − mean, which must be exactly zero for the bootstraps."""
+    formula: Callable[[arb], Any] | None = None
+    """E[x] and E[x²] in balls, where that stands in for the rule."""
 
     def sums(self, v: Any) -> tuple[Any, Any]:
         """E[x] and E[x(1 − x)] for x = pv/(1 + pv)."""
+        if self.formula:
+            mean, square = self.formula(v)
+            return mean, mean - square
         first = second = 0
         for p, probability in self.rule:
             pv = p * v
@@ -60,14 +65,15 @@ def subsample_weights(r: Any) -> KeptWeights:
 
 
 @functools.lru_cache(maxsize=256)
-def _ball_weights(law: WeightLaw, bits: int, is_summed: bool = False) -> KeptWeights:
+def ball_weights(law: WeightLaw, bits: int, is_summed: bool = False) -> KeptWeights:
     if isinstance(law, Bernoulli):
         return subsample_weights(to_ball(law.kept))
-    has_formula = not is_summed and law.saturation(arb(1)) is not None
-    return _weights(law, 3 if has_formula else int(bits / BITS_PER_DIGIT) + 5, to_ball)
+    if not is_summed and law.saturation(arb(1)) is not None:
+        return replace(_weights(law, 3, to_ball), formula=law.saturation)
+    return _weights(law, int(bits / BITS_PER_DIGIT) + 5, to_ball)
 
 
-def _start(weights: KeptWeights, alpha: Any, lam: Any) -> Any:
+def start(weights: KeptWeights, alpha: Any, lam: Any) -> Any:
     """The root when every kept sample has the same weight: exact for subsampling, else a lower bound."""
     scale = weights.kept / weights.mean
     lam = lam * scale
@@ -80,7 +86,7 @@ def _start(weights: KeptWeights, alpha: Any, lam: Any) -> Any:
 
 
 def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str]) -> dict[str, Bounded]:
-    v, residual = _start(weights, alpha, lam), 0.0
+    v, residual = start(weights, alpha, lam), 0.0
     first, second = weights.sums(v)
     for _ in range(MAX_STEPS if len(weights.rule) > 1 else 0):
         residual = 1 - lam * v - alpha * first
@@ -89,22 +95,30 @@ def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str
             break
         v = v * (1 + residual / (lam * v + alpha * second))
         first, second = weights.sums(v)
-    u, y = lam * v, 1 / (1 + v)
+    u = lam * v
     slack = u + alpha * second  # 1 − T, and the derivative of the equation in log v
     error = (6 * EPS + abs(residual)) / slack + 6 * EPS
+    return float_parts_at(weights, alpha, v, error, wanted, u=u, a=alpha * first, slack=slack)
+
+
+def float_parts_at(
+    weights: KeptWeights, alpha: Any, v: Any, error: Any, wanted: Sequence[str], **known: Any
+) -> dict[str, Bounded]:
+    """`error` is v's, relative to it. The parts that depend on the penalty must be `known`."""
+    y = 1 / (1 + v)
     formulas: dict[str, Callable[[], Any]] = {
         "v": lambda: v,
-        "u": lambda: u,
-        "a": lambda: alpha * first,
+        "a": lambda: alpha * weights.sums(v)[0],
         "x": lambda: v * y,
         "y": lambda: y,
-        "slack": lambda: slack,
     }
     parts = {}
     for part in wanted:
         if part != "excess":
             k = power_of(part)
-            value = alpha * weights.saturation(v, k) if k else formulas[part]()
+            value = (
+                alpha * weights.saturation(v, k) if k else known[part] if part in known else formulas[part]()
+            )
             parts[part] = Bounded(value, (k or 1) * error * value)
     if "excess" in wanted:
         # αx − a = αxy·(1 − E[p] + v·E[(1 − p)²/(1 + pv)]), in which nothing cancels when E[p] = 1.
@@ -116,27 +130,27 @@ def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str
 
 
 def ball_parts(law: WeightLaw, alpha: arb, lam: arb, wanted: Sequence[str]) -> dict[str, arb]:
-    weights = _ball_weights(law, ctx.prec)
-
-    def sums(v: arb) -> tuple[arb, arb]:
-        means = law.saturation(v)
-        return weights.sums(v) if means is None else (means[0], means[0] - means[1])
-
-    v = _start(weights, alpha, lam)
+    weights = ball_weights(law, ctx.prec)
+    v = start(weights, alpha, lam)
     if not isinstance(law, Bernoulli):
         for _ in range(MAX_STEPS):
             v = v.mid()
-            first, second = sums(v)
+            first, second = weights.sums(v)
             step = (1 - lam * v - alpha * first) / (lam * v + alpha * second)
             if step.contains(0):
                 break
             v *= 1 + step
         v *= arb(1, 2 * step.abs_upper())
-    first, second = sums(v)
-    a, y = alpha * first, 1 / (1 + v)
-    values = (v, lam * v, a, v * y, y, a - alpha * second, lam * v + alpha * second, alpha * v * y - a)
     higher = {part: k for part in wanted if (k := power_of(part)) and k > 2}
-    return dict(zip(PARTS, values, strict=True)) | {
-        part: alpha * _ball_weights(law, ctx.prec, is_summed=True).saturation(v, k)
+    return ball_parts_at(weights, alpha, v, lam * v) | {
+        part: alpha * ball_weights(law, ctx.prec, is_summed=True).saturation(v, k)
         for part, k in higher.items()
     }
+
+
+def ball_parts_at(weights: KeptWeights, alpha: arb, v: arb, u: arb | None = None) -> dict[str, arb]:
+    first, second = weights.sums(v)
+    a, y = alpha * first, 1 / (1 + v)
+    u = 1 - a if u is None else u
+    values = (v, u, a, v * y, y, a - alpha * second, u + alpha * second, alpha * v * y - a)
+    return dict(zip(PARTS, values, strict=True))

@@ -15,8 +15,8 @@ from symboot.algebra.field import Field
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.moments import J
 from symboot.errors import NoAnswerError, UnsupportedError
-from symboot.problem.atoms import Atom, atoms_in, resolve
-from symboot.problem.calculus import At, Derivative, parameters_of
+from symboot.problem.atoms import Atom, atoms_in
+from symboot.problem.calculus import At, Derivative, by_definition, parameters_of
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha, lam, substitute
 from symboot.theory.ridge.identities import vanishes
@@ -24,6 +24,7 @@ from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.moving import MovingSeries
 from symboot.theory.series.ridge import RidgeSeries
 from symboot.theory.series.smooth import SmoothSeries
+from symboot.theory.series.spectral_ridge import SpectralRidgeSeries
 
 
 class ScaledPenalty(MovingSeries):
@@ -38,7 +39,7 @@ class ScaledPenalty(MovingSeries):
     def _refusal(self, where: str) -> UnsupportedError:
         return UnsupportedError(
             f"{self.problem} has no series {where}, only as alpha -> inf with lam of lower order than alpha;"
-            " try evaluate, or ridge"
+            " try evaluate, or ridge without a covariance or an offset"
         )
 
     @functools.cached_property
@@ -52,7 +53,7 @@ class ScaledPenalty(MovingSeries):
         return self._plain_engines[key]
 
     def vanishes(self, formula: sp.Expr) -> bool:
-        primitive = resolve(formula, lambda atom: atom.definition() is None, "the definitions")
+        primitive = by_definition(formula, self.problem, lambda atom: atom.definition() is None)
         return vanishes(substitute(primitive, self.fixed))
 
     def _atom(self, atom: Atom) -> LazySeries:
@@ -104,3 +105,8 @@ class RidgeByTerms(ScaledPenalty):
 
     max_order = deepest_order = 30
     search_order, plain = 20, RidgeSeries
+
+
+class SpectralRidgeByTerms(ScaledPenalty):
+    plain = SpectralRidgeSeries
+    max_order, search_order, deepest_order = plain.max_order, plain.search_order, plain.deepest_order
