@@ -36,6 +36,7 @@ HEADS: dict[str, Callable[..., Atom]] = {
     "bias2": atoms.Bias2,
     "v": lambda scheme: atoms.V(scheme.fit),
     "m": lambda scheme: atoms.M(scheme.fit),
+    "b": lambda scheme: atoms.Intercept(scheme.fit),
     "q": lambda scheme: atoms.Q(scheme.fit),
     "q12": lambda first, second=None: atoms.Q12(pair_of(first, second or first)),
     "test_error": atoms.BaggedError,
@@ -95,9 +96,7 @@ def _catalogue() -> dict[str, Entry]:
         add("v", tag, f"Susceptibility of a fit on {data}", "tr(Hessian^-1)/d", equation)
         add("m", tag, f"Overlap of {teacher} with a fit on {data}", "their dot product over d", equation)
         add("q", tag, f"Squared norm of a fit on {data}", "|theta|^2/d", equation)
-        entries[f"b_{tag}"] = Entry(
-            atoms.Intercept(SCHEMES[tag].fit), f"Intercept of a fit on {data}", "0 unless fitted", "E g = 0"
-        )
+        add("b", tag, f"Intercept of a fit on {data}", "0 unless the model fits one", "E g = 0")
         add("q12", tag, f"Overlap of two fits, each on {data}", "theta_1.theta_2/d", equation)
     for tag, equation in (("ss", "Eq. 144"), ("pb", "Eq. 143")):
         add(
