@@ -16,7 +16,7 @@ from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
 from symboot.engines.proofs import Arguer, zero_set
 from symboot.errors import NoAnswerError, SymbootError
 from symboot.language.region import EmptyError, Place, Region
-from symboot.problem.calculus import by_definition
+from symboot.problem.definitions import by_definition
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha, substitute
 from symboot.theory.ridge.identities import vanishes

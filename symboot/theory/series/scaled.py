@@ -13,9 +13,11 @@ import sympy as sp
 
 from symboot.algebra.field import Field
 from symboot.algebra.lazy import LazySeries
+from symboot.algebra.moments import J
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem.atoms import Atom, atoms_in
-from symboot.problem.calculus import At, Derivative, by_definition, parameters_of
+from symboot.problem.calculus import At, Derivative, parameters_of
+from symboot.problem.definitions import by_definition
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha, lam, substitute
 from symboot.theory.ridge.identities import vanishes
@@ -59,6 +61,12 @@ class ScaledPenalty(MovingSeries):
         point, leaf = dict(self.fixed), atom.symbol
         if isinstance(atom, At):
             point, leaf = point | {name: substitute(x, point) for name, x in atom.point.items()}, atom.of
+        if point.get("rho") != self.fixed.get("rho") and sp.Tuple(
+            *self.plain.constants(self.problem, point)
+        ).has(J):
+            raise UnsupportedError(
+                f"the series of {atom} would hold the Jk at another rho; set rho, or evaluate it"
+            )
         if leaf == lam:
             return self.run(point["lam"])
         leaf, variables = (
