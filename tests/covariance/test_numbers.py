@@ -196,6 +196,7 @@ def test_the_closed_form_names_its_unknown():
         (lambda: sb.Lasso(covariance="ar1(0.5)"), "l1 penalty with a covariance"),
         (lambda: sb.Ridge(covariance="any").var_true.evaluate(alpha=2, lam=1), "has series only"),
         (lambda: sb.Logistic(covariance="any").var_true.simulate(alpha=2, lam=1, d=9), "has series only"),
+        (lambda: sb.Ridge(covariance="any").bias2_true.diff("rho").series(2), "grow with rho"),
         (lambda: sb.Ridge(covariance=SINGULAR).var_true.series(1), "zero eigenvalue"),
         (lambda: sb.Logistic(covariance=SINGULAR).var_true.series(1), "zero eigenvalue"),
         (lambda: sb.Ridge(covariance=ALIGNED).var_true.series(1, limit="lam -> 0"), "no series as lam -> 0"),
