@@ -95,7 +95,8 @@ class Engine(ABC):
         )
         if self.problem.covariance == ANY and rho in varied:
             raise UnsupportedError(
-                "the moments T0, T1, ... of the covariance `any` grow with rho, so it cannot be varied; name a covariance"
+                "the moments T0, T1, ... of the covariance `any` grow with rho, so it cannot be varied;"
+                " name a covariance"
             )
         kind = self._any_series(question, limit)
         return Expansion(
