@@ -81,7 +81,10 @@ SIZES = [
     ids=str,
 )
 def test_every_named_ridge_quantity_matches_its_theory(point, size):
-    assert not disagreements([RIDGE[name] for name in QUANTITIES], r=0.8, **point, **size)
+    varying = [
+        RIDGE[name] for name, entry in QUANTITIES.items() if not isinstance(entry.atom, atoms.Intercept)
+    ]
+    assert not disagreements(varying, r=0.8, **point, **size)
 
 
 @pytest.mark.parametrize("size", SIZES, ids=["quick", "fine"])

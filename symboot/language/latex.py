@@ -38,7 +38,7 @@ _FONTS = (
 )
 _CLOSING = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", r"\lvert": r"\rvert", r"\evaluated": r"\rvert"}
 _OF_DATA = {"D": "true", "D|X": "cond"}
-_OVERLAPS = dict(zip("v v1 m m1 q q11 Q11 q12 Q12".split(), "v v m m q q q q12 q12".split(), strict=True))
+_OVERLAPS = dict(zip("v v1 m m1 b q q11 Q11 q12 Q12".split(), "v v m m b q q q q12 q12".split(), strict=True))
 _ERRORS = {"test": "test_error", "train": "train_error"}
 _ERRORS |= {kind: f"test_error_{kind}" for kind in ("random", "held_out")}
 _NAME = r"[A-Za-z_]\w*"
