@@ -18,9 +18,9 @@ from enum import IntEnum
 import sympy as sp
 
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
-from symboot.problem.atoms import IN_NORM, Atom, OfScheme, Placeholder, atoms_in, resolve
+from symboot.problem.atoms import Atom, OfScheme, Placeholder, atoms_in
 from symboot.problem.covariance import Moment
-from symboot.problem.parameters import REAL, Domain, Parameter, alpha, lam, offset, r, rho, whole_number
+from symboot.problem.parameters import REAL, Domain, Parameter, alpha, lam, offset, r, whole_number
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import Fit
 from symboot.support import display
@@ -287,23 +287,6 @@ def has_offset(formula: sp.Expr) -> bool:
         offset in atom.varied or any(map(has_offset, (atom.of, *atom.arguments)))
         for atom in operators_in(formula)
     )
-
-
-def by_definition(formula: sp.Expr, problem: Problem, is_primitive: Callable[[Atom], bool]) -> sp.Expr:
-    """`resolve` for proofs. In the norm of coefficients the definitions hold with other primitives, and another ρ."""
-
-    def resolved(expr: sp.Expr) -> sp.Expr:
-        return resolve(expr, is_primitive, "the definitions")
-
-    if not problem.measures_predictions:
-        measured = {
-            atom.symbol: resolved(atom.symbol) for atom in atoms_in(formula) if isinstance(atom, IN_NORM)
-        }
-        others = {atom.symbol: sp.Dummy(real=True) for atom in atoms_in(*measured.values())}
-        others[rho] = problem.covariance.mean(0, 1)
-        opaque = {atom.symbol: sp.Dummy(real=True) for atom in operators_in(formula)}
-        formula = formula.xreplace(opaque | {symbol: x.xreplace(others) for symbol, x in measured.items()})
-    return resolved(formula)
 
 
 def chain_rule(formula: sp.Expr, x: sp.Symbol, slope: Callable[[Atom], sp.Expr]) -> sp.Expr:

@@ -125,9 +125,9 @@ class Program:
         return known
 
     def ball(self, point: Point, floor: sp.Expr) -> arb:
-        is_nested = self._has_inner_limit and point["lam"] == 0
         # The limit of at(..., lam=0) comes first, so it lies far below any power of λ's.
-        point = self._floored(point, floor) | ({SMALL.name: floor ** (2 * self.degree)} if is_nested else {})
+        inner = floor ** (2 * self.degree) if self._has_inner_limit and point["lam"] == 0 else floor
+        point = self._floored(point, floor) | {SMALL.name: inner}
         known = self._balls_of_roots(point, floor)
         (ball,) = self.tape(
             lambda e: known[e] if e in known else to_ball(point[e.name] if e.is_Symbol else e)

@@ -16,7 +16,8 @@ from symboot.algebra.lazy import LazySeries
 from symboot.algebra.moments import J
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem.atoms import Atom, atoms_in
-from symboot.problem.calculus import At, Derivative, by_definition, parameters_of
+from symboot.problem.calculus import At, Derivative, parameters_of
+from symboot.problem.definitions import by_definition
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha, lam, substitute
 from symboot.theory.ridge.identities import vanishes

@@ -17,7 +17,8 @@ from symboot.algebra.field import Element, Field
 from symboot.algebra.lazy import LazySeries
 from symboot.problem import atoms, parameters
 from symboot.problem.atoms import Atom, resolve
-from symboot.problem.calculus import Operator, by_definition
+from symboot.problem.calculus import Operator
+from symboot.problem.definitions import by_definition
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
