@@ -46,7 +46,9 @@ REFERENCE = [
 
 @pytest.fixture
 def no_theory(monkeypatch):
-    monkeypatch.setattr(simulated, "values_on", lambda each, grid: np.full((len(each), grid.size), np.nan))
+    monkeypatch.setattr(
+        simulated, "values_on", lambda each, grid, *_: np.full((len(each), grid.size), np.nan)
+    )
 
 
 def disagreements(quantities, expected=None, *, d, trials, precision=0.1, **options):
@@ -180,10 +182,8 @@ def test_a_result_is_the_same_alone_in_company_and_in_a_sweep():
 
 
 def test_theory_is_missing_only_where_there_is_none(monkeypatch):
-    def only_above_one(quantities, grid):
-        if np.min(grid.floats["alpha"]) < 1:
-            raise sb.NoAnswerError
-        return [np.full(grid.size, 7.0)]
+    def only_above_one(quantities, grid, digits, errors):
+        return [np.where(np.atleast_1d(grid.floats["alpha"]) < 1, np.nan, 7.0)]
 
     monkeypatch.setattr(simulated, "values_on", only_above_one)
     options = {"lam": 1, "d": 10, "trials": 2}

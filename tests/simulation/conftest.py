@@ -11,7 +11,7 @@ from symboot.simulation.data import Experiment, draw_data
 def no_theory(monkeypatch):
     """The simulation must stand without it."""
     monkeypatch.setattr(
-        "symboot.api.views.trials.values_on", lambda each, grid: np.full((len(each), grid.size), np.nan)
+        "symboot.api.views.trials.values_on", lambda each, grid, *_: np.full((len(each), grid.size), np.nan)
     )
 
 

@@ -43,9 +43,7 @@ def test_random_points(sweep, seed, count):
         for quantity, value in zip(quantities, sb.evaluate(quantities, **at), strict=True):
             allowed = max(tolerance, 1e-7) if str(quantity).startswith("bias2") else tolerance
             with ladder.solving():
-                finer, rounding = Formula(model.problem, quantity.formula).estimate(
-                    ladder.solution(Level(50))
-                )
+                finer, rounding = Formula(model.problem, quantity.formula).estimate(ladder, Level(50))
             assert value >= 0
             assert value == pytest.approx(finer, rel=allowed, abs=0) or abs(value - finer) <= rounding, (
                 quantity,
