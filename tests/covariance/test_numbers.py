@@ -99,6 +99,11 @@ def test_many_eigenvalues_keep_every_digit():
     assert quantity.evaluate(**AT) == pytest.approx(float(quantity.evaluate(digits=20, **AT)), rel=1e-13)
 
 
+def test_a_difference_that_cancels_sees_every_eigenvalue():
+    quantity = sb.Ridge(covariance=np.geomspace(1, 3, 60), alpha=1e13, lam=1)["alpha*var_true - Delta*S1"]
+    assert quantity.evaluate() == pytest.approx(float(quantity.evaluate(digits=20)), rel=1e-12, abs=0)
+
+
 def test_ar1_is_the_limit_of_its_matrices():
     at = {"alpha": 2, "lam": 0.1}
     small, large = (
@@ -163,11 +168,30 @@ def test_derivatives_are_those_of_the_values(model, name):
     assert model.var_pb.diff(name).evaluate(**at) == pytest.approx((above - below) / 2e-5, rel=1e-6)
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "diff(bias2_pb, alpha)",
+        "diff(var_pb, lam, 2)",
+        "diff(diff(bias2_ss, r), lam)",
+        "diff(var_bayes, rho) + diff(var_bayes, Delta)",
+        "at(var_jk, lam=2, alpha=2*alpha)",
+        "at(lam*diff(test_error, offset), lam=1 - r)",
+    ],
+)
+def test_ridges_calculus_agrees_with_its_fixed_points(name):
+    quantity, at = sb.Ridge(covariance=SINGULAR)[name], AT | {"Delta": 0.6, "offset": 0.7}
+    expected = by_fixed_points(quantity, **at)
+    assert quantity.evaluate(**at) == pytest.approx(expected, rel=1e-6)
+
+
 def test_a_search_sees_the_offset():
     assert sb.Ridge()["argmin(test_error, lam)"].evaluate(alpha=2, offset=1) == pytest.approx(2)
 
 
-@pytest.mark.parametrize("name", ["var_pb", "bias2_true", "var_bayes"])
+@pytest.mark.parametrize(
+    "name", ["var_pb", "bias2_true", "var_bayes", "at(diff(test_error, lam), lam=1 - r)"]
+)
 def test_the_closed_form_evaluates(name):
     quantity, at = sb.Ridge(covariance=SINGULAR)[name], AT | {"Delta": 0.6}
     expr = pickle.loads(pickle.dumps(quantity.expr))
@@ -186,6 +210,8 @@ def test_the_closed_form_names_its_unknown():
         "m_fr = rho*mean_t(sigma/(sigma + kappa_fr))\n"
         "  where kappa_fr*(alpha - mean(sigma/(sigma + kappa_fr))) = lam"
     )
+    assert "kappa_1*(alpha - mean(sigma/(sigma + kappa_1))) = 2" in str(quantity.at(lam=2).closed_form())
+    assert "mean" not in str(sb.Ridge(offset=1).var_true.closed_form())
     (equation,) = sb.Ridge(covariance=ALIGNED, alpha=2, lam=0.5).m_fr.equations
     assert equation.lhs.evalf() == pytest.approx(0.5)
 

@@ -17,15 +17,25 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symboot.algebra.conditions import divisors_of
-from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
+from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, UnsupportedError
 from symboot.problem import atoms
-from symboot.problem.atoms import Atom, atoms_in, resolve
-from symboot.problem.calculus import Operator
-from symboot.problem.parameters import Delta, alpha, lam, offset, rho
+from symboot.problem.atoms import Atom, Placeholder, atoms_in, resolve
+from symboot.problem.calculus import (
+    ENGINES_ORDER,
+    At,
+    Derivative,
+    Operator,
+    awaited,
+    chain_rule,
+    lifts_penalty,
+)
+from symboot.problem.parameters import Delta, Point, alpha, lam, offset, rho, substitute
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import FRESH_LABELS, FULL, Fit, Pair, Scheme, Shared, Source
 from symboot.problem.weights import UNIT, Bernoulli, WeightLaw
-from symboot.theory.ridge.root import Part, Root
+from symboot.theory.ridge import overlaps
+from symboot.theory.ridge.root import SMALL, Part, Root
+from symboot.theory.ridge.slopes import _bend, _held
 
 Nodes = tuple["Filter", ...]
 """Of a divided difference in κ."""
@@ -40,21 +50,39 @@ class Filter(Atom):
 
     law: WeightLaw = UNIT
     is_bayes: bool = False
+    penalty: sp.Expr = lam
+    size: sp.Expr = alpha
 
     @property
     def root(self) -> Root:
-        return Root(self.law, self.symbol)
-
-    @property
-    def penalty(self) -> sp.Expr:
-        return Delta / rho if self.is_bayes else lam
+        return Root(self.law, self.symbol, self.size)
 
     @property
     def kappa(self) -> sp.Expr:
-        return self.penalty * self.root["v"] / self.root["a"]
+        return Kappa(self).symbol
+
+    def at(self, point: Point) -> "Filter":
+        moved = (substitute(x, point) for x in (self.penalty, self.size))
+        return Filter(self.law.at(point), self.is_bayes, *moved)
 
     def __str__(self) -> str:
-        return "bayes" if self.is_bayes else str(Fit(self.law))
+        name, own = ("bayes", BAYES) if self.is_bayes else (str(Fit(self.law)), WHOLE)
+        moved = [f"alpha={self.size}"] * (self.size != own.size)
+        moved += [f"lam={self.penalty}"] * (self.penalty != own.penalty)
+        return f"{name}[{', '.join(moved)}]" if moved else name
+
+
+@dataclass(frozen=True)
+class Kappa(Atom):
+    """λv/a, which stays finite as λ → 0 where v does not."""
+
+    fit: Filter
+
+    def definition(self) -> sp.Expr:
+        return self.fit.penalty * self.fit.root["v"] / self.fit.root["a"]
+
+    def __str__(self) -> str:
+        return f"kappa[{self.fit}]"
 
 
 @dataclass(frozen=True)
@@ -75,11 +103,71 @@ class Unseen(Atom):
     head = "unseen"
 
 
-WHOLE, BAYES = Filter(), Filter(is_bayes=True)
+WHOLE, BAYES = Filter(), Filter(is_bayes=True, penalty=Delta / rho)
 
 
 def mean(power: int, filters: Nodes, is_taught: bool = False) -> sp.Expr:
     return Mean(power, tuple(sorted(filters, key=str)), is_taught).symbol
+
+
+def filters_in(*atoms: Atom) -> list[Filter]:
+    found: list[Filter] = []
+    for atom in atoms:
+        match atom:
+            case Kappa(fit) | Part(Root(penalty=Placeholder(atom=Filter() as fit))):
+                found.append(fit)
+            case Mean():
+                found += atom.filters
+    return list(dict.fromkeys(found))
+
+
+def _moved(closed: sp.Expr, point: Point) -> sp.Expr:
+    """With parameters set, inside its fits too."""
+
+    def moved(atom: Atom) -> sp.Expr:
+        match atom:
+            case Mean(power, filters, is_taught):
+                return mean(power, tuple(fit.at(point) for fit in filters), is_taught)
+            case Kappa(fit):
+                return fit.at(point).kappa
+            case Part(root, part):
+                return root.penalty.atom.at(point).root[part]
+        return atom.symbol
+
+    return substitute(closed.xreplace({atom.symbol: moved(atom) for atom in atoms_in(closed)}), point)
+
+
+@functools.lru_cache(maxsize=256)
+def _rates(fit: Filter, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """The derivatives of κ, log v and a, from κa = λv and a = ⟨f⟩ = α E[pv/(1 + pv)]."""
+    root, kappa, is_bayes = fit.root, fit.kappa, fit.is_bayes
+    a, held, bend = root["a"], _held(root, 1, x), _bend(root, 1)
+    fall = mean(int(not is_bayes), (fit, fit), is_bayes)  # −∂⟨f⟩/∂κ
+    firm = 1 - kappa * fall / a if is_bayes else mean(2, (fit, fit)) / a  # ⟨f²⟩/⟨f⟩
+    # κ·∂log λ, written so that it has its limit at λ = 0.
+    push = -kappa / rho if is_bayes and x == rho else fit.penalty.diff(x) * root["v"] / a
+    slack = kappa * fall + firm * bend
+    of_kappa = (push * bend - kappa * held) / slack
+    return of_kappa, -(push * fall + firm * held) / slack, -fall * of_kappa
+
+
+def derivative(closed: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    def slope(atom: Atom) -> sp.Expr:
+        match atom:
+            case Mean(power, filters, is_taught):
+                return -sp.Add(*(_rates(f, x)[0] * mean(power, (*filters, f), is_taught) for f in filters))
+            case Kappa(fit):
+                return _rates(fit, x)[0]
+            case Part(root, part):
+                _, growth, of_a = _rates(root.penalty.atom, x)
+                if k := atom.power:
+                    return _held(root, k, x) + _bend(root, k) * growth
+                of_x = root["x"] * root["y"] * growth
+                excess = alpha.diff(x) * root["x"] + alpha * of_x - of_a
+                return {"v": root["v"] * growth, "a": of_a, "x": of_x, "y": -of_x, "excess": excess}[part]
+        return sp.S.Zero
+
+    return chain_rule(closed, x, slope)
 
 
 def _filtered(first: Nodes, second: Nodes, power: int = 0, is_taught: bool = False) -> sp.Expr:
@@ -252,11 +340,26 @@ class SpectralForms:
         )
         return self._shared(Shared.DATA) + distance + (spread / resamples if resamples else 0)
 
+    def _of_operator(self, atom: Operator) -> sp.Expr:
+        if awaited(atom.symbol):
+            raise UnsupportedError(
+                "with a covariance or an offset, an optimum, a root and a derivative past order"
+                f" {ENGINES_ORDER} have no closed form; evaluate {atom}, or take its series"
+            )
+        if isinstance(atom, Derivative):
+            return functools.reduce(derivative, atom.variables, self.closed_form(atom.of))
+        assert isinstance(atom, At)
+        if atom.of == lam:
+            return overlaps.closed_form(atom.symbol)
+        return _moved(
+            self.closed_form(atom.of), atom.point | ({"lam": SMALL} if lifts_penalty(atom.symbol) else {})
+        )
+
     def _formula_of(self, atom: Atom) -> sp.Expr | None:
-        if isinstance(atom, Part | Mean | Unseen):
+        if isinstance(atom, Part | Kappa | Mean | Unseen):
             return atom.symbol
         if isinstance(atom, Operator):
-            return None
+            return self._of_operator(atom)
         if isinstance(atom, atoms.BaggedError):
             return forms_for(replace(self._problem, norm="predictions"))._bagged_error(
                 atom.scheme, atom.resamples

@@ -14,18 +14,18 @@ import numpy as np
 import sympy as sp
 from sympy.printing.printer import Printer
 
-from symboot.algebra.balls import BITS_PER_DIGIT
 from symboot.errors import UnsupportedError
-from symboot.problem.atoms import Atom, atoms_in
+from symboot.problem.atoms import Atom, Placeholder, atoms_in
 from symboot.problem.covariance import ANY
-from symboot.problem.parameters import Delta, Parameter, Point, alpha, exact, lam, rho, substitute
+from symboot.problem.parameters import Parameter, Point, alpha, exact, lam, rho, substitute
 from symboot.problem.problem import Problem
 from symboot.problem.weights import Bernoulli
 from symboot.support.equations import Equations
 from symboot.support.exclusive import exclusive
+from symboot.theory.ridge.explicit import BITS_A_STEP, _to_bits
 from symboot.theory.ridge.numbers import value_at
-from symboot.theory.ridge.root import Part, roots_in
-from symboot.theory.ridge.spectral import Filter, Mean, forms_for, mean
+from symboot.theory.ridge.root import SMALL, Part, Root, roots_in
+from symboot.theory.ridge.spectral import BAYES, Filter, Kappa, Mean, derivative, filters_in, forms_for, mean
 from symboot.theory.ridge.spectral_numbers import spectral_program
 
 SIGMA, ENERGY = Parameter("sigma", positive=True), Parameter("t", positive=True)
@@ -33,20 +33,19 @@ _SERIAL = itertools.count(1)  # `lambdify` knows a function by its name alone
 
 
 class SpectralFunction(sp.Function):
-    """The closed form `closed` of `problem`, as a function of its `parameters`."""
+    """The atom `key` of `problem`'s closed forms, as a function of its `parameters`."""
 
     problem: ClassVar[Problem]
     key: ClassVar[Atom]
-    closed: ClassVar[sp.Expr]
     parameters: ClassVar[tuple[sp.Symbol, ...]]
     is_nonnegative = True
 
     @classmethod
     @exclusive
     def _value(cls, args: list[sp.Expr], digits: int | None) -> Any:
-        point = {"alpha": sp.S.One} | {s.name: x for s, x in zip(cls.parameters, args, strict=True)}
+        point = {s.name: x for s, x in zip(cls.parameters, args, strict=True)}
         return value_at(
-            cls.closed, point, digits, functools.partial(spectral_program, cls.problem, bool(digits))
+            cls.key.symbol, point, digits, functools.partial(spectral_program, cls.problem, bool(digits))
         )
 
     @classmethod
@@ -58,23 +57,31 @@ class SpectralFunction(sp.Function):
     def _eval_evalf(self, prec: int) -> sp.Expr | None:
         if self.problem.covariance == ANY or not all(x.is_number and x.is_nonnegative for x in self.args):
             return None
-        args = [sp.Rational(x) if x.is_Float else x for x in self.args]
-        return sp.Float(self._value(args, int(prec / BITS_PER_DIGIT) + 3), precision=prec)
+        return sp.Float(_to_bits(self, BITS_A_STEP * (prec // BITS_A_STEP + 1)), precision=prec)
 
-    def written(self, name: Callable[[sp.Symbol, "SpectralFunction"], sp.Expr]) -> sp.Expr:
-        """As a mean, or else as `name` has it, given its symbol."""
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        if any(fit != BAYES and fit != Filter(fit.law) for fit in filters_in(self.key)):
+            raise UnsupportedError("take `diff` of the quantity, and then its expr, if it has `at` in it")
+        slope = _in_functions(self.problem, derivative(self.key.symbol, self.parameters[argindex - 1]))
+        return slope.xreplace(dict(zip(self.parameters, self.args, strict=True)))
+
+    def written(self, name: Callable[["SpectralFunction"], sp.Expr]) -> sp.Expr:
+        """As a mean, or else as `name` has it."""
         key, at = self.key, dict(zip(self.parameters, self.args, strict=True))
         if not isinstance(key, Mean):
-            return name(_symbol(key), self)
+            return name(self)
         poles = (
             (SIGMA * ENERGY / rho if fit.is_bayes else SIGMA)
-            + _call(self.problem, fit).xreplace(at).written(name)
+            + _call(self.problem, Kappa(fit)).xreplace(at).written(name)
             for fit in key.filters
         )
-        return sp.Function("mean_t" if key.is_taught else "mean")(SIGMA**key.power / sp.Mul(*poles))
+        inside = SIGMA**key.power / sp.Mul(*poles)
+        if self.problem.is_isotropic:
+            return inside.xreplace({SIGMA: 1, ENERGY: rho})
+        return sp.Function("mean_t" if key.is_taught else "mean")(inside)
 
     def _shown(self) -> sp.Expr:
-        return self.written(lambda symbol, call: sp.Function(symbol.name)(*call.args))
+        return self.written(lambda call: sp.Function(_name(call.key, str))(*call.args))
 
     def _sympystr(self, printer: Printer) -> str:
         return str(printer._print(self._shown()))
@@ -87,11 +94,11 @@ class SpectralFunction(sp.Function):
         key, at = self.key, dict(zip(self.parameters, self.args, strict=True))
         pairs = []
         if isinstance(key, Part):
-            pairs.append((key.symbol, key.root.leverage(key.root["v"])))
-        for fit in _filters(key):
+            pairs.append((key.symbol, key.root.leverage(key.root["v"], key.power or 2)))
+        for fit in filters_in(key):
             root = fit.root
             if isinstance(fit.law, Bernoulli):
-                pairs.append((fit.kappa * (alpha * fit.law.kept - root["a"]), fit.penalty))
+                pairs.append((fit.kappa * (fit.size * fit.law.kept - root["a"]), fit.penalty))
             else:
                 pairs.append((root["a"], root.leverage(root["v"], 1)))
         sides = ((_in_functions(self.problem, side).xreplace(at) for side in pair) for pair in pairs)
@@ -101,27 +108,16 @@ class SpectralFunction(sp.Function):
         return _call, (self.problem, self.key, *self.args)
 
 
-def _filters(key: Atom) -> list[Filter]:
-    if isinstance(key, Part):
-        return [key.root.penalty.atom]
-    return (
-        [key] if isinstance(key, Filter) else [*dict.fromkeys(key.filters)] if isinstance(key, Mean) else []
-    )
-
-
-def _symbol(key: Atom) -> sp.Symbol:
-    head = "kappa" if isinstance(key, Filter) else "T" if isinstance(key, Part) else key.head
-    return sp.Symbol("_".join([head, *map(str, _filters(key))]), nonnegative=True)
+def _name(key: Atom, tag: Callable[[Filter], str]) -> str:
+    head = "kappa" if isinstance(key, Kappa) else key.part if isinstance(key, Part) else key.head
+    return "_".join([head, *map(tag, filters_in(key))])
 
 
 @functools.cache
 def _function(problem: Problem, key: Atom) -> type[SpectralFunction]:
-    """κ of a `Filter`, T of a `Part`, or any other atom of the closed forms."""
-    fits = _filters(key)
-    own = sorted({symbol for fit in fits for symbol in fit.law.symbols}, key=str)
-    parameters = (alpha, Delta, rho) if any(fit.is_bayes for fit in fits) else (alpha, lam, *own)
-    closed = key.kappa if isinstance(key, Filter) else key.symbol
-    members = {"problem": problem, "key": key, "closed": closed, "parameters": parameters}
+    used = set().union(*(Root(fit.law, fit.penalty, fit.size).symbols for fit in filters_in(key)))
+    parameters = tuple(sorted(used, key=lambda x: (x != alpha, x != lam, x.name)))
+    members = {"problem": problem, "key": key, "parameters": parameters or (alpha,)}
     function: Any = type(f"spectral{next(_SERIAL)}", (SpectralFunction,), members)
     function._imp_ = staticmethod(function._called)
     return function
@@ -133,44 +129,48 @@ def _call(problem: Problem, key: Atom, *args: sp.Expr) -> SpectralFunction:
 
 
 def _in_functions(problem: Problem, closed: sp.Expr) -> sp.Expr:
-    values = {atom.symbol: _call(problem, atom) for atom in atoms_in(closed) if not isinstance(atom, Part)}
+    values = {
+        atom.symbol: _call(problem, atom)
+        for atom in atoms_in(closed)
+        if not isinstance(atom, Part) or atom.power
+    }
     for root in roots_in(closed):
+        if not isinstance(root.penalty, Placeholder):  # it stands for its own penalty, as u/v
+            values |= {root["u"]: root.penalty, root["v"]: sp.S.One}
+            continue
         fit = root.penalty.atom
         a = _call(problem, mean(int(not fit.is_bayes), (fit,), fit.is_bayes).atom)
-        v = _call(problem, fit) * a / fit.penalty
-        x = a / (alpha * fit.law.kept) if isinstance(fit.law, Bernoulli) else v / (1 + v)
-        parts = {
-            "v": v,
-            "a": a,
-            "x": x,
-            "y": 1 - x,
-            "excess": alpha * x - a,
-            "T": _call(problem, root["T"].atom),
-        }
+        v = _call(problem, Kappa(fit)) * a / fit.penalty
+        x = a / (fit.size * fit.law.kept) if isinstance(fit.law, Bernoulli) else v / (1 + v)
+        parts = {"v": v, "a": a, "x": x, "y": 1 - x, "excess": fit.size * x - a}
         values |= {root[part]: value for part, value in parts.items()}
     return closed.xreplace(values)
 
 
 @exclusive
 def explicit(problem: Problem, formula: sp.Expr, fixed: Point) -> sp.Expr:
-    if fixed.get("lam") == 0 or (
-        fixed.get("Delta") == 0 and any(not atom.fits for atom in atoms_in(formula))
-    ):
+    closed = forms_for(problem).closed_form(formula)
+    penalties = (fit.at(fixed).penalty for fit in filters_in(*atoms_in(closed)))
+    if closed.has(SMALL) or {0, SMALL} & {*penalties}:
         raise UnsupportedError(
             "with a covariance or an offset, the closed forms are for a positive penalty;"
             " leave lam and Delta symbolic, or use evaluate, which takes the limit"
         )
-    return substitute(_in_functions(problem, forms_for(problem).closed_form(formula)), fixed)
+    return substitute(_in_functions(problem, closed), fixed)
 
 
 def in_symbols(*exprs: sp.Expr) -> tuple[list[sp.Expr], Equations]:
     """What `explicit` gave, with a symbol for each κ and T, and the equations that define them."""
 
-    def named(expr: sp.Expr) -> sp.Expr:
-        return expr.xreplace(
-            {call: call.written(lambda symbol, _: symbol) for call in expr.atoms(SpectralFunction)}
-        )
-
     calls = sorted(sp.Tuple(*exprs).atoms(SpectralFunction), key=str)
+    nameless = [fit for fit in filters_in(*(call.key for call in calls)) if not str(fit).isidentifier()]
+
+    def symbol(call: SpectralFunction) -> sp.Symbol:
+        name = _name(call.key, lambda fit: str(nameless.index(fit) + 1 if fit in nameless else fit))
+        return sp.Symbol(name, nonnegative=True)
+
+    def named(expr: sp.Expr) -> sp.Expr:
+        return expr.xreplace({call: call.written(symbol) for call in expr.atoms(SpectralFunction)})
+
     where = (sp.Eq(*map(named, each.args), evaluate=False) for call in calls for each in call.definitions())
     return list(map(named, exprs)), Equations(dict.fromkeys(where))

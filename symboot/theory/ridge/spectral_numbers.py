@@ -12,19 +12,20 @@ import sympy as sp
 from flint import arb, ctx
 
 from symboot.algebra.balls import to_ball
-from symboot.algebra.bounded import EPS, Bounded
+from symboot.algebra.bounded import EPS, UNDERFLOW, Bounded
 from symboot.problem.atoms import atoms_in
-from symboot.problem.covariance import Eigenvalues
-from symboot.problem.parameters import Point, substitute
+from symboot.problem.parameters import Point, lam
 from symboot.problem.problem import Problem
 from symboot.theory.means.arithmetic import FLOATS, Multiprecision
-from symboot.theory.means.spectrum import Spectrum, compressed, spectrum_of
+from symboot.theory.means.spectrum import Spectrum, spectrum_of
 from symboot.theory.ridge import solve
 from symboot.theory.ridge.numbers import Program, raised
-from symboot.theory.ridge.spectral import BAYES, Filter, Mean, Unseen
+from symboot.theory.ridge.root import SMALL, Root, power_of, symbols_in
+from symboot.theory.ridge.spectral import BAYES, Filter, Mean, Unseen, filters_in
 
 MAX_STEPS = 400  # a step at least halves v, and the start is off by no more than the eigenvalues' range
 LONGEST_CLIMB = 4  # from below the root, where Newton's step may point the wrong way
+ZERO_BITS = 1280  # past the least float
 ROUNDINGS = 8  # of a mean, beside what its κ brings
 
 
@@ -59,37 +60,36 @@ def _root(
         if is_settled(ratio - 1):
             break
         rise = ratio * slope
-        v = (
-            v
-            * rise
-            / np.where(rise + (1 - ratio) > rise / LONGEST_CLIMB, rise + (1 - ratio), rise / LONGEST_CLIMB)[
-                ()
-            ]
-        )
+        step, least = rise + (1 - ratio), rise / LONGEST_CLIMB
+        v = v * rise / np.where(step > least, step, least)[()]
         v = v.mid() if isinstance(v, arb) else v
     return v, kappa, ratio - 1, slope
 
 
 class SpectralProgram(Program):
-    """A closed form, compiled. Unless it `is_exact`, many eigenvalues are replaced by few with the same means."""
+    """A closed form, compiled. Unless it `has_digits`, the means are taken no further than a float could need."""
 
-    def __init__(self, problem: Problem, is_exact: bool, closed: sp.Expr) -> None:
+    def __init__(self, problem: Problem, has_digits: bool, closed: sp.Expr) -> None:
         self._means = [atom for atom in atoms_in(closed) if isinstance(atom, Mean)]
-        self._fits = {fit.root: fit for mean in self._means for fit in mean.filters}
-        super().__init__(closed, self._fits)
-        self._fits |= {root: root.penalty.atom for root in self.roots}
-        self._covariance, self._norm, self._is_exact = problem.covariance, problem.norm, is_exact
+        # A fit's own root holds its parts. The one at its true penalty has its inputs, and tells of limits.
+        fits = {fit: Root(fit.law, fit.penalty, fit.size) for fit in filters_in(*atoms_in(closed))}
+        super().__init__(closed, [*(fit.root for fit in fits), *fits.values()])
+        self._fits = {fit: (self.roots.pop(fit.root), self.roots[given]) for fit, given in fits.items()}
+        self.roots = {root: program for root, program in self.roots.items() if program.wanted}
+        symbols = symbols_in(closed).union(*(root.symbols for root in fits.values()))
+        self._is_always_a_limit |= SMALL in symbols
+        self._has_inner_limit = {lam, SMALL} <= symbols
+        self._covariance, self._norm, self._has_digits = problem.covariance, problem.norm, has_digits
         self._spectrum = spectrum_of(self._covariance, self._norm, FLOATS)
         arrays = (self._spectrum.sigma, self._spectrum.shares, self._spectrum.teacher)
-        self._scales = [sp.Float(end(x[x > 0])) for x in arrays for end in (np.min, np.max)]
-        self._modest = self._modest and all(self._is_modest(float(x)) for x in self._scales)
-        self._in_penalties = {"lam", "Delta"} if BAYES.root in self.roots else {"lam"}
+        self._scales = [float(end(x[x > 0])) for x in arrays for end in (np.min, np.max)]
+        self._modest = self._modest and all(map(self._is_modest, self._scales))
 
     def size(self, point: Point) -> int:
-        spectrum = self._spectrum
-        margins = (float(point["alpha"] * root.law.at(point).kept) / spectrum.rank - 1 for root in self.roots)
-        scales = [*map(float, self._scales), *(abs(x) for x in margins if x)]
-        return super().size(point) + int(max(abs(np.log2(scales))))
+        fits = (fit.at(point) for fit in self._fits)
+        margins = (float(fit.size * fit.law.kept) / self._spectrum.rank - 1 for fit in fits)
+        scales = [*self._scales, *(abs(x) for x in margins if x)]
+        return super().size({"alpha": sp.S.One, **point}) + int(max(abs(np.log2(scales))))
 
     def _of_means(self, spectrum: Spectrum, kappas: Mapping[Filter, Any]) -> dict[Mean, Any]:
         resolvents = {fit: _resolvent(_eigenvalues(spectrum, fit), kappa) for fit, kappa in kappas.items()}
@@ -105,14 +105,17 @@ class SpectralProgram(Program):
         }
 
     def _floats_of_roots(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
-        known, kappas, errors = {Unseen().symbol: Bounded.rounded(self._spectrum.unseen, ROUNDINGS)}, {}, {}
-        for root, program in self.roots.items():
-            fit, weights, alpha = self._fits[root], program.inputs(point)[1], np.asarray(point["alpha"])[()]
-            lam = point["Delta"] / point["rho"] if fit.is_bayes else point["lam"]
+        known, kappas, errors = super()._floats_of_roots(point, floor), {}, {}
+        known[Unseen().symbol] = Bounded.rounded(self._spectrum.unseen, ROUNDINGS)
+        for fit, (program, given) in self._fits.items():
+            (penalty, size, *rest), weights = given.inputs(point)
+            alpha, lam = np.asarray(size.value)[()], raised(penalty.value, floor)
             v, kappas[fit], residual, slope = _root(
                 self._spectrum, fit, weights, alpha, lam, lambda x: not np.any(abs(x) > ROUNDINGS * EPS)
             )
-            errors[fit] = (ROUNDINGS * EPS + abs(residual)) / slope + ROUNDINGS * EPS
+            lost = sum(x.error / (abs(x.value) + UNDERFLOW) for x in (penalty, size, *rest))
+            errors[fit] = (ROUNDINGS * EPS + abs(residual) + lost) / slope + ROUNDINGS * EPS + lost
+            known[fit.kappa] = Bounded(kappas[fit], kappas[fit] * errors[fit])
             known |= program.named(solve.float_parts_at(weights, alpha, v, errors[fit], list(program.wanted)))
         for mean, value in self._of_means(self._spectrum, kappas).items():
             known[mean.symbol] = Bounded(
@@ -121,24 +124,32 @@ class SpectralProgram(Program):
         return known
 
     def _balls_of_roots(self, point: Point, floor: sp.Expr) -> dict[sp.Expr, arb]:
-        covariance = self._covariance
-        if isinstance(covariance, Eigenvalues) and not (self._is_exact or floor):
-            covariance = compressed(covariance)
-        spectrum = spectrum_of(covariance, self._norm, Multiprecision(ctx.prec))
-        known, kappas, alpha = {Unseen().symbol: arb(spectrum.unseen)}, {}, to_ball(point["alpha"])
-        for root, program in self.roots.items():
-            fit, weights = self._fits[root], solve.ball_weights(root.law.at(point), ctx.prec)
-            lam = to_ball(substitute(fit.penalty, point))
+        # An exact zero drives the precision to its ceiling, and AR(1) has more nodes with each bit.
+        enough = ZERO_BITS + 2 * (int(floor.q).bit_length() if floor else self.degree * self.size(point))
+        with ctx.workprec(ctx.prec if self._has_digits else min(ctx.prec, -(-enough // 512) * 512)):
+            return self._balls(point, floor)
+
+    def _balls(self, point: Point, floor: sp.Expr) -> dict[sp.Expr, arb]:
+        spectrum = spectrum_of(self._covariance, self._norm, Multiprecision(ctx.prec))
+        known, kappas = super()._balls_of_roots(point, floor) | {Unseen().symbol: arb(spectrum.unseen)}, {}
+        for fit, (program, _) in self._fits.items():
+            moved = fit.at(point)
+            weights = solve.ball_weights(moved.law, ctx.prec)
+            alpha, lam = to_ball(moved.size), to_ball(moved.penalty or floor)
             v, kappa, residual, slope = _root(spectrum, fit, weights, alpha, lam, lambda x: x.contains(0))
             within = arb(1, 2 * (residual / slope).abs_upper())
-            kappas[fit] = kappa * within
-            known |= program.named(solve.ball_parts_at(weights, alpha, v * within))
+            known[fit.kappa] = kappas[fit] = kappa * within
+            parts = solve.ball_parts_at(weights, alpha, v * within)
+            for part in program.wanted.keys() - parts.keys():
+                summed = solve.ball_weights(moved.law, ctx.prec, is_summed=True)
+                parts[part] = alpha * summed.saturation(v * within, power_of(part) or 2)
+            known |= program.named(parts)
         return known | {mean.symbol: value for mean, value in self._of_means(spectrum, kappas).items()}
 
     def _floored(self, point: Mapping[str, Any], floor: Any) -> dict[str, Any]:
         """The limit in a penalty of Δ/ρ is taken through Δ, which the formula has too, and before that in λ."""
         point = super()._floored(point, floor)
-        if BAYES.root in self.roots:
+        if BAYES in self._fits:
             point["Delta"] = raised(point["Delta"], floor**2)
         return point
 

@@ -6,13 +6,13 @@ import sympy as sp
 
 from symboot.algebra.field import Field
 from symboot.algebra.lazy import LazySeries
-from symboot.problem.atoms import Atom
+from symboot.problem.atoms import Atom, atoms_in
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.root import Part
-from symboot.theory.ridge.spectral import Filter, Mean, forms_for, mean
+from symboot.theory.ridge.spectral import Filter, Kappa, Mean, forms_for, mean
 from symboot.theory.series import eigenvalues
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.ridge import RidgeSeries
@@ -34,7 +34,9 @@ class SpectralRidgeSeries(RidgeSeries):
         return eigenvalues.constants(problem)
 
     def _closed(self, formula: sp.Expr) -> sp.Expr:
-        return substitute(forms_for(self.problem).closed_form(formula), self.fixed)
+        closed = forms_for(self.problem).closed_form(formula)
+        kappas = {atom.symbol: atom.definition() for atom in atoms_in(closed) if isinstance(atom, Kappa)}
+        return substitute(closed.xreplace(kappas), self.fixed)
 
     def _atom(self, atom: Atom) -> LazySeries:
         match atom:
