@@ -34,6 +34,7 @@ class Experiment:
     """`point` holds the exact value of every parameter of the problem.
 
     Features are drawn along the covariance's eigenvectors, and followed by a constant if an intercept is fitted.
+    They are divided by their `scale`, since the solvers' tolerances and the constant suit a variance of 1.
     """
 
     problem: Problem
@@ -64,17 +65,17 @@ class Experiment:
     def resolution(self) -> float:
         """A relative difference below this is rounding. It stays well below what noise or a penalty causes."""
         values = self.values
-        causes = (math.sqrt(values.get("Delta", 0) / values["rho"]), values.get("lam", 0))
+        causes = (math.sqrt(values.get("Delta", 0) / values["rho"]), values.get("lam", 0) / self.scale**2)
         return max(ROUNDING[0], min([ROUNDING[1], *(cause / CLEARANCE for cause in causes if cause)]))
 
     @functools.cached_property
-    def spectrum(self) -> tuple[Array, Array]:
-        """d quantiles of the eigenvalues, and the teacher's energy at each, scaled so that ⟨σt⟩ = 1."""
+    def _quantiles(self) -> tuple[Array, Array]:
+        """d eigenvalues, and the teacher's relative energy at each."""
         covariance, quantiles = self.problem.covariance, (np.arange(self.d) + 0.5) / self.d
         if isinstance(covariance, Autoregressive):
             phi = float(covariance.phi)
             sigma = (1 - phi * phi) / ((1 - phi) ** 2 + 4 * phi * np.sin(np.pi * quantiles / 2) ** 2)
-            return sigma, np.full(self.d, 1 / sigma.mean())
+            return sigma, sigma**0
         assert isinstance(covariance, Eigenvalues)
         below = np.cumsum(np.array(covariance.shares, dtype=float))
         chosen = np.searchsorted(below, quantiles * below[-1])
@@ -84,6 +85,16 @@ class Experiment:
             raise InputError(
                 f"at d = {self.d} no feature has both a variance and a part of the teacher; raise d"
             )
+        return sigma, energies
+
+    @functools.cached_property
+    def scale(self) -> float:
+        return math.sqrt(self._quantiles[0].mean())
+
+    @functools.cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """The eigenvalues and the energies of the scaled features, so that ⟨σ⟩ = ⟨σt⟩ = 1."""
+        sigma, energies = self._quantiles[0] / self.scale**2, self._quantiles[1]
         return sigma, energies / np.mean(sigma * energies)
 
     @functools.cached_property
@@ -100,7 +111,9 @@ class Experiment:
 
     def measured(self, fits: Array) -> Array:
         """The coefficients, in units in which the mean square is the problem's squared norm."""
-        return self.predictive(fits) if self.problem.norm == "predictions" else fits[..., : self.d]
+        return (
+            self.predictive(fits) if self.problem.norm == "predictions" else fits[..., : self.d] / self.scale
+        )
 
     @functools.cached_property
     def offset(self) -> float:
@@ -110,7 +123,9 @@ class Experiment:
     def objective(self) -> Objective:
         penalty = self.problem.penalty
         l2, l1 = (float(substitute(strength, self.point)) for strength in (penalty.l2, penalty.l1))
-        return Objective(array_loss(self.problem.loss, self.point), l2, l1, lasso=penalty.l2 == 0)
+        return Objective(
+            array_loss(self.problem.loss, self.point), l2 / self.scale**2, l1, lasso=penalty.l2 == 0
+        )
 
 
 class Data(NamedTuple):

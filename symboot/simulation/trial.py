@@ -199,8 +199,9 @@ class Trial:
                 teacher, fits = experiment.predictive(teacher), experiment.predictive(fits)
                 shrinkage = np.mean((teacher - fits) * teacher) / np.mean(teacher**2)
                 return 0.0 if abs(shrinkage) < self.experiment.resolution else shrinkage
-        part = self._across if isinstance(atom, atoms.S2) else experiment.measured
-        return self._resolved(np.mean(part(fits) ** 2), fits)
+        if isinstance(atom, atoms.Q):
+            return np.mean(experiment.measured(fits) ** 2)
+        return self._resolved(np.mean(self._across(fits) ** 2), experiment.predictive(fits))
 
     def _across(self, fits: Array) -> Array:
         """The part of each fit whose predictions are uncorrelated with the teacher's."""
@@ -213,7 +214,7 @@ class Trial:
             (self._across if across else self.experiment.measured)(draws.fits) for draws in (first, second)
         )
         product = _squared_mean(a) if first is second else np.mean(a.mean(axis=0) * b.mean(axis=0))
-        return self._resolved(product, first.fits)
+        return self._resolved(product, self.experiment.predictive(first.fits) if across else a)
 
     def _spread(self, scheme: Scheme, resamples: int | None) -> tuple[float, float]:
         """The variance and the squared bias: as a user with B resamples finds them, or their limit."""

@@ -97,3 +97,14 @@ def test_on_real_images_the_covariance_turns_the_bootstraps_error_round():
     )
     assert theory == pytest.approx(measured, rel=0.12)
     assert isotropic != pytest.approx(measured, rel=0.12)
+
+
+@pytest.mark.parametrize("scale", [1e-14, 1e8])
+def test_the_features_units_do_not_matter(scale):
+    def means(unit):
+        model = sb.Ridge(covariance=[unit, 3 * unit], intercept=True, offset=5, lam=unit / 1000, alpha=0.5)
+        names = ("var_pb", "q12_pb", "var_bayes", "b_fr", "v_fr")
+        results = sb.simulate([model[name] for name in names], d=20, trials=3, seed=0, workers=1)
+        return [result.mean * unit**power for result, power in zip(results, (1, 1, 1, 0, 0), strict=True)]
+
+    assert means(scale) == pytest.approx(means(1), rel=1e-6)
