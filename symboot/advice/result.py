@@ -133,7 +133,10 @@ class Advice:
         averaged = (
             f" Ratios are of variances summed over the {problem.norm}; only the jackknife's holds for each."
         )
-        return text + averaged * (not problem.is_isotropic)
+        pooled = (
+            " Coverage takes each eigenvector to be spread over all the features, unlike a diagonal matrix's."
+        )
+        return text + (averaged + pooled) * (not problem.is_isotropic)
 
     def _rows(self) -> list[list[str]]:
         columns = {
@@ -157,9 +160,12 @@ class Advice:
     def _paragraphs(self) -> list[str]:
         best, conversion = self.best, CONVERSIONS.get(self.problem.plain)
         features = "standardised features" if self.problem.is_isotropic else "features with that covariance"
+        listed = self.problem.covariance.count
         paragraphs = [
             min(self.n, self.d) < SMALL_SIZE
             and "These are limits for large n and d, and only a rough guide at this size.",
+            listed not in (None, self.d)
+            and f"The covariance has {listed:,} eigenvalues, but d = {self.d:,}; each stands for an equal share.",
             self.bias_share > 0.1
             and f"Bias makes up {self.bias_share:.1%} of the squared error, and no correction of the variance"
             f" removes it: even with the right variance, 95% intervals cover {best.corrected_coverage:.1%}.",

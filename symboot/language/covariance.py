@@ -73,10 +73,8 @@ def _spectrum(text: str) -> Covariance:
             "write a spectrum as eigenvalue: share, with the teacher's energy as a third field if it has one,"
             f" as in spectrum(0.1: 0.5: 3, 1.9: 0.5), not spectrum({text[:80]})"
         )
-    meanings, shares = (
-        ("an eigenvalue", "a share", "the teacher's energy"),
-        Counter[tuple[sp.Expr, sp.Expr]](),
-    )
+    meanings = ("an eigenvalue", "a share", "the teacher's energy")
+    shares = Counter[tuple[sp.Expr, sp.Expr]]()
     entries = [list(map(_number, meanings, row)) for row in rows]
     for entry in entries:
         for meaning, value in zip(meanings, entry, strict=False):
@@ -98,7 +96,11 @@ def _spectrum(text: str) -> Covariance:
 
 def _listed(values: list[float]) -> Covariance:
     counts = Counter(sorted(values))
-    return _checked(Eigenvalues(f"of {len(values):,} eigenvalues", tuple(counts), tuple(counts.values())))
+    return _checked(
+        Eigenvalues(
+            f"of {len(values):,} eigenvalues", tuple(counts), tuple(counts.values()), count=len(values)
+        )
+    )
 
 
 def _checked(covariance: Eigenvalues) -> Covariance:

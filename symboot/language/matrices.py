@@ -2,24 +2,26 @@
 
 import csv
 import itertools
-import math
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from symboot.errors import InputError
+from symboot.support.remarks import remark, told
 
 MAX_BYTES = 2 * 10**9
 MAX_MATRIX, MAX_EIGENVALUES = 20_000, 10**7  # rows; the eigenvalues of the largest matrix take a few minutes
 ROUNDING = 1e-6  # of the largest entry or eigenvalue: what single precision may leave
-DECIMALS = range(3, 9)  # a matrix that was written with so many has lost the rest
+DECIMALS = range(2, 9)  # a matrix that was written with so many has lost the rest
+HARMLESS = 1e-12  # of the largest eigenvalue: what double precision may leave
 
 
 def eigenvalues(given: ArrayLike) -> list[float]:
     """Of a matrix, or as they are listed. What only rounding tells from zero is zero."""
     try:
         array = np.asarray(given)
+        precision = float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else 0.0
         array = array.astype(float, casting="unsafe" if array.dtype == object else "same_kind")
     except (TypeError, ValueError):
         raise InputError("a covariance must hold real numbers, in rows of the same length") from None
@@ -32,38 +34,56 @@ def eigenvalues(given: ArrayLike) -> list[float]:
         where = ", column ".join(map(str, place + 1))
         raise InputError(f"a covariance must be finite, but has {array[tuple(place)]} in row {where}")
     is_matrix = array.ndim == 2 and min(array.shape) > 1
-    if max(array.shape) > (limit := MAX_MATRIX if is_matrix else MAX_EIGENVALUES) and (
-        not is_matrix or len({*array.shape}) == 1
-    ):
+    if is_matrix and len({*array.shape}) > 1:
+        raise InputError(
+            f"a covariance matrix must be square, not {len(array)} by {array.shape[1]}; for data X, give numpy.cov(X.T)"
+        )
+    if max(array.shape) > (limit := MAX_MATRIX if is_matrix else MAX_EIGENVALUES):
         raise InputError(f"the covariance has {max(array.shape):,} rows, and the limit is {limit:,}")
-    values, slack = _of_matrix(array) if is_matrix else (array.ravel(), 0.0)
+    values, slack = _of_matrix(array, precision) if is_matrix else (array.ravel(), 0.0)
     least, largest = values.min(), abs(values).max()
     if least < -max(slack, ROUNDING * largest):
         if is_matrix:
             raise InputError(
-                f"the covariance is not positive semi-definite: it has the negative eigenvalue {least:.3g}"
+                f"the covariance is not positive semi-definite: it has the negative eigenvalue {least:.3g},"
+                " which is more than rounding explains"
             )
         raise InputError(f"an eigenvalue must not be negative, and one is {least:.3g}")
     noise = max(-2 * least, is_matrix * len(values) ** 0.5 * np.finfo(float).eps * largest)
+    if noise > HARMLESS * largest:
+        with told():
+            remark(
+                f"rounding hides {np.sum(values <= noise):,} of the covariance's {len(values):,} eigenvalues, those"
+                f" below {noise:.2g}, and they are taken as zero. If they are not, results are wrong unless lam is"
+                " well above alpha times that; give more digits"
+            )
     return np.where(values > noise, values, 0.0).tolist()
 
 
-def _of_matrix(matrix: np.ndarray) -> tuple[np.ndarray, float]:
-    """With how far its eigenvalues may have moved when it was written down."""
-    rows, columns = matrix.shape
-    if rows != columns:
+def _last_place(numbers: np.ndarray) -> float:
+    """The unit that they were all rounded to; 0 if they have so few or so many decimals as to be exact."""
+    fits = (k for k in range(DECIMALS.stop) if np.allclose(numbers.round(k), numbers, rtol=1e-14, atol=0))
+    return 10.0**-decimals if (decimals := next(fits, 0)) in DECIMALS else 0.0
+
+
+def _of_matrix(matrix: np.ndarray, precision: float) -> tuple[np.ndarray, float]:
+    """With how far its eigenvalues may have moved when it was stored, or written with few decimals or digits."""
+    sizes, gaps, i = abs(matrix), abs(matrix - matrix.T), matrix.diagonal().argmin()
+    if matrix[i, i] < -HARMLESS * sizes.max():
         raise InputError(
-            f"a covariance matrix must be square, not {rows} by {columns}; for data X, give numpy.cov(X.T)"
+            f"the covariance is not positive semi-definite: row {i + 1} has the variance {matrix[i, i]:.3g}"
         )
-    decimals = next((k for k in range(DECIMALS.stop) if (matrix.round(k) == matrix).all()), 0)
-    unit, gaps = 10.0**-decimals * (decimals in DECIMALS), abs(matrix - matrix.T)
-    if gaps.max() > max(1.5 * unit * (decimals > DECIMALS.start), ROUNDING * abs(matrix).max()):
+    scales = 10.0 ** np.floor(np.log10(np.where(sizes, sizes, 1)))
+    units = np.maximum(_last_place(matrix), sizes * max(precision, _last_place(matrix / scales)))
+    if gaps.max() > max(min(1.5 * units.max(), 1e-3 * sizes.max()), ROUNDING * sizes.max()):
         i, j = np.unravel_index(gaps.argmax(), gaps.shape)
         raise InputError(
             f"a covariance matrix must be symmetric, but row {i + 1}, column {j + 1} is {matrix[i, j]:.7g}"
             f" and row {j + 1}, column {i + 1} is {matrix[j, i]:.7g}"
         )
-    return np.linalg.eigvalsh((matrix + matrix.T) / 2), unit * math.sqrt(rows) * (rows > 2)
+    return np.linalg.eigvalsh((matrix + matrix.T) / 2), np.linalg.norm(units, axis=1).max() * (
+        len(matrix) > 2
+    )
 
 
 def read(path: Path) -> np.ndarray:
@@ -79,7 +99,9 @@ def read(path: Path) -> np.ndarray:
     except OSError as error:
         raise InputError(error.strerror) from None
     except UnicodeDecodeError:
-        raise InputError("it is not UTF-8 text; save it as CSV with that encoding, or as .npy") from None
+        raise InputError(
+            "it is neither .npy nor UTF-8 text; save it as CSV with that encoding, or as .npy"
+        ) from None
     except (ValueError, EOFError, csv.Error) as error:
         raise InputError(f"it is not an array of numbers: {error}") from None
 
@@ -89,6 +111,11 @@ def _value(cell: str) -> float | None:
         return float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
+
+
+def _are_counted(cells: list[str]) -> bool:
+    """Whether they are 0, 1, 2, ..., the names that pandas writes for want of others."""
+    return [cell.strip() for cell in cells] == list(map(str, range(len(cells))))
 
 
 def _table(text: str) -> np.ndarray:
@@ -104,17 +131,22 @@ def _table(text: str) -> np.ndarray:
         is_named = not words[0].strip()
         if len(words) == len(rows.get(top + 1, ())) == len(rows.get(top + 2, ())):
             break  # those were names, so any more text stands where a number should
-    if len(rows) > 1 and [bool(row[0].strip()) for row in rows.values()] == [False] + [True] * (
-        len(rows) - 1
-    ):
-        is_named = bool(rows.pop(min(rows)))  # names that are numbers, as pandas writes them
     if not rows:
         raise InputError("it has no numbers")
-    is_named = is_named or all(_value(row[0]) is None for row in rows.values())
-    width = len(rows[min(rows)])
+    first, *rest = rows.values()
+    if first == ["0"] and rest and not any(row[0].strip().isdigit() for row in rest):
+        raise InputError(
+            f"line {min(rows)} is 0, which may be a heading; delete it, or write 0.0 for an eigenvalue"
+        )
+    has_corner = bool(rest) and not first[0].strip() and all(row[0].strip() for row in rest)
+    if has_corner or (len(first) == len(rest) > 1 and _are_counted(first)):
+        del rows[min(rows)]
+    names, width = [row[0] for row in rows.values()], len(rows[min(rows)])
+    is_named |= has_corner or all(_value(name) is None for name in names)
+    is_named |= width - 1 == len(names) > 1 and _are_counted(names)
     for number, row in rows.items():
         if len(row) != width:
-            raise InputError(f"line {number} has {len(row)} entries, and line {min(rows)} has {width}")
+            raise InputError(f"line {number} has a length of {len(row)}, and line {min(rows)} of {width}")
         if wrong := [cell for cell in row[is_named:] if _value(cell) is None]:
             raise InputError(f"line {number} has '{wrong[0][:40]}', which is not a number")
     return np.array([list(map(_value, row[is_named:])) for row in rows.values()])

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from symboot.support.hashing import remembers_hash
 MOST_MOMENTS = 16  # that have names
 FEW = 12  # distinct eigenvalues; with more, a moment is too long a fraction to read, and is shown by its name
 GUARD_BITS = 40
+ROUNDING = 1e-14  # of the mean of a matrix's eigenvalues
 
 Number: TypeAlias = float | sp.Rational
 
@@ -34,6 +36,8 @@ class Covariance(ABC):
     name: str = field(compare=False)
 
     is_singular = False
+    count: int | None = field(default=None, compare=False, kw_only=True)
+    """Of its eigenvalues, if they were listed, or are a matrix's."""
 
     @abstractmethod
     def mean(self, k: int, j: int = 0) -> sp.Expr:
@@ -44,6 +48,14 @@ class Covariance(ABC):
         if self == ANY:
             raise UnsupportedError(
                 "the covariance `any` has series only; for a number, name one such as ar1(0.8), or give a matrix"
+            )
+
+    def require_variable(self, *parameters: sp.Symbol) -> None:
+        """Refuse to move a parameter that its moments hide."""
+        if self == ANY and rho in parameters:
+            raise UnsupportedError(
+                "the moments T0, T1, ... of the covariance `any` grow with rho, so it cannot be varied;"
+                " name a covariance"
             )
 
     @functools.cached_property
@@ -66,7 +78,12 @@ class Eigenvalues(Covariance):
 
     def __reduce__(self) -> tuple[object, ...]:
         """Without what is cached, since its moments refer back to it."""
-        return Eigenvalues, (self.name, self.values, self.shares, self.energies)
+        return functools.partial(Eigenvalues, count=self.count), (
+            self.name,
+            self.values,
+            self.shares,
+            self.energies,
+        )
 
     @functools.cached_property
     def is_singular(self) -> bool:  # type: ignore[override]
@@ -77,7 +94,16 @@ class Eigenvalues(Covariance):
         """The values, the shares and the energies."""
         columns = (self.values, self.shares, self.energies or (1,) * len(self.values))
         convert = functools.cache(rational)
-        return [list(map(convert, column)) for column in columns]
+        values, shares, energies = (list(map(convert, column)) for column in columns)
+        if self._is_standardised:
+            values[-1] += sum(p * (1 - x) for x, p in zip(values, shares, strict=True)) / shares[-1]
+        return [values, shares, energies]
+
+    @functools.cached_property
+    def _is_standardised(self) -> bool:
+        """Whether only rounding keeps ⟨σ⟩ from 1, as for a correlation matrix. Then it is taken to be 1."""
+        terms = (x * p for x, p in zip(self.values, self.shares, strict=True))
+        return self.count is not None and math.isclose(math.fsum(terms), self.count, rel_tol=ROUNDING)
 
     def mean(self, k: int, j: int = 0) -> sp.Expr:
         if j < 0 and not all(self.energies or ()):
@@ -87,6 +113,8 @@ class Eigenvalues(Covariance):
         return rho**j * self._plain(k, j) / self._plain(1, 1) ** j
 
     def _plain(self, k: int, j: int) -> sp.Expr:
+        if k == 1 and self._is_standardised:
+            return sp.S.One
         if k and len(self.values) > FEW and not self.energies:
             return MeanOf(self, k)
         return _power_mean(self.exact, k, j) if k or self.energies else sp.S.One

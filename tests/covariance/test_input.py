@@ -31,6 +31,9 @@ def test_the_identity_however_it_is_written(covariance):
         NAMED.to_csv(sep=";", decimal=",", lineterminator="\r\n"),
         "\ufeffCovariance of the features\n\n" + NAMED.to_csv(sep="\t") + "\n\n",
         pd.DataFrame(MATRIX).to_csv(),
+        pd.DataFrame(MATRIX).to_csv(index=False),
+        pd.DataFrame(MATRIX).to_csv(header=False),
+        pd.DataFrame(MATRIX).to_string(),
         "# by numpy\n" + "\n".join("  " + "   ".join(map(str, row)) for row in MATRIX),
         pd.Series(np.linalg.eigvalsh(MATRIX), name="eigenvalue").to_csv(),
         ",".join(map(str, np.linalg.eigvalsh(MATRIX))),
@@ -47,6 +50,12 @@ def test_a_missing_eigenvalue_does_not_pass_for_a_heading(tmp_path):
         variance(tmp_path / "a.csv")
 
 
+def test_a_heading_of_zero_does_not_pass_for_an_eigenvalue(tmp_path):
+    pd.Series([1.0, 2, 3]).to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(sb.InputError, match="line 1 is 0, which may be a heading"):
+        variance(tmp_path / "a.csv")
+
+
 def test_a_model_with_many_eigenvalues_reaches_other_processes():
     quantity = sb.Ridge(covariance=np.geomspace(0.1, 5, 40))["var_true/S1"]
     assert pickle.loads(pickle.dumps(quantity)) == quantity
@@ -60,11 +69,22 @@ def test_arrays_frames_and_the_command_line(tmp_path, cli):
     assert run.json()[0]["var_true"] == variance(NAMED) == variance(MATRIX.tolist())
 
 
-@pytest.mark.parametrize("rounded", [np.asarray, np.float32, lambda x: x.round(4)])
+@pytest.mark.parametrize(
+    "rounded",
+    [
+        np.float32,
+        np.float16,
+        lambda x: x.round(4),
+        lambda x: x.round(2),
+        np.vectorize(lambda x: float(f"{x:.4g}")),
+    ],
+)
 def test_rounding_in_a_singular_sample_covariance_is_forgiven(rounded):
     matrix = np.cov(np.random.default_rng(0).standard_normal((60, 30)))
-    unpenalised = sb.Ridge(covariance=rounded(matrix), norm="predictions").var_true.evaluate(alpha=1, lam=0)
-    assert unpenalised == pytest.approx(29 / 31)  # the rank is 29 of 60
+    with pytest.warns(Warning, match="rounding hides 31 of the covariance's 60"):
+        models = [sb.Ridge(covariance=each, norm="predictions") for each in (matrix, rounded(matrix))]
+    for model in models:
+        assert model.var_true.evaluate(alpha=1, lam=0) == pytest.approx(29 / 31)  # the rank is 29 of 60
 
 
 @pytest.mark.parametrize(
@@ -74,6 +94,8 @@ def test_rounding_in_a_singular_sample_covariance_is_forgiven(rounded):
         ([[1, 0.5], [0.4, 1]], "symmetric, but row 1, column 2"),
         ([[1, 2], [2, 1]], "not positive semi-definite"),
         ([[1, 1.001], [1.001, 1]], "not positive semi-definite"),
+        (np.diag([1e7, 1, 1, -1]), "row 4 has the variance -1"),
+        ([[1, 0.9, -0.9], [0.9, 1, 0.25], [-0.9, 0.25, 1]], "more than rounding explains"),
         ([1, -0.1], "must not be negative"),
         ([[1, np.nan], [np.nan, 1]], "has nan in row 1, column 2"),
         ([0, 0], "every eigenvalue"),
@@ -100,6 +122,11 @@ def test_advice_without_a_covariance_prescribes_only_what_correlation_leaves_alo
     assert bootstrap.se_multiplier is None and "multiply its" not in str(advice)
     assert advice.to_frame().loc[0, "variance_ratio_at_0.99"] == bootstrap.correlated_ratios[0.99]
     assert sb.advise(n=400, d=200, lam=0).methods["jk"].se_multiplier == pytest.approx(0.5**0.5)
+
+
+def test_advice_says_when_the_covariance_has_another_size():
+    texts = [str(sb.advise(n=100, d=d, lam=1, covariance=MATRIX)) for d in (3, 50)]
+    assert ["has 3 eigenvalues, but d =" in text for text in texts] == [False, True]
 
 
 def test_advice_with_a_covariance_and_an_intercept(cli):
