@@ -133,7 +133,7 @@ class Model(Setup):
     def __getitem__(self, expression: str) -> Quantity:
         if not isinstance(expression, str):
             raise InputError(f'index a model with text, such as "var_pb - var_true", not {expression!r}')
-        return _quantity(self, expression, *NAMED.values())
+        return _quantity(self, expression, self.problem, *NAMED.values())
 
     def variance(self, scheme: Scheme = FRESH_DATA, *, resamples: Count | None = None) -> Quantity:
         """The variance that `scheme` reports; by default the true one. `resamples` makes their number finite.
@@ -211,8 +211,8 @@ for _name in QUANTITIES:
 
 
 @functools.lru_cache(maxsize=4096)
-def _quantity(model: Model, expression: str, *named: Scheme) -> Quantity:
-    """The `named` schemes only key the cache: a name may come to mean another."""
+def _quantity(model: Model, expression: str, *key: Problem | Scheme) -> Quantity:
+    """Equal models may differ in whether the offset is free, and a name may come to mean another scheme."""
     return Quantity(model, parse(expression, model.vocabulary(), problem=model.problem))
 
 

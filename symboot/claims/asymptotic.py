@@ -19,6 +19,7 @@ from symboot.engines.choice import engine_for
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, SymbootError
 from symboot.language.region import Coordinates, Region
 from symboot.problem.atoms import atoms_in
+from symboot.problem.covariance import MeanOf, Moment
 from symboot.problem.parameters import POSITIVE, Domain, lam, rho, substitute
 from symboot.support import display
 from symboot.theory.series.engine import InfiniteError
@@ -26,6 +27,7 @@ from symboot.theory.series.expansion import Expansion
 from symboot.theory.series.results import Aside, definitions, term
 
 JUST = Fraction(1, 1000)  # less than any gap between two powers
+ROUNDING = sp.Rational(1, 10**12)  # of the moments of many eigenvalues
 NEARNESS = 10_000  # a counterexample has the small variable at one over this, or less
 FARTHEST, FINEST = 10**100, 10**14  # what a float can show of a distance from 0 or ∞, and from another point
 ON_MOMENTS = "; this turns on the numerical value of the moments Jk"
@@ -102,7 +104,13 @@ class Asymptotics:
             raise NoAnswerError(
                 f"{display.text(formula)} is zero through order {reach}, which settles nothing"
             )
-        return first and (first[0], first[1].expr())
+        if first is None:
+            return None
+        power, coefficient = first[0], first[1].expr()
+        # The series take the named moments of many eigenvalues to be unrelated, but they are numbers.
+        if coefficient.has(MeanOf) and self._nonzero_somewhere(coefficient, {}) is None:
+            raise NoAnswerError(f"{display.text(coefficient)} could not be told from 0 for this covariance")
+        return power, coefficient
 
     def decide(self) -> Verdict:
         for argument, relation in self.statement.conditions:
@@ -204,6 +212,8 @@ class Asymptotics:
         if known == wanted:
             return Verdict(PROVED, reason)
         point = witnesses.witness({first[1]: -wanted}, self.region)
+        if point is None and first[1].has(Moment):
+            return Verdict(UNDECIDED, f"{reason}, whose sign may depend on the covariance; name one")
         if point is None:
             return Verdict(SUPPORTED, f"{reason}; its sign was right at {witnesses.ATTEMPTS} sampled points")
         region = None if known else witnesses.describe({first[1]: -wanted}, self.bounds)
@@ -217,8 +227,13 @@ class Asymptotics:
 
     def _nonzero_somewhere(self, coefficient: sp.Expr, signs: witnesses.Signs) -> Coordinates | None:
         def nonzero(point: Coordinates) -> bool:
-            value = witnesses.value_at(coefficient, point)
-            return bool(value.is_real and value.is_comparable and value != 0)
+            value = witnesses.value_at(coefficient, point, self.region)
+            if not (value.is_real and value.is_comparable):
+                return False
+            rounded = (coefficient.xreplace({x: x * (1 + ROUNDING)}) for x in coefficient.atoms(MeanOf))
+            return bool(
+                abs(value) > sum(abs(witnesses.value_at(x, point, self.region) - value) for x in rounded)
+            )
 
         point = witnesses.witness(signs, self.region, nonzero)
         return point if point is not None and nonzero(point) else None

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import mpmath
 import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
@@ -16,6 +18,7 @@ from symboot.api.views.evaluation import columns_at
 from symboot.claims.box import Box, Points
 from symboot.claims.statement import Statement
 from symboot.engines.choice import engine_for
+from symboot.engines.engine import View
 from symboot.errors import InputError, NoAnswerError
 from symboot.language.region import Coordinates, Region
 from symboot.problem.atoms import atoms_in
@@ -23,6 +26,8 @@ from symboot.problem.calculus import awaited
 from symboot.problem.weights import Bernoulli
 from symboot.theory.ridge.numbers import value_at
 from symboot.theory.ridge.overlaps import closed_form
+from symboot.theory.ridge.spectral import forms_for
+from symboot.theory.ridge.spectral_numbers import spectral_program
 
 
 class Effort(NamedTuple):
@@ -61,6 +66,7 @@ class Hunt:
         self.statement, self.region, model = statement, region, region.model
         engine = engine_for(model.problem)
         self.is_exact = engine.has_closed_forms(*statement.formulas)
+        self._has_balls = not any(engine.refusal(View.CLOSED_FORM, x) for x in statement.formulas)
         self.digits = engine.digits([statement.left, statement.right])
         self.resolution = 10.0 ** (1 - self.digits)
         """Sides that are nearer than this tie in floats."""
@@ -158,9 +164,8 @@ class Hunt:
                     break  # one is enough, where each is dear
             else:
                 self.has_unresolved = True
-                self._zeros_left -= (
-                    self.is_exact or above[row] != 0 or below[row] != 0
-                )  # underflow is quick to see
+                # Without balls, underflow is quick to see.
+                self._zeros_left -= self._has_balls or above[row] != 0 or below[row] != 0
         margins[~has_value] = math.nan
         return -abs(margins) if self.statement.relation == "==" else margins
 
@@ -176,14 +181,19 @@ class Hunt:
         For ridge it is enclosed in a ball, which has no underflow. For other models 0 is an exact zero.
         """
         with contextlib.suppress(NoAnswerError):
-            if self.is_exact:
-                value = value_at(
-                    closed_form(self.statement.margin), self.region.values_at(point), self.digits
-                )
+            if self._has_balls:
+                value = self._in_balls(self.region.values_at(point))
                 return float(value) or (TINIEST if value > 0 else -TINIEST if value else 0.0)
             margin = Quantity(self.region.model_at(point), self.statement.margin)
             return float(margin.evaluate() or np.sign((MAGNIFIER * margin).evaluate()) * TINIEST)
         return None
+
+    def _in_balls(self, point: dict[str, sp.Expr]) -> mpmath.mpf:
+        margin, problem = self.statement.margin, self.region.model.problem
+        if self.is_exact:
+            return value_at(closed_form(margin), point, self.digits)
+        compiled = functools.partial(spectral_program, problem, False)
+        return value_at(forms_for(problem).closed_form(margin), point, self.digits, compiled)
 
 
 def _opposed_terms(margin: sp.Expr) -> list[sp.Expr]:

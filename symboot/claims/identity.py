@@ -13,6 +13,8 @@ from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.descent import follow_ends
 from symboot.claims.pointwise import Pointwise
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
+from symboot.engines.choice import engine_for
+from symboot.engines.engine import View
 from symboot.engines.proofs import Arguer, zero_set
 from symboot.errors import NoAnswerError, SymbootError
 from symboot.language.region import EmptyError, Place, Region
@@ -20,6 +22,7 @@ from symboot.problem.definitions import by_definition
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha, substitute
 from symboot.theory.ridge.identities import vanishes
+from symboot.theory.ridge.spectral import forms_for
 from symboot.theory.ridge.unpenalised import Unpenalised
 
 BY_REDUCTION = "the difference of the sides reduces to zero modulo the defining equations"
@@ -30,8 +33,11 @@ SERIES_ORDER = 8
 
 
 def reduces_to_zero(difference: sp.Expr, region: Region) -> bool:
-    """By the definitions alone, which is all that a model without closed forms has."""
+    """For all but isotropic ridge: by the definitions, or by closed forms whose means are taken as unrelated."""
     model = region.model
+    has_forms = engine_for(model.problem).refusal(View.CLOSED_FORM, difference) is None
+    if has_forms and vanishes(forms_for(model.problem).closed_form(difference)):
+        return True
     primitive = by_definition(difference, model.problem, lambda atom: atom.definition() is None)
     if vanishes(primitive):
         return True

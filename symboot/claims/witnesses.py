@@ -12,7 +12,7 @@ from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.errors import InputError
 from symboot.language.region import Coordinates, Region
 from symboot.problem.covariance import EXAMPLE, Moment
-from symboot.problem.parameters import Domain, alpha, rho
+from symboot.problem.parameters import Domain, alpha, rho, substitute
 from symboot.support import display
 
 Signs = Mapping[sp.Expr, int]
@@ -73,10 +73,16 @@ def has_interior(region: Region) -> bool:
 
 def _candidates(signs: Signs, region: Region) -> Iterator[Coordinates]:
     rng, bounds = random.Random(0), region.bounds
-    borders = [eq for inside in signs for eq in zeros(inside, bounds) if eq.lhs.is_Symbol]
+    borders = [eq for inside in signs for eq in zeros(inside, bounds) if eq.lhs in region.domains]
     for inside in signs:
-        if len(inside.free_symbols) == 1 and inside.is_polynomial() and is_rational(inside):
-            (symbol,) = inside.free_symbols
+        symbols = inside.free_symbols
+        if (
+            len(symbols) == 1
+            and symbols <= {*region.domains}
+            and inside.is_polynomial()
+            and is_rational(inside)
+        ):
+            (symbol,) = symbols
             borders += [
                 sp.Eq(symbol, x.evalf(15), evaluate=False) for x in sp.Poly(inside, symbol).real_roots()
             ]
@@ -94,16 +100,16 @@ def _candidates(signs: Signs, region: Region) -> Iterator[Coordinates]:
                 yield from [moved] * (not region.coupled or region.admits(moved))
 
 
-def value_at(expr: sp.Expr, point: Coordinates) -> sp.Expr:
+def value_at(expr: sp.Expr, point: Coordinates, region: Region) -> sp.Expr:
     """The moments of `any` covariance are those of an example, since they cannot be drawn one by one."""
-    moments = {symbol: EXAMPLE.moments[symbol.name] for symbol in expr.atoms(Moment)}
+    moments = {x: substitute(EXAMPLE.moments[x.name], region.model.fixed) for x in expr.atoms(Moment)}
     return sp.S(expr.xreplace(moments).xreplace({rho: sp.S.One} | point if moments else point)).evalf(30)
 
 
 def witness(signs: Signs, region: Region, accept: Callable[[Coordinates], bool] = bool) -> Coordinates | None:
     """A point of the parameters that stay, with these signs; by continuity an open set around it has them too."""
     for point in _candidates(signs, region):
-        values = {inside: value_at(inside, point) for inside in signs}
+        values = {inside: value_at(inside, point, region) for inside in signs}
         if all((x * signs[inside]).is_positive for inside, x in values.items()) and (
             not point or accept(point)
         ):

@@ -10,6 +10,7 @@ from symboot.language.points import grid_for
 
 SPECTRUM = "spectrum(0.5: 0.5: 2, 1: 0.25, 3: 0.25: 3)"
 ANY = sb.Ridge(covariance="any")
+MEAN_OF_ONE = f"spectrum({', '.join(f'{k}/7: 1/13' for k in range(1, 14))})"  # too many for fractions
 
 
 @pytest.mark.parametrize(
@@ -94,12 +95,38 @@ def test_the_offset_is_zero_until_it_is_named():
         ("q12_fr == m_fr^2/rho", {"covariance": "ar1(0.8)"}, "refuted"),
         ("var_jk >= var_true", {"covariance": SPECTRUM}, "supported"),
         ("var_jk >= var_true", {"covariance": "any"}, "undecided"),
+        ("train_error*(1 + v_fr)^2 == test_error", {"covariance": "any"}, "proved"),
+        ("train_error*(1 + v_fr) == test_error", {"covariance": SPECTRUM}, "refuted"),
+        ("lam*v_fr == 0", {"covariance": "ar1(0.5)", "lam": 0}, "refuted"),
+        ("alpha^2*(var_true - Delta/alpha) -> inf", {"covariance": "any"}, "undecided"),
+        ("alpha*(rho*T1 - T0^2) -> inf", {"covariance": "any", "rho": 0.01}, "undecided"),
+        ("m_fr - rho = Theta(1)", {"covariance": MEAN_OF_ONE}, "undecided"),
+        ("1/alpha = O(T0 - rho) as alpha -> inf", {"covariance": MEAN_OF_ONE}, "undecided"),
+        ("m_fr = Theta(1)", {"covariance": MEAN_OF_ONE}, "proved"),
+        ("T0 == 2*rho", {"covariance": SPECTRUM}, "refuted"),
         ("b_fr == abs(offset)", {"intercept": True}, "refuted"),
         ("alpha*(b_fr + offset^2) -> inf", {"intercept": True}, "refuted"),
     ],
 )
 def test_verdicts(claim, options, verdict):
     assert sb.check(claim, sb.Ridge(**options)).verdict == verdict
+
+
+@pytest.mark.parametrize("d", [5, 30])
+def test_a_correlation_matrix_has_a_mean_eigenvalue_of_one(d):
+    model = sb.Ridge(covariance=np.corrcoef(np.random.default_rng(0).standard_normal((d, 90))))
+    assert sb.check("bias2_true ~ lam^2*rho*S2/alpha^2", model).verdict == "proved"
+
+
+def test_rounding_in_a_moment_refutes_nothing():
+    values = np.geomspace(0.1, 7, 20)
+    model = sb.Ridge(covariance=values * np.mean(1 / values))
+    assert sb.check("var_true ~ Delta/alpha", model).verdict == "undecided"
+
+
+def test_naming_the_offset_frees_it_for_no_other_model():
+    sb.Ridge()["offset"].model["7*var_true"]
+    assert str(sb.Ridge()["7*var_true"].rate().expr) == "7*Delta/alpha"
 
 
 def test_a_claims_file_finds_its_covariance_beside_it(tmp_path):
