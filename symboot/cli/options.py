@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 MAX_SWEEP = 1_000_000
 
+MODEL_PARTS = ("labels", "loss", "penalty", "covariance", "norm", "intercept")
+
 
 def add_model(parser: argparse.ArgumentParser, default: str | None = "ridge") -> None:
     models = "ridge, logistic, poisson, sign, huber, hinge, lasso or elastic-net"
@@ -28,11 +30,13 @@ def add_model(parser: argparse.ArgumentParser, default: str | None = "ridge") ->
     )
     parser.add_argument(
         "--norm",
-        default="coefficients",
         help="of variances and biases: coefficients (the default) or predictions",
     )
     parser.add_argument(
-        "--intercept", action="store_true", help="fit one; the teacher's is the parameter offset"
+        "--intercept",
+        action="store_true",
+        default=None,
+        help="fit one; the teacher's is the parameter offset",
     )
     parser.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="set a parameter, such as lam=3/4"
@@ -97,8 +101,7 @@ def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis
 def model(arguments: argparse.Namespace) -> Model:
     from symboot.api.model import Model
 
-    parts = ("labels", "loss", "penalty", "covariance", "norm", "intercept")
-    return Model(arguments.model, **{part: getattr(arguments, part) for part in parts})
+    return Model(arguments.model, **{part: getattr(arguments, part) for part in MODEL_PARTS})
 
 
 def assignments(words: list[str], option: str, example: str) -> dict[str, str]:
