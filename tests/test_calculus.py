@@ -236,6 +236,7 @@ def test_a_series_says_where_there_are_more_roots(cli):
         ("argmin(test_error, lam) == Delta/rho", {}, "proved"),
         ("argmin(test_error, lam) == Delta/rho", {"lam": 5, "Delta": 0}, "proved"),
         ("argmax(var_cond, alpha) == 1 + lam", {}, "proved"),
+        ("min(lam - 2, lam, 1, 3) == -1", {}, "proved"),
         ("min(at(test_error(ss), lam=0), r) == min(test_error, lam)", {}, "proved"),
         ("diff(min(test_error, lam), alpha) <= 0", {}, "proved"),
         ("at(bias2_true, alpha=2*alpha) <= bias2_true", {}, "proved"),

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -34,6 +34,12 @@ class Domain:
     includes_high: bool = False
     default: int | None = None
     typical: tuple[float, float] = (0.1, 10)
+    low_may_be_set: bool = False
+    """Whether an open lower end may still be given as a value. A claim about all values leaves it out."""
+
+    @property
+    def settable(self) -> "Domain":
+        return replace(self, includes_low=True, low_may_be_set=False) if self.low_may_be_set else self
 
     @functools.cached_property
     def ends(self) -> tuple[sp.Expr, sp.Expr]:
@@ -57,8 +63,8 @@ class Domain:
         return above & (value <= self.high if self.includes_high else value < self.high)
 
     def check(self, name: str, value: Any) -> None:
-        if not self.holds(value):
-            raise InputError(f"{name} must be {self}, not {value}")
+        if not self.holds(value) and not self.settable.holds(value):
+            raise InputError(f"{name} must be {self.settable}, not {value}")
 
     def __str__(self) -> str:
         if self.high < math.inf:

@@ -18,6 +18,10 @@ class J(sp.Function):
 
     is_positive = True
 
+    @classmethod
+    def eval(cls, k: sp.Expr, rho: sp.Expr) -> sp.Expr | None:
+        return 4**-k if rho == 0 else None
+
     def _eval_evalf(self, prec: int) -> sp.Expr | None:
         k, rho = self.args
         if rho.free_symbols or not rho.is_positive:

@@ -61,6 +61,7 @@ class Model(Setup):
     var_bayes: Quantity
     test_error: Quantity
     train_error: Quantity
+    alpha_min: Quantity
     v_fr: Quantity
     m_fr: Quantity
     q_fr: Quantity

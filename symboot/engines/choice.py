@@ -34,10 +34,8 @@ from symboot.theory.series.ridge import RidgeSeries
 if TYPE_CHECKING:  # NumPy, which a table does without
     from symboot.problem.grid import Column, Failures, Grid
 
-SEARCHED = (
-    5e-7,
-    5e-4,
-)  # the relative error of a formula with an optimum or a root, without and with a second fit
+# The relative error of a formula with an optimum or a root, without and with a second fit.
+SEARCHED = (5e-7, 5e-4)
 
 
 class ClosedForms(Engine):
@@ -145,7 +143,7 @@ class FixedPoints(Engine):
         from symboot.theory.series.scaled import ScaledPenalty
         from symboot.theory.series.smooth import SmoothSeries
 
-        return ScaledPenalty if question.moves_in(limit) or operators_in(question.formula) else SmoothSeries
+        return SmoothSeries if _is_plain(question, limit) else ScaledPenalty
 
 
 class SpectralRidge(FixedPoints):
@@ -198,8 +196,14 @@ class SpectralRidge(FixedPoints):
     def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
         from symboot.theory.series.scaled import SpectralRidgeByTerms
 
-        is_plain = not (question.moves_in(limit) or operators_in(question.formula))
-        return SpectralRidgeByTerms.plain if is_plain else SpectralRidgeByTerms
+        return SpectralRidgeByTerms.plain if _is_plain(question, limit) else SpectralRidgeByTerms
+
+
+def _is_plain(question: Question, limit: Limit) -> bool:
+    """Whether its series needs no taking apart, term by term."""
+    return not (
+        question.moves_in(limit) or operators_in(question.formula) or question.model.fixed.get("rho") == 0
+    )
 
 
 @functools.lru_cache(maxsize=64)

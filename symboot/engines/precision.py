@@ -16,6 +16,7 @@ from flint import arb, ctx
 from numpy.typing import NDArray
 
 from symboot.algebra.balls import BITS_PER_DIGIT, to_mpf
+from symboot.engines import vanishing
 from symboot.engines.formula import FLOAT_LEVELS, LEAST_FLOAT, ROUGH, Formula, compiled_formula, magnitude
 from symboot.engines.ladder import Ladder, ladders
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
@@ -23,6 +24,7 @@ from symboot.problem.grid import Failures, Grid, left_blank
 from symboot.problem.problem import Problem
 from symboot.problem.rules import Rules
 from symboot.support.progress import track
+from symboot.theory.existence import NoFitError
 from symboot.theory.means.arithmetic import Multiprecision
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.one_fit import NotConvergedError
@@ -127,10 +129,35 @@ def float_value(ladder: Ladder, formula: Formula, use_series: bool) -> float:
     raise NoAnswerError("the value is outside the range of a float here; ask for `digits`")
 
 
+def _value_or_limit(ladder: Ladder, formula: Formula, use_series: bool) -> float:
+    def solve(there: Ladder, moved: sp.Expr) -> float:
+        return _value_or_limit(
+            there, compiled_formula(there.problem, moved, formula.tolerance == ROUGH), use_series
+        )
+
+    if vanishing.is_zero("rho", ladder, formula.asked):
+        return vanishing.limit("rho", ladder, formula.asked, solve, formula.tolerance)
+    try:
+        return float_value(ladder, formula, use_series)
+    except NoFitError:
+        problem = ladder.problem
+        if problem.second or formula.has_second_fit or not vanishing.is_zero("lam", ladder, formula.asked):
+            raise
+        if not problem.loss.keeps_falling:
+            return vanishing.limit("lam", ladder, formula.asked, solve, formula.tolerance)
+        if (hinge := vanishing.as_largest_margin(ladder, formula.asked)) is None:
+            raise
+        return solve(hinge, formula.asked)
+
+
 def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:
     if formula.has_second_fit:
         what = ladder.problem if ladder.problem.second else "the residual bootstrap of this model"
         raise UnsupportedError(f"{what} is solved in floats only; drop `digits`")
+    if vanishing.is_zero("rho", ladder, formula.asked):
+        raise UnsupportedError(
+            f"for {ladder.problem}, rho = 0 is a limit that is taken in floats; drop `digits`"
+        )
     with contextlib.suppress(NotConvergedError):
         formula.estimate(ladder, FLOAT_LEVELS[1])  # the floats' solution is the start
     for spare in SPARE_DIGITS:
@@ -163,7 +190,7 @@ def solved_values(
         for formula, column in zip(compiled, columns, strict=True):
             with left_blank(column, index, failures), ladder.solving():
                 if digits is None:
-                    column[index] = float_value(ladder, formula, use_series)
+                    column[index] = _value_or_limit(ladder, formula, use_series)
                 else:
                     column[index] = precise_value(ladder, formula, digits)
     return columns

@@ -53,7 +53,9 @@ class Region:
             used = used.union(*(x.free_symbols for x, _ in asked if x.free_symbols & used))
         self.natural = {s: domain for s, domain in space.domains.items() if s in used and s != moving}
         required = [(substitute(expr, fixed), domain) for _, expr, domain in space.constraints]
-        required += [(fixed[s.name], domain) for s, domain in space.domains.items() if s.name in fixed]
+        required += [
+            (fixed[s.name], domain.settable) for s, domain in space.domains.items() if s.name in fixed
+        ]
         self.coupled: list[tuple[sp.Expr, Domain]] = []
         self._narrow(self.natural, required)
         self.domains = dict(self.natural)

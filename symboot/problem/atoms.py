@@ -33,6 +33,7 @@ _LATEX = {
     "var_bayes": r"\mathrm{Var}_{\mathrm{bo}}",
     "test_error_random": r"\varepsilon_{\mathrm{random}}",
     "test_error_held_out": r"\varepsilon_{\mathrm{held\,out}}",
+    "alpha_min": r"\alpha_{\mathrm{min}}",
     "q01": "q_{01}",
     "chi": r"\chi",
 }
@@ -286,6 +287,16 @@ class BayesVariance(Atom):
     """The posterior variance of the Bayes-optimal estimator (Eq. 182), whatever the loss and penalty."""
 
     head = "var_bayes"
+
+    @property
+    def fits(self) -> tuple[Fit, ...]:
+        return ()
+
+
+class LeastAlpha(Atom):
+    """The α below which a fit without a penalty does not exist, or is not the only one."""
+
+    head = "alpha_min"
 
     @property
     def fits(self) -> tuple[Fit, ...]:

@@ -18,7 +18,7 @@ from enum import IntEnum
 import sympy as sp
 
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
-from symboot.problem.atoms import Atom, OfScheme, Placeholder, atoms_in
+from symboot.problem.atoms import Atom, LeastAlpha, OfScheme, Placeholder, atoms_in
 from symboot.problem.covariance import Moment
 from symboot.problem.parameters import REAL, Domain, Parameter, alpha, lam, offset, r, whole_number
 from symboot.problem.problem import Problem
@@ -187,7 +187,7 @@ class Search(Operator):
     @property
     def exists(self) -> sp.Expr:
         """1, if it has a value. A formula that it has cancelled from keeps this."""
-        return At(sp.S.One, ((self.variable, self.symbol),)).symbol
+        return At(sp.S.One, ((Parameter("value", real=True), self.symbol),)).symbol
 
     def require(self, lie: Lie) -> None:
         if lie > self.must_lie:
@@ -274,7 +274,8 @@ def parameters_of(problem: Problem, formula: sp.Expr) -> frozenset[sp.Symbol]:
         elif atom.fits:
             used = used.union(set(problem.domains) - {r}, *(fit.weights.symbols for fit in atom.fits))
         else:
-            used |= {alpha, *problem.labels.domains, *problem.teacher.domains}
+            used |= set(problem.loss.domains) if isinstance(atom, LeastAlpha) else {alpha}
+            used |= {*problem.labels.domains, *problem.teacher.domains}
             used |= set() if problem.labels.additive else {offset}
         if isinstance(atom, OfScheme) and atom.resamples is not None:
             used |= atom.resamples.free_symbols

@@ -87,7 +87,7 @@ class Grid:
 
     def _check(self, name: str, value: float | Floats, domain: Domain) -> None:
         if not isinstance(value, float):
-            domain.check(name, value[np.argmin(domain.holds(value))])
+            domain.check(name, value[np.argmin(domain.settable.holds(value))])
         elif value in (domain.low, domain.high) or not domain.holds(value):
             domain.check(name, self._given.get(name, value))  # rounding may have carried it onto the edge
 

@@ -82,6 +82,12 @@ def _catalogue() -> dict[str, Entry]:
     )
     entries["test_error"] = Entry(atoms.TestError(), "Error on a new sample", error, "Eq. 181")
     entries["train_error"] = Entry(atoms.TrainError(), "Error on the training samples", error, "Eq. 32")
+    entries["alpha_min"] = Entry(
+        atoms.LeastAlpha(),
+        "Existence threshold",
+        "the alpha below which no single fit exists at lam = 0",
+        "Gordon",
+    )
 
     fits = {
         "fr": ("fresh data", "Eq. 132"),

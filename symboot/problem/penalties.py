@@ -19,7 +19,7 @@ class Teacher:
 
     @property
     def domains(self) -> dict[sp.Symbol, Domain]:
-        domains = {rho: Domain(0, default=1, typical=(0.1, 2))}
+        domains = {rho: Domain(0, default=1, typical=(0.1, 2), low_may_be_set=True)}
         if self.density != 1:
             domains[density] = Domain(0, 1, includes_high=True, default=1, typical=(0.05, 1))
         return domains

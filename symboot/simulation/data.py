@@ -46,6 +46,11 @@ class Experiment:
         if not isinstance(self.covariates, str) or self.covariates not in COVARIATES:
             hint = suggestion(str(self.covariates), COVARIATES)
             raise InputError(f"covariates must be {' or '.join(COVARIATES)}, not {self.covariates!r}{hint}")
+        labels = self.problem.labels
+        if labels.steep and self.point["rho"] == 0 == self.point.get(labels.noise_level or ""):
+            raise InputError(
+                f"{labels.name} labels cannot be drawn without a teacher or noise; set one of them"
+            )
         if self.n < 2:
             raise InputError(f"n = round(alpha*d) is {self.n}, and a fit needs 2 samples; raise d or alpha")
         self.problem.covariance.require_known()
@@ -64,7 +69,7 @@ class Experiment:
     def resolution(self) -> float:
         """A relative difference below this is rounding. It stays well below what noise or a penalty causes."""
         values = self.values
-        causes = (math.sqrt(values.get("Delta", 0) / values["rho"]), values.get("lam", 0))
+        causes = (math.sqrt(values.get("Delta", 0) / (values["rho"] or 1)), values.get("lam", 0))
         return max(ROUNDING[0], min([ROUNDING[1], *(cause / CLEARANCE for cause in causes if cause)]))
 
     @functools.cached_property

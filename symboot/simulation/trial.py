@@ -141,7 +141,7 @@ class Trial:
             case atoms.TrainError():
                 return self._resolved(measures.prediction_error(experiment, y, X @ self.full.theta), y)
             case atoms.BayesVariance():
-                return measures.posterior_variance(experiment, self.data)
+                return experiment.values["rho"] and measures.posterior_variance(experiment, self.data)
             case atoms.OfTwoStages("test_error_random"):
                 return self._test_error(two_stage.within_budget(experiment, self.data, np.arange(len(y))))
             case atoms.OfTwoStages("test_error" | "test_error_held_out" as name):

@@ -19,13 +19,22 @@ from symboot.theory.means.sites import Shape, sites_for
 
 FAR = 300.0  # a prediction at which ℓ′ has reached its limit, yet eᶻ is finite
 FLAT = 1e-100  # a slope there that is below this tends to zero
-LEVEL = Level(30)  # 13 digits
+LEVEL, THRESHOLD_ERROR = Level(30), 1e-12
 STEEP, STEEPER = 10.0, 50.0  # values of t: a cost that still falls between them falls to zero
 LEAST_SLOPE = 1e-11  # the cost is flat at its minimum, so this leaves rounding
 
 
+class NoFitError(NoAnswerError):
+    """Without a penalty, the loss has no minimum or many."""
+
+
 def threshold(setting: Setting) -> float:
-    """The least number of samples per direction in which the features vary, counting those of non-zero weight."""
+    """The α below which an unpenalised fit does not exist, counting the samples of non-zero weight."""
+    return float(setting.spectrum.rank) * _per_direction(setting)
+
+
+def _per_direction(setting: Setting) -> float:
+    """Of those in which the features vary."""
     floats = {name: float(value) for name, value in setting.values.items()}
     setting, loss = Setting(setting.problem, FLOATS, floats, setting.exact), setting.loss
     sd, count = float(setting.rho) ** 0.5, 1 + setting.solves_intercept
@@ -35,8 +44,8 @@ def threshold(setting: Setting) -> float:
         """With its gradient and its Hessian."""
         sites = sites_for(setting, LEVEL, [Shape(t / sd or FLAT, 1.0, 0.0, np.zeros(1), constant)])
         if loss.smooth:
-            slopes, centre = derivatives(loss, FLOATS), sites.y * (not setting.problem.labels.binary)
-            down, up = (slopes(sites.y, centre + far, None)[0] for far in (-FAR, FAR))
+            slopes, beyond = derivatives(loss, FLOATS), FAR + abs(sites.y) * loss.is_of_residual
+            down, up = (slopes(sites.y, side * beyond, None)[0] for side in (-1, 1))
         else:
             (_, down), (_, up) = setting.corners(sites.y)
         # A sample is charged E (x − Z)₊² if its loss rises upwards, and the same of −x if it does downwards.
@@ -69,14 +78,12 @@ def threshold(setting: Setting) -> float:
 
 def require_fit(setting: Setting, kept: float) -> None:
     """Refuse an α at which no unpenalised fit exists on the share `kept` of the samples."""
-    least = threshold(setting) * setting.spectrum.rank / kept
+    least = threshold(setting) / kept
     if float(setting.alpha) > least:
         return
     where = (
         "for no alpha, as the labels are separable" if least == math.inf else f"only for alpha > {least:.6g}"
     )
-    if setting.loss.keeps_falling:
-        raise NoAnswerError(f"at lam = 0 this fit exists {where}; set lam > 0")
-    raise NoAnswerError(
-        f"at lam = 0 a single best fit exists {where}; for the limit, set a small lam such as 1e-8"
+    raise NoFitError(
+        f"at lam = 0 {'this' if setting.loss.keeps_falling else 'a single best'} fit exists {where}; set lam > 0"
     )

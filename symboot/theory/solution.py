@@ -17,7 +17,7 @@ from symboot.problem.schemes import FRESH_DATA, FULL, Fit, Pair, Scheme, Shared,
 from symboot.theory import jackknife, norm, pairs, prediction
 from symboot.theory.bayes import posterior_variance
 from symboot.theory.continuation import followed_state
-from symboot.theory.existence import require_fit
+from symboot.theory.existence import THRESHOLD_ERROR, require_fit, threshold
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.means.setting import Setting, State
 from symboot.theory.one_fit import FixedPoint, first_guess, solve_fit
@@ -30,7 +30,8 @@ ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two 
 # exp(−30²/2) ≈ 1e-196 of its size, and this leaves that room for the factors that it comes with.
 UNDERFLOW = 1e-185
 _OF_ANY_FIT = (atoms.V, atoms.Intercept, atoms.M, atoms.Variance, atoms.Bias2)
-_OF_DATA_FITS = (atoms.Shrinkage, atoms.S2, atoms.C, atoms.TestError, atoms.TrainError, atoms.BayesVariance)
+_OF_DATA_FITS = (atoms.Shrinkage, atoms.S2, atoms.C, atoms.TestError, atoms.TrainError)
+_OF_NO_FIT = (atoms.BayesVariance, atoms.LeastAlpha)
 
 
 def supports(problem: Problem, atom: Atom) -> bool:
@@ -42,7 +43,7 @@ def supports(problem: Problem, atom: Atom) -> bool:
     if sources <= {Source.TEACHER}:
         if isinstance(atom, atoms.Q | atoms.Q12):  # their definitions are those of predictions
             return not problem.is_isotropic
-        return isinstance(atom, (*_OF_ANY_FIT, *_OF_DATA_FITS))
+        return isinstance(atom, (*_OF_ANY_FIT, *_OF_DATA_FITS, *_OF_NO_FIT))
     return (
         problem.is_likelihood and len(sources) == 1 and isinstance(atom, (*_OF_ANY_FIT, atoms.Q, atoms.Q12))
     )
@@ -139,6 +140,9 @@ class Solution:
         Only an exact zero has no error. A true bias keeps the part of the teacher that no sample sees.
         """
         eps = ROUNDINGS * self.level.arithmetic.eps
+        if isinstance(atom, atoms.LeastAlpha):
+            least = threshold(self.setting)
+            return least, THRESHOLD_ERROR * least
         if self._is_recovered_exactly(atom) or self._is_zero_by_symmetry(atom):
             is_true_bias = isinstance(atom, atoms.Bias2) and not atom.scheme.is_estimate
             unseen = self.setting.rho * self.setting.spectrum.unseen if is_true_bias else 0.0

@@ -60,7 +60,7 @@ class Program:
             self._is_modest(float(c)) for c in (*self.constants, *self._law_numbers)
         )
         penalties = [root.penalty for root in self.roots if not root.penalty.is_positive]
-        self._in_penalties = {"lam", *(symbol.name for x in penalties for symbol in x.free_symbols)}
+        self._approached = {"lam", "rho", *(symbol.name for x in penalties for symbol in x.free_symbols)}
         symbols = symbols_in(closed)
         self._is_always_a_limit = SMALL in symbols or any(
             x == 0 or x.has(sp.Add, sp.Function) for x in penalties
@@ -71,7 +71,7 @@ class Program:
         }
 
     def needs_limit(self, point: dict[str, Any]) -> bool:
-        return self._is_always_a_limit or any(_any(point.get(name) == 0) for name in self._in_penalties)
+        return self._is_always_a_limit or any(_any(point.get(name) == 0) for name in self._approached)
 
     def floats(self, point: dict[str, Any]) -> tuple[Any, Any]:
         """The values, and whether each can be trusted."""
@@ -106,7 +106,8 @@ class Program:
         return self.tape(lambda leaf: known.get(leaf) or Bounded.rounded(point[leaf.name], 2))[0]
 
     def _floored(self, point: Mapping[str, Any], floor: Any) -> dict[str, Any]:
-        return {**point, "lam": raised(point.get("lam", 0), floor), SMALL.name: floor}
+        signal = {"rho": raised(point["rho"], floor * floor)} if "rho" in point else {}
+        return {**point, "lam": raised(point.get("lam", 0), floor), SMALL.name: floor} | signal
 
     def _floats_of_roots(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
         known = {}

@@ -196,6 +196,8 @@ def _formula(atom: Atom) -> sp.Expr | None:
             return _squared_bias(_gap(root), root)
         case atoms.TestError():  # Eq. 181
             return Delta + rho * FULL_ROOT["u"] ** 2 + _with_itself(FULL_ROOT)
+        case atoms.LeastAlpha():
+            return sp.S.One
         case atoms.TrainError():
             return closed_form(atoms.TestError().symbol) * FULL_ROOT["y"] ** 2
         case atoms.BayesVariance():  # Eqs. 182-184: the posterior mean is ridge at λ = Δ/ρ

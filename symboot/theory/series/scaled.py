@@ -83,6 +83,7 @@ class ScaledPenalty(MovingSeries):
             raise self._refusal(f"with lam = {penalty}" + f" and alpha = {size}" * (size != alpha))
         symbols = parameters_of(self.problem, leaf).union(self.problem.domains) - {alpha}
         held = {x.name: point[x.name] for x in symbols - {*variables} if substitute(x, point).is_number}
+        held = {name: x for name, x in held.items() if (name, x) != ("rho", 0)}  # the equations divide by it
         series = self._plain_engine(held, frozenset(x for x in symbols if x.name not in held)).atom(
             *atoms_in(leaf)
         )

@@ -1,0 +1,104 @@
+"""Where the fixed point has no solution of its own, at ρ = 0 or at λ = 0 below the threshold, a value is a limit.
+
+It is extrapolated from ever smaller values of the parameter. A logistic fit to separable labels grows only as log(1/λ),
+which is too slow for that; but its direction tends to that of the largest margin, as the hinge's does.
+"""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable
+
+import sympy as sp
+
+from symboot.engines.ladder import Ladder
+from symboot.errors import NoAnswerError
+from symboot.problem import atoms, losses
+from symboot.problem.atoms import Atom, atoms_in
+from symboot.problem.calculus import At, Derivative
+from symboot.problem.parameters import Parameter, exact
+from symboot.problem.problem import Problem
+from symboot.problem.schemes import Source
+from symboot.theory.existence import threshold
+from symboot.theory.means.quadrature import Level
+from symboot.theory.solution import Starts
+
+VANISHING = Parameter("vanishing value", positive=True)
+DECADES = {"lam": range(3, 14, 2), "rho": range(4, 11, 2)}
+ROUGH = Level(20)
+STEADY, FAST = (
+    0.05,
+    3,
+)  # a power of the parameter keeps its ratio to this share, and that ratio is beyond this
+
+Solver = Callable[[Ladder, sp.Expr], float]
+
+
+def is_zero(name: str, ladder: Ladder, formula: sp.Expr) -> bool:
+    """Whether some atom sees this parameter at 0."""
+    seen = (atom.point.get(name) if isinstance(atom, At) else None for atom in atoms_in(formula))
+    return any(ladder.floats.get(name) == 0 if value is None else value == 0 for value in seen)
+
+
+def limit(name: str, ladder: Ladder, formula: sp.Expr, solve: Solver, tolerance: float) -> float:
+    """By Aitken's method, which needs no knowledge of the power with which it is approached."""
+    lifted = {
+        atom.symbol: At(
+            atom.of, tuple((x, VANISHING if (x.name, y) == (name, 0) else y) for x, y in atom.values)
+        ).symbol
+        for atom in atoms_in(formula)
+        if isinstance(atom, At)
+    }
+    moving = [VANISHING.name, *[name] * (ladder.floats.get(name) == 0)]
+    others = (abs(x) for other, x in ladder.floats.items() if x and other != "alpha")
+    scale = min(1, *others, 1 / ladder.floats.get("alpha", 1) if name == "lam" else 1)
+    values: list[float] = []
+    guesses: list[float] = []
+    for decades in DECADES[name]:
+        small = exact(float(f"{scale:.1g}")) / 10**decades
+        with ladder.moved(dict.fromkeys(moving, small)) as there:
+            values.append(solve(there, formula.xreplace(lifted)))
+        guesses.append(_extrapolated(values))
+        if len(values) > 1 and math.isclose(*guesses[-2:], rel_tol=tolerance):
+            return guesses[-1]
+    earlier, last = (b / a if a else math.nan for a, b in itertools.pairwise(values[-3:]))
+    if abs(last / earlier - 1) < STEADY and not 1 / FAST < last < FAST:
+        return 0.0 if last < 1 else math.copysign(math.inf, values[-1])
+    raise NoAnswerError(f"{formula} does not settle as {name} -> 0, or only slowly; set a small {name}")
+
+
+def _extrapolated(values: list[float]) -> float:
+    earlier, last = [math.nan, math.nan, *(b - a for a, b in itertools.pairwise(values))][-2:]
+    return (
+        values[-1] + last * last / (earlier - last)
+        if FAST * abs(last) < abs(earlier) < math.inf
+        else values[-1]
+    )
+
+
+def _degree(atom: Atom) -> int | None:
+    """The power of the fits' common scale in an atom; None if that is not all that it depends on."""
+    if isinstance(atom, Derivative):
+        return _degree(atom.of.atom) if all(x.name != "lam" for x in atom.variables) else None
+    if any(fit.source is not Source.TEACHER for fit in atom.fits):
+        return None
+    if isinstance(atom, atoms.Variance | atoms.Bias2):  # the jackknife takes another limit first
+        return 2 if atom.scheme.dropped != 0 and (atom.head == "var" or atom.scheme.is_estimate) else None
+    errors = dict.fromkeys(("test_error", "train_error", "var_bayes", "alpha_min"), 0)
+    return (errors | {"m": 1, "b": 1, "q": 2, "q12": 2}).get(atom.head)
+
+
+def as_largest_margin(ladder: Ladder, formula: sp.Expr) -> Ladder | None:
+    """The hinge's ladder, if every logistic fit in a formula grows without bound, and their scale cancels from it."""
+    problem, scale = ladder.problem, sp.Dummy(positive=True)
+    degrees = {atom.symbol: _degree(atom) for atom in atoms_in(formula)}
+    if problem.loss != losses.LOGISTIC or None in degrees.values():
+        return None
+    scaled = formula.xreplace({symbol: symbol * scale**degree for symbol, degree in degrees.items()})
+    if sp.expand_log(sp.factor_terms(scaled)).has(scale):
+        return None
+    hinge: Problem = dataclasses.replace(problem, loss=losses.HINGE)
+    setting = ladder.solution(ROUGH).setting
+    kept = max(setting.weights(fit.weights, ROUGH).kept for atom in atoms_in(formula) for fit in atom.fits)
+    is_separable = setting.alpha * kept < threshold(setting)
+    return Ladder(hinge, ladder.floats, ladder.exact, Starts()) if is_separable else None
