@@ -96,10 +96,27 @@ def test_expr_is_regular_without_a_penalty(name):
             )
 
 
-@pytest.mark.parametrize("name", ["var_true", "bias2_true", "bias2_jk", "var_rb"])
-def test_expr_keeps_its_digits_in_floats(name):
-    function = sp.lambdify(sb.alpha, ridge[name].fix(lam=1, Delta=1, rho=1).expr)
-    assert function(1e5) == pytest.approx(ridge[name].evaluate(alpha=1e5, lam=1), rel=1e-9, abs=0)
+@pytest.mark.parametrize(
+    "name", [x for x in QUANTITIES if x.startswith(("var", "bias2")) and x != "bias2_pb"]
+)
+@pytest.mark.parametrize(("alpha", "lam"), [(1e8, 0.3), (1e4, 1e-6), (3.0, 1e-9)])
+def test_expr_keeps_its_digits_in_floats(name, alpha, lam):
+    quantity = ridge[name].fix(Delta=1, rho=1, r=0.6)
+    expected = pytest.approx(quantity.evaluate(alpha=alpha, lam=lam), rel=1e-12, abs=0)
+    for form in (quantity, quantity.fix(alpha=alpha), quantity.fix(lam=lam)):
+        assert sp.lambdify([sb.alpha, sb.lam], form.expr)(alpha, lam) == expected
+
+
+def test_two_fits_that_nearly_agree_lose_only_the_digits_that_they_share():
+    function = sp.lambdify([sb.alpha, sb.lam], ridge.bias2_pb.fix(Delta=1, rho=1).expr)
+    assert function(1e6, 0.3) == pytest.approx(ridge.bias2_pb.evaluate(alpha=1e6, lam=0.3), rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize(("alpha", "expected"), [("1/2", "1/4"), ("1", "0"), ("3", "0")])
+def test_expr_has_its_limit_without_a_penalty(alpha, expected):
+    point = exactly({"alpha": alpha, "rho": 1})
+    assert sp.limit(ridge.bias2_true.expr.subs(point), sb.lam, 0) == sp.Rational(expected)
+    assert ridge.bias2_true.fix(alpha=alpha, rho=1).expr.subs(sb.lam, 0) == sp.Rational(expected)
 
 
 def test_expr_is_short_and_has_its_limit():

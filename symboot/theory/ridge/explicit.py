@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import math
 import re
 from typing import Any, ClassVar
@@ -23,7 +24,7 @@ from symboot.support.equations import Equations
 from symboot.support.exclusive import exclusive
 from symboot.theory.ridge.compact import Unknowns, compact
 from symboot.theory.ridge.numbers import value_at
-from symboot.theory.ridge.root import Root, parts_in, power_of
+from symboot.theory.ridge.root import Root, parts_in, power_of, roots_in
 from symboot.theory.ridge.slopes import derivative
 from symboot.theory.ridge.unpenalised import Regime, Unpenalised
 
@@ -115,19 +116,31 @@ def _named(root: Root, part: str) -> sp.Expr:
     return law_function(root.law, part)(root.size, root.penalty, *sorted(root.law.symbols, key=str))
 
 
+def _in_radicals(root: Root) -> dict[str, sp.Expr]:
+    """For Bernoulli weights, in forms that have a value at λ = 0 and keep their digits in floats."""
+    v, b = sp.S(root.radical()), root.margin + root.penalty
+    a = 2 * (root.margin + 1) / (2 / v + 2)
+    if b.is_positive:
+        u = root.penalty * v  # 0/0 at λ = 0 if b < 0
+    elif root.margin.is_nonpositive:
+        u = 1 - a  # cancels if b is large
+    else:
+        # Newton's step on u² + bu = λ leaves its root in place, and squares the rounding error.
+        u = (root.penalty + (1 - a) ** 2) / (2 / v - b)
+    return {"v": v, "a": a, "u": u}
+
+
 def _in_functions(short: sp.Expr) -> sp.Expr:
     """A compact form, with each part of a root as a radical or a named function."""
-    values: dict[sp.Expr, sp.Expr] = {}
-    for part in parts_in(short):
-        root = part.root
+
+    def written(root: Root, part: str) -> sp.Expr:
         if isinstance(root.law, Bernoulli):
-            # This form of a has no pole at λ = 0, and unlike (b + 2 − √(b² + 4λ))/2 it does not cancel.
-            v = sp.S(root.radical())
-            a = 2 * (root.margin + 1) / (2 / v + 2)
-            values[part.symbol] = {"v": v, "a": a, "u": 1 - a}[part.part]
-        else:
-            values[part.symbol] = 1 - _named(root, "u") if part.part == "a" else _named(root, part.part)
-    return short.xreplace(values)
+            return _in_radicals(root)[part]
+        return 1 - _named(root, "u") if part == "a" else _named(root, part)
+
+    pairs = itertools.permutations(roots_in(short), 2)  # at large α, both a are near 1
+    short = short.xreplace({one["a"] - two["a"]: two["u"] - one["u"] for one, two in pairs})
+    return short.xreplace({x.symbol: written(x.root, x.part) for x in parts_in(short)})
 
 
 @exclusive
