@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from symboot.errors import InputError
@@ -42,31 +43,41 @@ _OVERLAPS = dict(zip("v v1 m m1 q q11 Q11 q12 Q12".split(), "v v m m q q q q12 q
 _ERRORS = {"test": "test_error", "train": "train_error"}
 _ERRORS |= {kind: f"test_error_{kind}" for kind in ("random", "held_out")}
 _NAME = r"[A-Za-z_]\w*"
+_VARIABLE = re.compile(rf"\b{_NAME}\b(?!\()")  # not the m of m(ss); a product has a space before its bracket
 
 
 def is_latex(text: str) -> bool:
     return bool(re.search(r"[\\$]|_\{|\be\^\{|\{e\}", text))
 
 
-def from_latex(text: str) -> str:
-    """With the names that a where block defines replaced by their definitions."""
+def from_latex(text: str, parameters: Collection[str] = ()) -> str:
+    """With the names that a where block defines written out. It may not define the model's `parameters`."""
     main, _, block = _Reader(lexemes(text)).sequence(None).partition(" where ")
-    if BREAK in main.strip(f" ,{BREAK}"):
+    main, definitions = main.strip(f" ,{BREAK}"), _definitions(block)
+    if BREAK in main:
         raise InputError(r"a line after \\ must start with an operator; give each formula on its own")
-    main, definitions = main.strip(f" ,{BREAK}"), {}
+    if taken := definitions.keys() & parameters:  # the quantities would not see it
+        raise InputError(
+            rf"'where' cannot set the parameter {min(taken)}; fix its value, or end a claim with \quad (... = ...)"
+        )
+    for _ in definitions:
+        main = _VARIABLE.sub(lambda name: definitions.get(name[0], name[0]), main)
+        if len(main) > MAX_WRITTEN_OUT:
+            raise InputError(f"the 'where' block writes out past the limit of {MAX_WRITTEN_OUT:,} characters")
+    if circular := definitions.keys() & set(_VARIABLE.findall(main)):
+        raise InputError(f"after 'where', {min(circular)} is defined in terms of itself")
+    return main
+
+
+def _definitions(block: str) -> dict[str, str]:
+    definitions: dict[str, str] = {}
     for entry in filter(str.strip, re.split(rf"{BREAK}|(?:,| and )(?= *{_NAME} *=)", block)):
         if not (parts := re.fullmatch(rf" *({_NAME}) *=(.+?)[ ,]*", entry)) or parts[1] in definitions:
             raise InputError(f"after 'where', define each name once, as in u = 1 - a, not '{entry.strip()}'")
         definitions[parts[1]] = f"({parts[2]})"
     if len(definitions) > MAX_DEPTH:
         raise InputError(f"a 'where' block is past the limit of {MAX_DEPTH} definitions")
-    for _ in definitions:
-        main = re.sub(rf"\b{_NAME}", lambda name: definitions.get(name[0], name[0]), main)
-        if len(main) > MAX_WRITTEN_OUT:
-            raise InputError(f"the 'where' block writes out past the limit of {MAX_WRITTEN_OUT:,} characters")
-    if circular := definitions.keys() & set(re.findall(rf"\b{_NAME}", main)):
-        raise InputError(f"after 'where', {min(circular)} is defined in terms of itself")
-    return main
+    return definitions
 
 
 @dataclass
@@ -230,7 +241,10 @@ class _Reader:
         if self._peek() == "{" and self._ahead[-2:-1] == ["("] and not is_diff:  # as SymPy writes it
             argument = self._argument(name)
         elif self._peek() in _CLOSING and not (is_diff and self._peek() == "{"):
+            is_unseen = self._peek() == "{"  # \log{x}^2 is set as log x²
             argument = self._primary().base
+            if (is_unseen or is_diff) and self._peek() == "^":
+                raise InputError(f"a power after '{function.base}' can be read in two ways; add brackets")
         else:
             self._depth += 1  # `_primary` checks it
             argument = self._operand()

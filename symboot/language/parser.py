@@ -94,7 +94,8 @@ class Parser:
         functions: Functions = FUNCTIONS,
         problem: Problem | None = None,
     ) -> None:
-        self._tokens, self._position = tokenize(text), 0
+        parameters = [name for name, value in names.items() if isinstance(value, Parameter)]
+        self._tokens, self._position = tokenize(text, parameters), 0
         self._names, self._functions, self._problem = names, functions, problem
         self._is_latex, self._letters = is_latex(text), letters_meant(text)
         self._depth = self._open_bars = self._open_schemes = 0

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from symboot.errors import InputError
@@ -56,11 +57,11 @@ class Token:
     text: str
 
 
-def tokenize(text: str) -> list[Token]:
+def tokenize(text: str, parameters: Collection[str] = ()) -> list[Token]:
     if len(text) > (limit := MAX_WRITTEN_OUT if is_latex(text) else MAX_LENGTH):
         raise InputError(f"the expression has {len(text):,} characters, and the limit is {limit:,}")
     text = plain(text)
-    text = from_latex(text) if is_latex(text) else text
+    text = from_latex(text, parameters) if is_latex(text) else text
     if root := _ROOT_WITH_INDEX.search(text):
         raise InputError(
             f"'{root[0]}' starts a root with an index; write it as a power, such as x^(1/3),"

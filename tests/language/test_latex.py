@@ -255,3 +255,19 @@ def test_a_named_scheme_is_printed_and_read_by_its_name(request):
     for name, symbol in (("pb", None), ("two words", None), ("ok", "}{"), ("other", r"\mathrm{h}/2")):
         with pytest.raises(sb.InputError):
             sb.PairBootstrap().named(name, symbol)
+
+
+@pytest.mark.parametrize("name", [r"\lambda", r"\Delta", "r"])
+def test_where_cannot_set_a_parameter_behind_the_quantities_back(name):
+    with pytest.raises(sb.InputError, match="cannot set the parameter"):
+        sb.check(rf"{name} \cdot var_ss = \frac12 var_ss \text{{ where }} {name} = \frac12")
+
+
+def test_where_tells_an_unknown_from_the_overlap_of_that_letter():
+    assert ridge[r"m^{\mathrm{ss}} + m(1 + \alpha) \text{ where } m = 2"] == ridge["m_ss + 2*(1 + alpha)"]
+
+
+@pytest.mark.parametrize("text", [r"\log{\alpha}^2", r"\partial_\lambda (1 + \lambda)^2"])
+def test_a_power_that_may_be_inside_or_outside_is_refused(text):
+    with pytest.raises(sb.InputError, match="two ways"):
+        ridge[text]
