@@ -12,6 +12,7 @@ from symboot.claims import witnesses
 from symboot.claims.asymptotic import Asymptotics
 from symboot.claims.identity import Identity
 from symboot.claims.inequality import Inequality
+from symboot.claims.side_conditions import side_conditions
 from symboot.claims.statement import Statement, chain_latex, parse_claim, space_of
 from symboot.claims.verdict import (
     PROVED,
@@ -26,7 +27,6 @@ from symboot.claims.verdict import (
 from symboot.engines.choice import engine_for
 from symboot.engines.optima import without_searches
 from symboot.errors import InputError, NoAnswerError, SymbootError, UnsupportedError, suggestion
-from symboot.language.markup import with_conditions
 from symboot.language.moving import require_reachable
 from symboot.language.ranges import ranges_from
 from symboot.language.region import Over, Place, Region, widest
@@ -75,14 +75,16 @@ def check(
         hint = suggestion(str(expect), VERDICTS) or f"; choose from {', '.join(VERDICTS)}"
         raise InputError(f"expect = '{expect}' is not a verdict{hint}")
     named = as_model(model)
-    statement, values, within = with_conditions(claim)
-    links = parse_claim(statement, named, values, set or {}, parameters)
+    stated = side_conditions(claim)
+    values, within = stated.values, stated.ranges
+    links = parse_claim(stated.claim, named, values, set or {}, parameters)
     setup = space_of(links, named).fixing(values).fixing(set or {}).fixing(parameters).model
     links = [link.with_resamples(resamples) for link in links]
     region = _region(links, setup, {**within, **(over or {})} if within else over or {})
     with silence():
         finding = _weakest(links, region)
-    verdict, limit = finding.verdict, str(links[0].limit) if links[0].is_asymptotic else None
+    verdict = stated.respected_in(finding.verdict)
+    limit = str(links[0].limit) if links[0].is_asymptotic else None
     if simulate is not None:
         from symboot.claims.by_simulation import confronted
 

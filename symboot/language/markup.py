@@ -1,4 +1,4 @@
-"""LaTeX cut into lexemes, without what only affects its looks; and the conditions printed after a claim."""
+"""LaTeX cut into lexemes, without what only affects its looks."""
 
 import re
 
@@ -43,12 +43,6 @@ _LEXEME = re.compile(
     r"|[A-Za-z](?=_[0-9])|(?:[A-Za-z]|\\_)(?:[A-Za-z0-9]|\\_|_(?=[A-Za-z0-9]))*|.",
     re.DOTALL,
 )
-_LISTED = r"(?=.*(?:[=<>]|\\(?:to|in|[ngl]eq?)(?![A-Za-z]))).*?"
-_CONDITIONS = re.compile(
-    rf"(?P<claim>.*?)(?:,? *\\q?quad *\((?P<bracketed>{_LISTED})\)|, *\\q?quad(?P<bare>{_LISTED}))[\s.,$]*",
-    re.DOTALL,
-)
-_TOP_COMMA = re.compile(r",(?![^][()]*(?:\([^()]*\)[^][()]*)*[])])")
 
 
 def lexemes(text: str) -> list[str]:
@@ -72,25 +66,3 @@ def lexemes(text: str) -> list[str]:
             rf"in LaTeX, '{number[0]}' can be read in two ways; add spaces, or use \cdot 10^{{...}}"
         )
     return [lexeme.replace(r"\_", "_") for lexeme in _LEXEME.findall(text)]
-
-
-def with_conditions(claim: str) -> tuple[str, dict[str, str], dict[str, list[str]]]:
-    r"""The claim with its limit, and the values and ranges in a last `\quad (...)` or `, \quad ...`, each as LaTeX.
-
-    Excluded values are dropped: the checker finds its own.
-    """
-    if len(claim) > MAX_WRITTEN_OUT or "where" in claim or not (parts := _CONDITIONS.fullmatch(claim)):
-        return claim, {}, {}
-    claim, values, ranges = parts["claim"], {}, {}
-    for condition in _TOP_COMMA.split(parts["bracketed"] or parts["bare"]):
-        if re.search(r"\\to(?![A-Za-z])", condition):
-            claim += rf" \text{{as}} {condition}"
-        elif within := re.fullmatch(r"(.+)\\in *(?:\[|\((?=0,))(.+),(.+)(?:\]|(?<=\\infty)\)) *", condition):
-            ranges[within[1]] = [within[2], within[3]]
-        elif setting := re.fullmatch(r"([^=<>]+)=([^=]+)", condition):
-            values[setting[1]] = setting[2]
-        elif not re.search(r"\\neq?(?![A-Za-z])", condition):
-            raise InputError(
-                f"the condition '{condition.strip()}' is not a limit, a value or a closed range; try `over`"
-            )
-    return claim, values, ranges

@@ -271,3 +271,24 @@ def test_where_tells_an_unknown_from_the_overlap_of_that_letter():
 def test_a_power_that_may_be_inside_or_outside_is_refused(text):
     with pytest.raises(sb.InputError, match="two ways"):
         ridge[text]
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        (r"(\lambda - 1)^2 > 0 \quad (\lambda \ne 1)", "undecided"),
+        (r"(\lambda - 1)^2 > 0 \quad (\lambda \ne 2)", "refuted"),
+        (r"\lambda > 0 \quad (\lambda \in (0, 1])", "undecided"),
+        (r"\lambda > 0 \quad (\lambda \in [0, 1])", "refuted"),
+        (r"var_true \sim 2\Delta/\alpha \quad (\Delta \ne 0)", "refuted"),
+        (r"\[ \lambda > 2 \quad (\lambda = 3) \]", "proved"),
+        (r"\begin{equation} \lambda > 2 \quad (\lambda = 1). \label{eq:a} \end{equation}", "refuted"),
+    ],
+)
+def test_a_claim_is_refuted_only_within_its_conditions(claim, verdict):
+    assert sb.check(claim).verdict == verdict
+
+
+def test_no_condition_is_dropped_along_with_an_exception():
+    with pytest.raises(sb.InputError, match="is not a limit"):
+        sb.check(r"\lambda > 2 \quad (\lambda \ne 1 \text{ and } \lambda > 3)")
