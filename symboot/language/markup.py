@@ -38,6 +38,7 @@ _REWRITES = {  # in this order
     r" +": " ",
     rf"[ .,;{BREAK}]+\Z": "",
 }
+_OF_SCHEME = r"((?:Var|Bias)[{}^2]*_\{|test\}+\^\{)"
 _LEXEME = re.compile(
     r"\\[A-Za-z]+|\\[^_]|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?|->|[<>=]=|\*\*"
     r"|[A-Za-z](?=_[0-9])|(?:[A-Za-z]|\\_)(?:[A-Za-z0-9]|\\_|_(?=[A-Za-z0-9]))*|.",
@@ -49,8 +50,7 @@ def lexemes(text: str) -> list[str]:
     """Commands, numbers, words, single characters, spaces, and a BREAK between two formulas."""
     for name, scheme in list(NAMED.items()):
         for ending in ("}", ",B=") if scheme.symbol else ():
-            subscript = re.escape(f"_{{{scheme.symbol}{ending}")
-            text = re.sub(rf"((?:Var|Bias)[{{}}^2]*){subscript}", rf"\1_{{{name}{ending}", text)
+            text = re.sub(_OF_SCHEME + re.escape(f"{scheme.symbol}{ending}"), rf"\1{name}{ending}", text)
     for name, shown in (WORDS | {"held_out": r"held\,out"}).items():
         text = re.sub(rf"(?<![A-Za-z_]){re.escape(shown)}" + r"(?=\()" * (name in FAMILIES), name, text)
     for name, shown in LOOKALIKES.items():

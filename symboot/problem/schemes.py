@@ -17,6 +17,7 @@ from symboot.problem import parameters
 from symboot.problem.weights import UNIT, Bernoulli, Discrete, Exponential, Moments, PoissonCounts, WeightLaw
 from symboot.support.escaping import require_whole
 from symboot.support.hashing import remembers_hash
+from symboot.support.letters import GREEK
 
 Argument: TypeAlias = float | Real | sp.Expr
 """Of a scheme: a number, or a SymPy expression such as `symboot.r`."""
@@ -101,16 +102,9 @@ class Scheme:
         >>> print(sb.Ridge().variance(half), sb.Ridge()["var_half"].latex())
         var_half {\widehat{\mathrm{Var}}{}_{\frac12}}
         """
-        if not (isinstance(name, str) and re.fullmatch("[A-Za-z][A-Za-z0-9_]+", name)) or name in _TAKEN:
-            raise InputError(
-                f"a scheme's name must be a new word of two or more letters or digits, not {name!r}"
-            )
         if not self.is_estimate:
             raise InputError(f"{self} is a truth, and keeps its name")
-        if symbol is not None:
-            require_whole(symbol, "a scheme's symbol")
-            if symbol in (other.symbol for other in list(NAMED.values()) if other.name != name):
-                raise InputError(f"another scheme has the symbol {symbol}")
+        _require_new(name, symbol)
         NAMED[name] = scheme = dataclasses.replace(self, name=name, symbol=symbol)
         return scheme
 
@@ -137,7 +131,32 @@ class Scheme:
 NAMED: dict[str, Scheme] = {}
 """The schemes that users have named. As with a variable, the last one of a name holds."""
 _TAKEN = "true fr cond rr ss jk pb rb rb_paper bayesian m_of_n poisson_mix weights moments".split()
-_TAKEN += "bayes bo mix as where".split()  # words of other names, and of claims
+_TAKEN += ["bayes", "bo", "mix", "as", "where", "D", "D|X", "rb,paper"]  # in other names, claims and LaTeX
+
+
+def _require_new(name: str, symbol: str | None) -> None:
+    """Neither may read as another scheme, in text or in LaTeX."""
+    if not (isinstance(name, str) and re.fullmatch("[A-Za-z][A-Za-z0-9_]+", name)) or name in (
+        *_TAKEN,
+        *GREEK,
+    ):
+        raise InputError(f"a scheme's name must be a new word of two or more letters or digits, not {name!r}")
+    if symbol is not None:
+        if not (isinstance(symbol, str) and _unstyled(symbol)) or "$" in symbol:
+            raise InputError(
+                rf"a scheme's symbol is LaTeX without dollar signs, such as \mathrm{{h}}, not {symbol!r}"
+            )
+        require_whole(symbol, "a scheme's symbol")
+    others = [other for other in list(NAMED.values()) if other.name != name]
+    taken = {*_TAKEN, *(_unstyled(x) for other in others for x in (other.name, other.symbol) if x)}
+    for spelling in (name, symbol or name):
+        if taken & {_unstyled(spelling), _unstyled(spelling).partition("(")[0]}:
+            raise InputError(f"{spelling} already stands for another scheme")
+
+
+def _unstyled(latex: str) -> str:
+    return re.sub(r"\\(?:math[a-z]+|text[a-z]*|rm)|\\(?=_)|[{}\s]", "", latex)
+
 
 FRESH_DATA = Scheme(FULL, Shared.NOTHING)
 FRESH_LABELS = Scheme(FULL, Shared.COVARIATES)

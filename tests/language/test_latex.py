@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import symboot as sb
 from symboot.language.parser import parse
+from symboot.problem import names
 from symboot.problem.names import QUANTITIES
 from symboot.problem.parameters import Parameter
 from symboot.problem.schemes import NAMED
@@ -249,6 +250,7 @@ def test_a_named_scheme_is_printed_and_read_by_its_name(request):
         half = sb.Subsampling(share).named("half", symbol=r"\mathrm{h}/2")
         quantity = ridge.variance(half) + ridge.bias2(half, resamples=3)
         assert str(quantity) == "bias2(half, 3) + var_half"
+        quantity += ridge["test_error(half)"]
         assert r"_{\mathrm{h}/2}" in quantity.latex()
         assert ridge[str(quantity)] == ridge[quantity.latex()] == quantity
         assert sb.check(f"var_half == var(ss({share}))").verdict == "proved"
@@ -292,3 +294,18 @@ def test_a_claim_is_refuted_only_within_its_conditions(claim, verdict):
 def test_no_condition_is_dropped_along_with_an_exception():
     with pytest.raises(sb.InputError, match="is not a limit"):
         sb.check(r"\lambda > 2 \quad (\lambda \ne 1 \text{ and } \lambda > 3)")
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol"),
+    [
+        *((name, None) for name in (*names.SCHEMES, *names.FAMILIES, "lam", "hh")),
+        *(("mine", x) for x in (r"\mathrm{pb}", r"\mathcal{D}", r"\text{ss(1/2)}", "first", "$x$", "", 3)),
+    ],
+)
+def test_a_new_name_or_symbol_cannot_take_over_anothers(request, name, symbol):
+    request.addfinalizer(NAMED.clear)
+    sb.Subsampling(0.25).named("first", r"\mathrm{hh}")
+    with pytest.raises(sb.InputError):
+        sb.Subsampling(0.5).named(name, symbol)
+    assert ridge[ridge.var_pb.latex()] == ridge.var_pb
