@@ -28,9 +28,13 @@ def letter(index: int) -> str:
     return string.ascii_lowercase[index % 26] * (index // 26 + 1)
 
 
+def words_and_math(entry: str) -> list[str]:
+    """They alternate at each dollar sign."""
+    return re.split(r"(?<!\\)\$", entry)
+
+
 def _width(entry: str) -> float:
-    """Text and mathematics alternate at each dollar sign."""
-    parts = re.split(r"(?<!\\)\$", entry.replace(r"\enspace{\footnotesize", " {"))
+    parts = words_and_math(entry.replace(r"\enspace{\footnotesize", " {"))
     words = re.sub(r"\\[A-Za-z]+", "M", "".join(parts[::2]))
     letters = (_LETTERS.get(c, 0.8 if c.isupper() else 0.52) for c in words)
     return sum(letters) + sum(map(columns.width, parts[1::2]))

@@ -133,3 +133,13 @@ class Latex(Plain):
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
         return self._grouped(base) + ("" if exponent == 1 else f"^{{{exponent}}}")
+
+
+class Notebook(Latex):
+    """For MathJax, which takes any character inside \\text but these four."""
+
+    dash = "–"
+    mark = Plain.mark
+
+    def words(self, text: str) -> str:
+        return re.sub(r"[\\${}]", r"\\\g<0>", text)

@@ -16,8 +16,8 @@ from symboot.language.moving import limit_from
 from symboot.language.ranges import Ranges
 from symboot.language.tokens import canonical_name
 from symboot.problem.limits import LARGE_ALPHA
-from symboot.report.layout import LONGEST_IN_A_CELL, NO_RATE, Layout, letter
-from symboot.report.notation import Latex, Markdown, Plain
+from symboot.report.layout import LONGEST_IN_A_CELL, NO_RATE, Layout, letter, words_and_math
+from symboot.report.notation import Latex, Markdown, Notebook, Plain
 from symboot.report.rates import Cell, Row, Rows, rate_panels
 from symboot.support import columns, display
 from symboot.support.escaping import require_whole
@@ -48,12 +48,8 @@ class Table(display.Displayable):
         limit: str | None,
         over: Ranges | None,
     ) -> None:
-        self.model, self.coefficients, self._limit, self._is_table_one = (
-            model,
-            coefficients,
-            limit,
-            rows is None,
-        )
+        self.model, self.coefficients = model, coefficients
+        self._limit, self._is_table_one = limit, rows is None
         self.panels, ranges = rate_panels(model, rows, resamples, limit, over)
         self.rows = [row for rows in self.panels.values() for row in rows]
         self.limit = limit_from(limit, self.rows[0].estimate.quantity)
@@ -234,9 +230,9 @@ class Table(display.Displayable):
     def _latex(self, printer: object = None) -> str:
         # MathJax has no tabular: this is an array, in which the words are set off and not the mathematics.
         def as_math(entry: str) -> str:
-            return "".join(p if i % 2 else rf"\text{{{p}}}" for i, p in enumerate(entry.split("$")) if p)
+            return "".join(p if i % 2 else rf"\text{{{p}}}" for i, p in enumerate(words_and_math(entry)) if p)
 
-        layout, lines = self.layout(_Notebook()), []
+        layout, lines = self.layout(Notebook()), []
         for title, rows in layout.panels.items():
             header, *body = (
                 " & ".join(map(as_math, row)) + r" \\" for row in [[title, *layout.headings[1:]], *rows]
@@ -245,16 +241,6 @@ class Table(display.Displayable):
         table = rf"\begin{{array}}{{{'l' * len(layout.headings)}}} {' '.join(lines)} \hline \end{{array}}"
         notes = "".join(rf" \\ {as_math(note)}" for note in layout.notes)
         return rf"\begin{{array}}{{l}} {table}{notes} \end{{array}}"
-
-
-class _Notebook(Latex):
-    dash = "–"
-
-    def mark(self, letter: str) -> str:
-        return f" [{letter}]"
-
-    def words(self, text: str) -> str:
-        return text
 
 
 def table(

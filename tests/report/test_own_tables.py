@@ -121,3 +121,7 @@ def test_every_table_fits_the_page(pdflatex, columns):
     body = "".join(rf"Text. {table}\clearpage " for table in floats())
     start = rf"\documentclass[{columns}]{{article}}\usepackage{{booktabs}}\begin{{document}}"
     assert "Float too large" not in pdflatex(rf"{start}{body}\end{{document}}")
+
+
+def test_a_rows_name_stays_text_in_a_notebook():
+    assert r"\text{\$5 \{} & 1/\alpha" in sb.table(rows={"$5 {": "jk"})._repr_latex_()
