@@ -5,19 +5,17 @@ from dataclasses import dataclass, field
 
 from symboot.claims.verdict import REFUTED, UNDECIDED, Verdict
 from symboot.errors import InputError
-from symboot.language.markup import MAX_WRITTEN_OUT
+from symboot.language.markup import ENDING, MAX_WRITTEN_OUT, RELATION
 from symboot.language.parser import CONSTANTS, parse
 from symboot.problem.parameters import exact
 
-_LISTED = r"(?=.*(?:[=<>]|\\(?:to|in|[ngl]eq?)(?![A-Za-z]))).*?"
-_ENDING = r"(?:[\s.,$]|\\[])]|\\(?:end|label|tag)\{[^{}]*\})*"
-_LAST = re.compile(
-    rf"(?P<claim>.*?)(?:,? *\\q?quad *\((?P<bracketed>{_LISTED})\)|, *\\q?quad(?P<bare>{_LISTED})){_ENDING}",
-    re.DOTALL,
-)
-_TOP_COMMA = re.compile(r",(?![^][()]*(?:\([^()]*\)[^][()]*)*[])])")
+_LISTED = rf"(?=.*(?:{RELATION}|\\(?:to|in|neq?)(?![A-Za-z]))).*?"
+_BRACKETED = rf",? *\\q?quad *\((?P<bracketed>{_LISTED})\)"
+_BARE = rf", *\\q?quad(?P<bare>{_LISTED})"
+_SEPARATOR = re.compile(r"(?:(?<!\\)[,;]|\\text\{ *and *\})(?![^][()]*(?:\([^()]*\)[^][()]*)*[])])")
 _RANGE = re.compile(r"(.+)\\in *(\[|\((?=0,))(.+),(.+)(?:\]|(?<=\\infty)\)) *")
-_EXCEPTION = re.compile(r"([^=<>]+)\\neq?(?![A-Za-z])([^=<>]+)")
+_SIDE = rf"((?:(?!{RELATION}|\\(?:neq?|in|text|q?quad)(?![A-Za-z])).)+)"
+_EXCEPTION = re.compile(rf"{_SIDE}\\neq?(?![A-Za-z]){_SIDE}", re.DOTALL)
 
 
 @dataclass
@@ -42,12 +40,14 @@ class SideConditions:
 
 
 def side_conditions(claim: str) -> SideConditions:
-    if len(claim) > MAX_WRITTEN_OUT or "where" in claim or not (parts := _LAST.fullmatch(claim)):
+    listed = _BRACKETED if "where" in claim else f"{_BRACKETED}|{_BARE}"  # definitions are bare too
+    last = re.compile(rf"(?P<claim>.*?)(?:{listed}){ENDING}", re.DOTALL)
+    if len(claim) > MAX_WRITTEN_OUT or not (parts := last.fullmatch(claim)):
         return SideConditions(claim)
     found = SideConditions(parts["claim"])
-    for condition in _TOP_COMMA.split(parts["bracketed"] or parts["bare"]):
+    for condition in _SEPARATOR.split(parts["bracketed"] or parts["bare"]):
         if re.search(r"\\to(?![A-Za-z])", condition):
-            found.claim += rf" \text{{as}} {condition}"
+            found.claim += r" \text{as} " + re.sub(r"\\(?:text|mbox|mathrm)\{ *(?:as|for) *\}", "", condition)
         elif within := _RANGE.fullmatch(condition):
             found.ranges[within[1]] = [within[3], within[4]]
             found.exceptions += [(within[1], "0")] * (within[2] == "(")

@@ -47,7 +47,7 @@ _VARIABLE = re.compile(rf"\b{_NAME}\b(?!\()")  # not the m of m(ss); a product h
 
 
 def is_latex(text: str) -> bool:
-    return bool(re.search(r"[\\$]|_\{|\be\^\{|\{e\}", text))
+    return bool(re.search(r"[\\$]|_\{|(?<![A-Za-z_])e\^\{|\{e\}", text))
 
 
 def from_latex(text: str, parameters: Collection[str] = ()) -> str:
@@ -117,7 +117,11 @@ class _Reader:
         parts: list[str] = []
         follows = ""
         while (lexeme := self._peek()) and lexeme not in _CLOSING.values():
-            part = self._operand() if _is_operand(lexeme) else _COMMANDS.get(self._take(), lexeme)
+            part = (
+                self._operand(is_first=not parts)
+                if _is_operand(lexeme)
+                else _COMMANDS.get(self._take(), lexeme)
+            )
             if follows.isdigit() and lexeme in _FRACTIONS and re.fullmatch(r"[\d()/]+", part):
                 raise InputError(rf"'{lexeme}' after '{follows}' can be read in two ways; add + or \cdot")
             # SymPy writes 2^r 3^r, where the parser would miss an operator.
@@ -139,8 +143,21 @@ class _Reader:
             raise InputError(f"'{command}' needs an argument in braces")
         return self._primary().base
 
-    def _operand(self) -> str:
-        item = self._scripts(self._primary())
+    def _seen_primary(self, is_first: bool = False, is_argument: bool = False) -> _Scripted:
+        """Braces and fonts group, but a reader of the page does not see that."""
+        lexeme, item = self._peek(), self._primary()
+        after = next((x for x in reversed(self._ahead) if x != " "), "")
+        is_alone = is_first and after in ("", *_CLOSING.values())
+        if lexeme in ("{", *_FONTS) and item.base.startswith("(") and not is_alone:
+            inside = _outside_brackets(item.base[1:-1])
+            if re.search(". [-+] ", inside) or (after == "^" and (is_argument or " " in inside)):
+                raise InputError(
+                    f"braces are not printed, so {item.base} can be read in two ways; use brackets"
+                )
+        return item
+
+    def _operand(self, is_first: bool = False) -> str:
+        item = self._scripts(self._seen_primary(is_first))
         quantity = _quantity(item)
         if (quantity or (item.base in QUANTITIES and item.base not in HEADS)) and self._ahead[-1:] == ["("]:
             raise InputError(rf"{quantity or item.base} takes no argument; for a product, put \cdot after it")
@@ -174,7 +191,9 @@ class _Reader:
                 item.lower = self._argument(sign)
                 item.lower = "_" * (is_upright and item.lower.isdigit()) + item.lower
             else:
-                item.upper = self._take() if self._peek()[0].isdigit() else self._argument(sign)
+                if re.fullmatch(r"[\d.].+", number := self._peek()):
+                    raise InputError(f"in LaTeX, '^{number}' can be read in two ways; write ^{{{number}}}")
+                item.upper = self._argument(sign)
             if not (item.lower if sign == "_" else item.upper):
                 raise InputError(f"nothing follows '{sign}'")
 
@@ -238,32 +257,35 @@ class _Reader:
             raise InputError(f"'{function.base}' cannot be read with these scripts; write it as {name}(...)")
         if not _is_operand(self._peek()):
             raise InputError(f"'{function.base}' needs its argument in brackets")
-        if self._peek() == "{" and self._ahead[-2:-1] == ["("] and not is_diff:  # as SymPy writes it
-            argument = self._argument(name)
-        elif self._peek() in _CLOSING and not (is_diff and self._peek() == "{"):
-            is_unseen = self._peek() == "{"  # \log{x}^2 is set as log x²
-            argument = self._primary().base
-            if (is_unseen or is_diff) and self._peek() == "^":
-                raise InputError(f"a power after '{function.base}' can be read in two ways; add brackets")
-        else:
-            self._depth += 1  # `_primary` checks it
-            argument = self._operand()
-            self._depth -= 1
-            if _is_operand(self._peek()) or (is_search and self._peek() in (*"+-*/", r"\cdot", r"\times")):
-                raise InputError(f"what '{function.base}' applies to can be read in two ways; add brackets")
+        argument = self._applied_to(function.base, is_diff, is_search)
         if is_diff:
             return f"diff({argument}, {function.lower}, {function.upper or 1})"
         if is_search:
             variable, _, ends = function.lower.partition(" ∈ ")
             argument = f"({', '.join(filter(None, [argument, variable, ends[1:-1]]))})"
-        call = name + (argument if _is_bracketed(argument) else f"({argument})")
+        call = name + (argument if _outside_brackets(argument) == ")" else f"({argument})")
         return f"({call}^{function.upper})" if function.upper else call
 
+    def _applied_to(self, command: str, is_diff: bool, is_search: bool) -> str:
+        """A function takes a bracket, and an operator also its power. Either takes one operand without brackets."""
+        if not (is_diff or is_search):
+            if self._peek() == "{" and self._ahead[-2:-1] == ["("]:  # as SymPy writes it
+                return self._argument(command)
+            if self._peek() in _CLOSING:
+                return self._seen_primary(is_argument=True).base
+        is_bracketed = self._peek() in _CLOSING
+        self._depth += 1  # `_primary` checks it
+        argument = self._operand()
+        self._depth -= 1
+        goes_on = is_search and not is_bracketed and self._peek() in (*"+-*/", r"\cdot", r"\times")
+        if goes_on or _is_operand(self._peek()):
+            raise InputError(f"what '{command}' applies to can be read in two ways; add brackets")
+        return argument
 
-def _is_bracketed(text: str) -> bool:
-    """Whether the first bracket is closed by the last."""
-    depths = itertools.accumulate((character == "(") - (character == ")") for character in text[:-1])
-    return text.startswith("(") and all(depths)
+
+def _outside_brackets(text: str) -> str:
+    depths = itertools.accumulate((c in "({") - (c in ")}") for c in text)
+    return "".join(c for c, depth in zip(text, depths, strict=True) if not depth)
 
 
 def _quantity(item: _Scripted) -> str | None:

@@ -1,5 +1,6 @@
 """LaTeX cut into lexemes, without what only affects its looks."""
 
+import itertools
 import re
 
 from symboot.errors import InputError
@@ -15,11 +16,16 @@ _SIZE = r"\\(?:left|right|middle|[bB]igg?[lrm]?)(?![A-Za-z])"
 _DISPLAYS = (
     r"(?:equation|align|aligned|gather|gathered|multline|multlined|split|eqnarray|displaymath|math)\*?"
 )
-_RELATION = r"\\(?:sim|simeq|leq?|geq?|equiv)(?![A-Za-z])|[$&]|~=~"
-_OPERATOR = r"[-+*/=<>~]|\\(?:times|cdot|sim|simeq|leq?|geq?|to)(?![A-Za-z])"
+RELATION = r"[=<>]|\\(?:sim|simeq|[lg](?:t|eq?|eqslant)|equiv)(?![A-Za-z])"
+ENDING = r"(?:[\s.,$]|\\[])]|\\(?:end|label|tag)\{[^{}]*\}|\\q?quad *\([0-9][0-9.]*[a-z]?\))*"
+"""What may follow a formula: stops, the end of its display, and its number."""
+_OPERATOR = rf"[-+*/~]|\\(?:times|cdot|to)(?![A-Za-z])|{RELATION}"
+_TILDE_IS_SPACE = rf"(?=\\)(?:{RELATION})|[$&]|~[=<>]~"  # otherwise it is itself the relation
 _REWRITES = {  # in this order
     r"(?<!\\)%.*\n": " ",
     r"\s+": " ",
+    rf"(?=\\q?quad){ENDING}\Z": "",
+    r"\\! ?(?=\(|\\left\(|\\big)": "",  # an argument, not a factor
     r"\$ \$|\\\\(?:\[[-\d. ]+[a-z]{2}\])?": BREAK,
     r"\\(?:left|[bB]igg?l) ?(?:\||\\l?vert(?![A-Za-z]))": r"\\lvert ",
     r"\\(?:right|[bB]igg?r) ?(?:\||\\r?vert(?![A-Za-z]))": r"\\rvert ",
@@ -33,8 +39,6 @@ _REWRITES = {  # in this order
     rf"\\(?:begin|end)\{{{_DISPLAYS}\}}|\\(?:label|tag|hspace)\*?\{{[^{{}}]*\}}|\\[][(),;:! ]|[$&]": " ",
     r"\\(?:q?quad|(?:en|thin|med|thick)space|(?:display|text)style|nonumber|notag|rm|ensuremath)(?![A-Za-z])": " ",
     r"\\(?:text|textrm|mathrm|mbox)\{ *(as|where|and) *\}": r" \1 ",
-    rf"{BREAK} *(?={_OPERATOR})": " ",
-    rf"({_OPERATOR}) *{BREAK}": r"\1 ",
     r" +": " ",
     rf"[ .,;{BREAK}]+\Z": "",
 }
@@ -55,7 +59,7 @@ def lexemes(text: str) -> list[str]:
         text = re.sub(rf"(?<![A-Za-z_]){re.escape(shown)}" + r"(?=\()" * (name in FAMILIES), name, text)
     for name, shown in LOOKALIKES.items():
         text = text.replace(shown, f" {name}")
-    if re.search(_RELATION, text):  # otherwise ~ is itself the relation
+    if re.search(_TILDE_IS_SPACE, text):
         text = text.replace("~", " ")
     for pattern, replacement in _REWRITES.items():
         text = re.sub(pattern, replacement, text)
@@ -65,4 +69,21 @@ def lexemes(text: str) -> list[str]:
         raise InputError(
             rf"in LaTeX, '{number[0]}' can be read in two ways; add spaces, or use \cdot 10^{{...}}"
         )
-    return [lexeme.replace(r"\_", "_") for lexeme in _LEXEME.findall(text)]
+    return [lexeme.replace(r"\_", "_") for lexeme in _LEXEME.findall(_joined(text))]
+
+
+def _joined(text: str) -> str:
+    """Lines are one formula where an operator stands at the break."""
+
+    def relates(line: str) -> bool:  # as a subscript's B=20 does not
+        return bool(re.search(rf"(?:{RELATION}|~)(?![^{{}}]*\}})", line.partition(" where ")[0]))
+
+    lines, is_related = text.split(BREAK), False
+    for before, line in itertools.pairwise(lines):
+        is_related |= relates(before)
+        if re.match(" *[-+]", line) and (re.search(r"[-+] *$", before) or (is_related and relates(line))):
+            raise InputError(
+                f"the line '{line.strip()}' can be read in two ways; join it to the last, or give it alone"
+            )
+    text = re.sub(rf"{BREAK} *(?={_OPERATOR})", " ", text)
+    return re.sub(" +", " ", re.sub(rf"({_OPERATOR}) *{BREAK}", r"\1 ", text))

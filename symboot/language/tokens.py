@@ -47,6 +47,9 @@ _LETTER_SUBSCRIPT = re.compile(f"_?({_LOWERED_LETTER}+)")
 _ROOT_WITH_INDEX = re.compile(
     rf"(?:sqrt|√)\s*\[(?:[^][]*\]\s*[({{]|\s*[0-9]+\s*\]\s*\w)|(?<!\S){_RAISED}+(?:sqrt|√)|[∛∜]"
 )
+_EATEN = re.compile(
+    "\alpha|\frac|\rho|\right|\text|\times|\to |\varepsilon"
+)  # not raw: as escapes leave them
 _PUNCTUATION = {*"+-*/^()[]{}|,:~=<>", "->", "<=", ">=", "=="}
 
 
@@ -60,6 +63,10 @@ class Token:
 def tokenize(text: str, parameters: Collection[str] = ()) -> list[Token]:
     if len(text) > (limit := MAX_WRITTEN_OUT if is_latex(text) else MAX_LENGTH):
         raise InputError(f"the expression has {len(text):,} characters, and the limit is {limit:,}")
+    if _EATEN.search(text):
+        raise InputError(
+            "a backslash was read as an escape; put LaTeX in '...' in TOML, and in r'...' in Python"
+        )
     text = plain(text)
     text = from_latex(text, parameters) if is_latex(text) else text
     if root := _ROOT_WITH_INDEX.search(text):

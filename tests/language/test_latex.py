@@ -269,9 +269,46 @@ def test_where_tells_an_unknown_from_the_overlap_of_that_letter():
     assert ridge[r"m^{\mathrm{ss}} + m(1 + \alpha) \text{ where } m = 2"] == ridge["m_ss + 2*(1 + alpha)"]
 
 
-@pytest.mark.parametrize("text", [r"\log{\alpha}^2", r"\partial_\lambda (1 + \lambda)^2"])
-def test_a_power_that_may_be_inside_or_outside_is_refused(text):
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(r"\log{\alpha}^2", r"\log{\alpha + 1}", r"\Delta - {\alpha - 1}", r"{2\alpha}^2", r"\alpha^23"),
+        *(
+            r"\mathrm{\alpha + 1}\lambda",
+            r"\alpha - \\ - \lambda",
+            r"\min_\lambda (\lambda - 2)(\lambda - 3)",
+        ),
+        r"\begin{align} 0 &\ge \alpha \\ -2\alpha &\ge -3\alpha \end{align}",
+    ],
+)
+def test_what_the_page_shows_otherwise_is_refused(text):
     with pytest.raises(sb.InputError, match="two ways"):
+        ridge[text]
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        (r"\partial_\lambda (\lambda + 1)^2", "2*(lam + 1)"),
+        (r"\arg\min_\lambda (\lambda - 2)^2", "argmin((lam - 2)^2, lam)"),
+        (r"\min_\lambda (\varepsilon_{test}) - 1", "min(test_error, lam) - 1"),
+        (r"\[ \Delta/\alpha \qquad (24) \]", "Delta/alpha"),
+        (r"1 - 2e^{-1}", "1 - 2*exp(-1)"),
+    ],
+)
+def test_it_is_read_as_the_page_is(text, meant):
+    assert ridge[text] == ridge[meant]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (r"\mathrm{Var}_{D}\!\left(2\alpha\right)", "takes no argument"),
+        ("\frac{1}{alpha}", "read as an escape"),
+    ],
+)
+def test_the_cause_is_named(text, message):
+    with pytest.raises(sb.InputError, match=message):
         ridge[text]
 
 
@@ -284,6 +321,9 @@ def test_a_power_that_may_be_inside_or_outside_is_refused(text):
         (r"\lambda > 0 \quad (\lambda \in [0, 1])", "refuted"),
         (r"var_true \sim 2\Delta/\alpha \quad (\Delta \ne 0)", "refuted"),
         (r"\[ \lambda > 2 \quad (\lambda = 3) \]", "proved"),
+        (r"\lambda > 2 \quad (\Delta \ne 0 \text{ and } \lambda = 3) \qquad (7)", "proved"),
+        (r"var_true \sim \Delta/\alpha, \quad \text{as } \alpha \to \infty", "proved"),
+        (r"\lambda~<~\lambda + 1", "proved"),
         (r"\begin{equation} \lambda > 2 \quad (\lambda = 1). \label{eq:a} \end{equation}", "refuted"),
     ],
 )
@@ -291,9 +331,10 @@ def test_a_claim_is_refuted_only_within_its_conditions(claim, verdict):
     assert sb.check(claim).verdict == verdict
 
 
-def test_no_condition_is_dropped_along_with_an_exception():
+@pytest.mark.parametrize("link", [r"\text{ and }", r";\ ", r"\text{ or }", r"\quad"])
+def test_no_condition_is_dropped_along_with_an_exception(link):
     with pytest.raises(sb.InputError, match="is not a limit"):
-        sb.check(r"\lambda > 2 \quad (\lambda \ne 1 \text{ and } \lambda > 3)")
+        sb.check(rf"var_true \sim \Delta/\alpha \quad (\Delta \ne 0 {link} \lambda \ge \alpha)")
 
 
 @pytest.mark.parametrize(
