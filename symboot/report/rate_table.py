@@ -23,6 +23,7 @@ from symboot.support import columns, display
 from symboot.support.escaping import require_whole
 from symboot.support.exclusive import exclusive
 from symboot.support.frames import frame
+from symboot.support.remarks import remark, told
 from symboot.theory.series.cases import RateCases
 from symboot.theory.series.results import Rate, definitions, json_power
 
@@ -168,6 +169,11 @@ class Table(display.Displayable):
         layouts = (self.layout(Latex(), *choice) for choice in TIGHTER)
         return next((layout for layout in layouts if layout.fits(room)), None)
 
+    def _oversized(self) -> Layout:
+        with told():
+            remark("this table may not fit a page; give its rows short names, use fewer, or set more values")
+        return self.layout(Latex(), *TIGHTER[3])
+
     @property
     def needs_two_columns(self) -> bool:
         """Whether the LaTeX is too large for one column of a two-column page, however it is set."""
@@ -204,7 +210,7 @@ class Table(display.Displayable):
                 f"Rates of {show.words(str(self.model.problem))} regression as {where}{errors}."
             )
         narrow = None if wide or standalone else self._fitted(columns.COLUMN)
-        layout = narrow or self._fitted(columns.PAGE) or self.layout(Latex(), *TIGHTER[3])
+        layout = narrow or self._fitted(columns.PAGE) or self._oversized()
         layout.label, layout.is_wide = label, wide or not (narrow or standalone)
         return render("standalone.tex" if standalone else "table.tex", table=layout, caption=caption)
 

@@ -125,3 +125,8 @@ def test_every_table_fits_the_page(pdflatex, columns):
 
 def test_a_rows_name_stays_text_in_a_notebook():
     assert r"\text{\$5 \{} & 1/\alpha" in sb.table(rows={"$5 {": "jk"})._repr_latex_()
+
+
+def test_a_table_that_fits_no_page_says_so():
+    with pytest.warns(UserWarning, match="may not fit a page"):
+        sb.table(rows={"A very long name " * 6: "jk"}).latex(wide=True)
