@@ -1,6 +1,6 @@
 """Equations that define names, as a list and as a "where" block."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import sympy as sp
 
@@ -40,12 +40,19 @@ def equation_rows(left: sp.Expr, right: sp.Expr) -> list[columns.Row]:
 class Equations(list[sp.Eq]):
     """A list that Jupyter typesets."""
 
-    def _rows(self) -> list[columns.Row]:
-        return [row for each in self for row in equation_rows(*each.args)]
+    def rows(self, where: bool = False) -> list[columns.Row]:
+        """`where` puts that word first, on a line of its own if the first equation has no room for it."""
+        rows = [row for each in self for row in equation_rows(*each.args)]
+        if not (rows and where):
+            return rows
+        start = rf"\text{{where}}\ {' '.join(rows[0][:2])}"
+        if columns.width(start) > columns.LINE + 1:
+            return [[r"\text{where}"], *rows]
+        return [[start, *rows[0][2:]], *rows[1:]]
 
     def latex(self) -> str:
         """One below the other, without dollar signs."""
-        return columns.block(self._rows()) if self else ""
+        return columns.block(self.rows()) if self else ""
 
     def _repr_latex_(self) -> str | None:
         return rf"$\displaystyle {self.latex()}$" if self else None
@@ -54,9 +61,12 @@ class Equations(list[sp.Eq]):
         """As lines of text that follow a formula."""
         return "".join(f"\n  where {display.text(equation)}" for equation in self)
 
-    def under(self, formula: Sequence[columns.Row]) -> str:
-        """As a "where" block under the typeset `formula`."""
-        rows = self._rows()
-        if rows:
-            rows[0][0] = rf"\text{{where}}\ {rows[0][0]}"
-        return columns.block([*formula, *rows])
+
+class Alternatives(Equations):
+    """Equations of which any one will do."""
+
+    def rows(self, where: bool = False) -> list[columns.Row]:
+        rows = super().rows()
+        for row in rows[1:]:
+            row[0] = rf"\text{{or}}\ {row[0]}"
+        return rows

@@ -156,6 +156,17 @@ def test_equations_are_typeset_and_a_rate_is_bare():
     rate = ridge["var_pb - var_true"].rate()
     assert rate.latex() == r"\frac{\Delta \left(3 - 4 \lambda\right)}{\alpha^{3}}"
     assert r"\lambda = \frac{3}{4}" in rate.vanishes_at.latex()
+    assert r"\text{or}\ \Delta = 0" in rate.vanishes_at.latex()
+
+
+def test_a_closed_form_states_the_values_that_it_is_for():
+    form = ridge.var_true.closed_form(alpha=2, lam=1)
+    assert str(form).endswith("with alpha = 2, lam = 1")
+    assert sb.check(form.latex())
+
+
+def test_no_line_ends_between_an_unknown_and_its_value():
+    assert "\n&a = " in ridge.q_ss.closed_form().latex()
 
 
 def displays():

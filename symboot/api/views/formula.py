@@ -12,7 +12,7 @@ from symboot.problem.names import HEADS, SCHEMES
 from symboot.problem.parameters import Delta, rho, substitute
 from symboot.problem.schemes import FRESH_LABELS, FULL, Source
 from symboot.problem.weights import Bernoulli
-from symboot.support import display
+from symboot.support import columns, display
 from symboot.support.equations import Equations, cases, equation_rows
 from symboot.theory.ridge import overlaps
 from symboot.theory.ridge.compact import Unknowns
@@ -35,11 +35,15 @@ class ClosedForm(display.Displayable):
         for value, conditions in cases(self.expr):
             said = f"  if {' and '.join(map(display.text, conditions))}" if conditions else "  otherwise"
             lines.append(f"{self.quantity} = {display.text(value)}{said * (value != self.expr)}")
-        return "\n".join(lines) + self.where.clause()
+        given = ", ".join(map(display.text, self.quantity.model.settings()))
+        return "\n".join(lines) + self.where.clause() + (given and f"\n  with {given}")
 
     def latex(self) -> str:
         """With its definitions, in lines that fit one column of two. It needs amsmath, and has no dollar signs."""
-        return self.where.under(equation_rows(self.quantity.formula, self.expr))
+        rows = [*equation_rows(self.quantity.formula, self.expr), *self.where.rows(where=True)]
+        if given := ", ".join(display.latex(x, slashes=True) for x in self.quantity.model.settings()):
+            rows[-1].append(rf"\quad ({given})")
+        return columns.block(rows)
 
     def record(self) -> dict[str, object]:
         where = list(map(display.text, self.where))

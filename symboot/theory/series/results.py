@@ -14,7 +14,7 @@ from symboot.algebra.signs import Bounds
 from symboot.errors import InputError
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.support import columns, display
-from symboot.support.equations import Equations
+from symboot.support.equations import Alternatives, Equations
 from symboot.support.exclusive import exclusive
 
 Power = int | Fraction
@@ -173,7 +173,7 @@ class Series(display.Displayable):
 
     def latex(self, where: bool = False) -> str:
         """In lines that fit one column of two, without dollar signs. `where` adds the `equations`."""
-        return (self.equations if where else Equations()).under(self.rows())
+        return columns.block(self.rows() + (self.equations.rows(where=True) if where else []))
 
     def rows(self) -> list[columns.Row]:
         """Typeset, in pieces between which a line may break."""
@@ -206,9 +206,9 @@ class Rate(display.Displayable):
         self._bounds = bounds
 
     @functools.cached_property
-    def vanishes_at(self) -> Equations:
+    def vanishes_at(self) -> Alternatives:
         """Where the coefficient is zero, so that the rate is faster."""
-        return Equations(zeros_with_roots(self.coefficient, self._bounds))
+        return Alternatives(zeros_with_roots(self.coefficient, self._bounds))
 
     @property
     def expr(self) -> sp.Expr:
