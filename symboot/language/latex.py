@@ -60,6 +60,8 @@ def from_latex(text: str, parameters: Collection[str] = ()) -> str:
         raise InputError(
             rf"'where' cannot set the parameter {min(taken)}; fix its value, or end a claim with \quad (... = ...)"
         )
+    if unused := definitions.keys() - set(_VARIABLE.findall(" ".join([main, *definitions.values()]))):
+        raise InputError(f"after 'where', {min(unused)} is defined, but the formula does not use it")
     for _ in definitions:
         main = _VARIABLE.sub(lambda name: definitions.get(name[0], name[0]), main)
         if len(main) > MAX_WRITTEN_OUT:

@@ -265,6 +265,11 @@ def test_where_cannot_set_a_parameter_behind_the_quantities_back(name):
         sb.check(rf"{name} \cdot var_ss = \frac12 var_ss \text{{ where }} {name} = \frac12")
 
 
+def test_a_definition_without_effect_is_refused():
+    with pytest.raises(sb.InputError, match="does not use it"):
+        sb.check(r"var_pb \sim var_true \text{ where } B = 2")
+
+
 def test_where_tells_an_unknown_from_the_overlap_of_that_letter():
     assert ridge[r"m^{\mathrm{ss}} + m(1 + \alpha) \text{ where } m = 2"] == ridge["m_ss + 2*(1 + alpha)"]
 
