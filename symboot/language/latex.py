@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from symboot.errors import InputError
@@ -42,31 +43,43 @@ _OVERLAPS = dict(zip("v v1 m m1 b q q11 Q11 q12 Q12".split(), "v v m m b q q q q
 _ERRORS = {"test": "test_error", "train": "train_error"}
 _ERRORS |= {kind: f"test_error_{kind}" for kind in ("random", "held_out")}
 _NAME = r"[A-Za-z_]\w*"
+_VARIABLE = re.compile(rf"\b{_NAME}\b(?!\()")  # not the m of m(ss); a product has a space before its bracket
 
 
 def is_latex(text: str) -> bool:
-    return bool(re.search(r"[\\$]|_\{|\be\^\{|\{e\}", text))
+    return bool(re.search(r"[\\$]|_\{|(?<![A-Za-z_])e\^\{|\{e\}", text))
 
 
-def from_latex(text: str) -> str:
-    """With the names that a where block defines replaced by their definitions."""
+def from_latex(text: str, parameters: Collection[str] = ()) -> str:
+    """With the names that a where block defines written out. It may not define the model's `parameters`."""
     main, _, block = _Reader(lexemes(text)).sequence(None).partition(" where ")
-    if BREAK in main.strip(f" ,{BREAK}"):
+    main, definitions = main.strip(f" ,{BREAK}"), _definitions(block)
+    if BREAK in main:
         raise InputError(r"a line after \\ must start with an operator; give each formula on its own")
-    main, definitions = main.strip(f" ,{BREAK}"), {}
+    if taken := definitions.keys() & parameters:  # the quantities would not see it
+        raise InputError(
+            rf"'where' cannot set the parameter {min(taken)}; fix its value, or end a claim with \quad (... = ...)"
+        )
+    if unused := definitions.keys() - set(_VARIABLE.findall(" ".join([main, *definitions.values()]))):
+        raise InputError(f"after 'where', {min(unused)} is defined, but the formula does not use it")
+    for _ in definitions:
+        main = _VARIABLE.sub(lambda name: definitions.get(name[0], name[0]), main)
+        if len(main) > MAX_WRITTEN_OUT:
+            raise InputError(f"the 'where' block writes out past the limit of {MAX_WRITTEN_OUT:,} characters")
+    if circular := definitions.keys() & set(_VARIABLE.findall(main)):
+        raise InputError(f"after 'where', {min(circular)} is defined in terms of itself")
+    return main
+
+
+def _definitions(block: str) -> dict[str, str]:
+    definitions: dict[str, str] = {}
     for entry in filter(str.strip, re.split(rf"{BREAK}|(?:,| and )(?= *{_NAME} *=)", block)):
         if not (parts := re.fullmatch(rf" *({_NAME}) *=(.+?)[ ,]*", entry)) or parts[1] in definitions:
             raise InputError(f"after 'where', define each name once, as in u = 1 - a, not '{entry.strip()}'")
         definitions[parts[1]] = f"({parts[2]})"
     if len(definitions) > MAX_DEPTH:
         raise InputError(f"a 'where' block is past the limit of {MAX_DEPTH} definitions")
-    for _ in definitions:
-        main = re.sub(rf"\b{_NAME}", lambda name: definitions.get(name[0], name[0]), main)
-        if len(main) > MAX_WRITTEN_OUT:
-            raise InputError(f"the 'where' block writes out past the limit of {MAX_WRITTEN_OUT:,} characters")
-    if circular := definitions.keys() & set(re.findall(rf"\b{_NAME}", main)):
-        raise InputError(f"after 'where', {min(circular)} is defined in terms of itself")
-    return main
+    return definitions
 
 
 @dataclass
@@ -106,7 +119,11 @@ class _Reader:
         parts: list[str] = []
         follows = ""
         while (lexeme := self._peek()) and lexeme not in _CLOSING.values():
-            part = self._operand() if _is_operand(lexeme) else _COMMANDS.get(self._take(), lexeme)
+            part = (
+                self._operand(is_first=not parts)
+                if _is_operand(lexeme)
+                else _COMMANDS.get(self._take(), lexeme)
+            )
             if follows.isdigit() and lexeme in _FRACTIONS and re.fullmatch(r"[\d()/]+", part):
                 raise InputError(rf"'{lexeme}' after '{follows}' can be read in two ways; add + or \cdot")
             # SymPy writes 2^r 3^r, where the parser would miss an operator.
@@ -128,8 +145,21 @@ class _Reader:
             raise InputError(f"'{command}' needs an argument in braces")
         return self._primary().base
 
-    def _operand(self) -> str:
-        item = self._scripts(self._primary())
+    def _seen_primary(self, is_first: bool = False, is_argument: bool = False) -> _Scripted:
+        """Braces and fonts group, but a reader of the page does not see that."""
+        lexeme, item = self._peek(), self._primary()
+        after = next((x for x in reversed(self._ahead) if x != " "), "")
+        is_alone = is_first and after in ("", *_CLOSING.values())
+        if lexeme in ("{", *_FONTS) and item.base.startswith("(") and not is_alone:
+            inside = _outside_brackets(item.base[1:-1])
+            if re.search(". [-+] ", inside) or (after == "^" and (is_argument or " " in inside)):
+                raise InputError(
+                    f"braces are not printed, so {item.base} can be read in two ways; use brackets"
+                )
+        return item
+
+    def _operand(self, is_first: bool = False) -> str:
+        item = self._scripts(self._seen_primary(is_first))
         quantity = _quantity(item)
         if (quantity or (item.base in QUANTITIES and item.base not in HEADS)) and self._ahead[-1:] == ["("]:
             raise InputError(rf"{quantity or item.base} takes no argument; for a product, put \cdot after it")
@@ -163,7 +193,9 @@ class _Reader:
                 item.lower = self._argument(sign)
                 item.lower = "_" * (is_upright and item.lower.isdigit()) + item.lower
             else:
-                item.upper = self._take() if self._peek()[0].isdigit() else self._argument(sign)
+                if re.fullmatch(r"[\d.].+", number := self._peek()):
+                    raise InputError(f"in LaTeX, '^{number}' can be read in two ways; write ^{{{number}}}")
+                item.upper = self._argument(sign)
             if not (item.lower if sign == "_" else item.upper):
                 raise InputError(f"nothing follows '{sign}'")
 
@@ -227,29 +259,35 @@ class _Reader:
             raise InputError(f"'{function.base}' cannot be read with these scripts; write it as {name}(...)")
         if not _is_operand(self._peek()):
             raise InputError(f"'{function.base}' needs its argument in brackets")
-        if self._peek() == "{" and self._ahead[-2:-1] == ["("] and not is_diff:  # as SymPy writes it
-            argument = self._argument(name)
-        elif self._peek() in _CLOSING and not (is_diff and self._peek() == "{"):
-            argument = self._primary().base
-        else:
-            self._depth += 1  # `_primary` checks it
-            argument = self._operand()
-            self._depth -= 1
-            if _is_operand(self._peek()) or (is_search and self._peek() in (*"+-*/", r"\cdot", r"\times")):
-                raise InputError(f"what '{function.base}' applies to can be read in two ways; add brackets")
+        argument = self._applied_to(function.base, is_diff, is_search)
         if is_diff:
             return f"diff({argument}, {function.lower}, {function.upper or 1})"
         if is_search:
             variable, _, ends = function.lower.partition(" ∈ ")
             argument = f"({', '.join(filter(None, [argument, variable, ends[1:-1]]))})"
-        call = name + (argument if _is_bracketed(argument) else f"({argument})")
+        call = name + (argument if _outside_brackets(argument) == ")" else f"({argument})")
         return f"({call}^{function.upper})" if function.upper else call
 
+    def _applied_to(self, command: str, is_diff: bool, is_search: bool) -> str:
+        """A function takes a bracket, and an operator also its power. Either takes one operand without brackets."""
+        if not (is_diff or is_search):
+            if self._peek() == "{" and self._ahead[-2:-1] == ["("]:  # as SymPy writes it
+                return self._argument(command)
+            if self._peek() in _CLOSING:
+                return self._seen_primary(is_argument=True).base
+        is_bracketed = self._peek() in _CLOSING
+        self._depth += 1  # `_primary` checks it
+        argument = self._operand()
+        self._depth -= 1
+        goes_on = is_search and not is_bracketed and self._peek() in (*"+-*/", r"\cdot", r"\times")
+        if goes_on or _is_operand(self._peek()):
+            raise InputError(f"what '{command}' applies to can be read in two ways; add brackets")
+        return argument
 
-def _is_bracketed(text: str) -> bool:
-    """Whether the first bracket is closed by the last."""
-    depths = itertools.accumulate((character == "(") - (character == ")") for character in text[:-1])
-    return text.startswith("(") and all(depths)
+
+def _outside_brackets(text: str) -> str:
+    depths = itertools.accumulate((c in "({") - (c in ")}") for c in text)
+    return "".join(c for c, depth in zip(text, depths, strict=True) if not depth)
 
 
 def _quantity(item: _Scripted) -> str | None:
