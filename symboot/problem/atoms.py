@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, SupportsIndex
 
 import sympy as sp
@@ -103,7 +103,14 @@ class Placeholder(sp.Symbol):
         return Placeholder, (self.atom,)
 
     def _latex(self, printer: sp.printing.latex.LatexPrinter) -> str:
-        return self.atom.latex()
+        return self._shown().latex()
+
+    def _sympystr(self, printer: object) -> str:
+        return str(self._shown()) if isinstance(self.atom, OfScheme) else self.name
+
+    def _shown(self) -> Atom:
+        atom = self.atom
+        return replace(atom, scheme=atom.scheme.as_now_known) if isinstance(atom, OfScheme) else atom
 
 
 _placeholder = functools.lru_cache(maxsize=4096)(Placeholder)

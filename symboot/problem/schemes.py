@@ -109,6 +109,11 @@ class Scheme:
         return scheme
 
     @property
+    def as_now_known(self) -> Scheme:
+        """Without its name, if that has gone to another scheme."""
+        return self if NAMED.get(self.name or "") == self else Scheme(self.fit, self.shared, self.dropped)
+
+    @property
     def pair(self) -> Pair:
         return Pair(self.fit, self.fit, self.shared)
 

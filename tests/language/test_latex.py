@@ -355,3 +355,10 @@ def test_a_new_name_or_symbol_cannot_take_over_anothers(request, name, symbol):
     with pytest.raises(sb.InputError):
         sb.Subsampling(0.5).named(name, symbol)
     assert ridge[ridge.var_pb.latex()] == ridge.var_pb
+
+
+def test_a_scheme_that_lost_its_name_is_printed_without_it(request):
+    request.addfinalizer(NAMED.clear)
+    old, new = (ridge.variance(sb.Subsampling(r).named("half", "h")) for r in (0.5, 0.25))
+    assert (str(old), str(new)) == ("var(ss(1/2))", "var_half")
+    assert ridge[old.latex()] == ridge["var(ss(1/2))"]
