@@ -28,7 +28,10 @@ from symboot.theory.means.quadrature import Level
 from symboot.theory.second_fit import FINEST
 
 NOISE = 1e-14  # of a solution in floats
-THREE_POINTS = 40  # the depth up to which a first derivative tries the cheapest difference
+THREE_POINTS, FIVE_POINTS = (
+    40,
+    50,
+)  # the depths up to which a first derivative tries these cheaper differences
 DROWNED = 1e-8  # a difference with more rounding than this needs a longer step
 LEAST_FLOAT = 1e-300
 HIGH_ACCURACY = 4  # the order of the error of a difference of values with many digits
@@ -68,6 +71,7 @@ def _accuracy_and_step(ladder: Ladder, level: Level, atom: Derivative) -> tuple[
         return 2, math.exp(-level.depth / (order + 2))
     is_rough = ladder.problem.second is not None or any(fit.is_redrawn for fit in atom.fits)
     accuracy = 2 if order == 1 and level.depth < THREE_POINTS and not is_rough else 4
+    accuracy = 8 if level.depth > FIVE_POINTS and not is_rough else accuracy
     noise = FINEST if is_rough else NOISE
     return accuracy, noise ** (1 / (order + accuracy)) * 4 ** (1 / accuracy) * (50 / level.depth) ** (
         2 / accuracy

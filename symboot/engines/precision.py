@@ -31,6 +31,7 @@ from symboot.theory.one_fit import NotConvergedError
 from symboot.theory.solution import Real
 
 STALLED = 1e-5  # a change below this that a finer level does not lessen is rounding
+LONGER_STEPS, LAST_STEP = 1000, 3
 BEFORE_SERIES = 2  # further refinements, which are cheaper than a series of high order
 RESCUE_DIGITS = (24, 34)  # in Arb, for a float: a difference may cancel 15 of them, and then 25
 SPARE_DIGITS = (0, 10, 25)  # the same, for a value whose digits were asked for
@@ -64,11 +65,13 @@ def _refinements(
 def _in_floats(ladder: Ladder, formula: Formula) -> Iterator[Real | None]:
     """After each refinement, the value if it is settled. It ends once finer levels cannot help."""
     least = math.inf
-    for value, change, rounding in _refinements(ladder, formula, formula.promise.levels, formula.tolerance):
+    steps = _refinements(ladder, formula, formula.promise.levels, formula.tolerance)
+    for count, (value, change, rounding) in enumerate(steps):
         yield value if change + rounding <= formula.tolerance else None
-        stalled = least < STALLED and change > least and not formula.has_second_fit
-        is_first_difference = formula.order == 1 and least == math.inf  # the next has a longer step
-        if (rounding > formula.tolerance and not is_first_difference) or stalled:
+        stalled = least < STALLED and change > least and not (formula.has_second_fit or formula.order)
+        # A finer level also gives a derivative a longer step, and so less rounding.
+        hope = LONGER_STEPS if formula.order and count < LAST_STEP else 1
+        if rounding > hope * formula.tolerance or stalled:
             return
         least = min(least, change)
 

@@ -35,6 +35,11 @@ class Covariance(ABC):
 
     is_singular = False
 
+    @property
+    def rank(self) -> sp.Expr:
+        """The share of the eigenvalues that are not zero."""
+        return sp.S.One
+
     @abstractmethod
     def mean(self, k: int, j: int = 0) -> sp.Expr:
         """⟨σᵏtʲ⟩, exactly."""
@@ -71,6 +76,13 @@ class Eigenvalues(Covariance):
     @functools.cached_property
     def is_singular(self) -> bool:  # type: ignore[override]
         return any(x == 0 for x in self.values)
+
+    @property
+    def rank(self) -> sp.Expr:
+        values, shares, _ = self.exact
+        return sp.Add(*(share for value, share in zip(values, shares, strict=True) if value)) / sp.Add(
+            *shares
+        )
 
     @functools.cached_property
     def exact(self) -> list[list[sp.Rational]]:

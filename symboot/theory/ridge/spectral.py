@@ -294,8 +294,8 @@ class SpectralForms:
                 return alpha * self._own_noise(WHOLE)
             case atoms.TrainError():
                 return alpha * self._own_noise(WHOLE) * WHOLE.root["y"] ** 2
-            case atoms.LeastAlpha():  # the share of the eigenvalues that are not zero
-                return mean(0, ()) if self._problem.covariance.is_singular else sp.S.One
+            case atoms.LeastAlpha():
+                return self._problem.covariance.rank
             case atoms.BayesVariance():
                 return self._unseen + rho * BAYES.kappa * mean(self._power, (BAYES,), is_taught=True)
         return None
