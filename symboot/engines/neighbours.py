@@ -137,8 +137,8 @@ def _admits(
     problem: Problem, point: Point, formula: sp.Expr, x: sp.Symbol, shifts: tuple[Fraction, ...]
 ) -> bool:
     ends = [{**point, x.name: point[x.name] + shift} for shift in shifts]
-    return all(
-        domain.holds(substitute(expr, end))
-        for expr, domain in _conditions(problem, formula, x)
-        for end in ends
+    values = (
+        (substitute(expr, end), domain) for expr, domain in _conditions(problem, formula, x) for end in ends
     )
+    # SymPy is slow to compare a number with a float.
+    return all(domain.holds(Fraction(y.p, y.q) if y.is_Rational else y) for y, domain in values)

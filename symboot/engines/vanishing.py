@@ -5,6 +5,7 @@ which is too slow for that; but its direction tends to that of the largest margi
 """
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -34,10 +35,15 @@ STEADY, FAST = (
 Solver = Callable[[Ladder, sp.Expr], float]
 
 
+@functools.lru_cache(maxsize=512)
+def _seen(name: str, formula: sp.Expr) -> set[sp.Expr | None]:
+    """The values that `at` gives a parameter, and None for an atom that takes the point's."""
+    return {atom.point.get(name) if isinstance(atom, At) else None for atom in atoms_in(formula)}
+
+
 def is_zero(name: str, ladder: Ladder, formula: sp.Expr) -> bool:
     """Whether some atom sees this parameter at 0."""
-    seen = (atom.point.get(name) if isinstance(atom, At) else None for atom in atoms_in(formula))
-    return any(ladder.floats.get(name) == 0 if value is None else value == 0 for value in seen)
+    return any((ladder.floats.get(name) if value is None else value) == 0 for value in _seen(name, formula))
 
 
 def limit(name: str, ladder: Ladder, formula: sp.Expr, solve: Solver, tolerance: float) -> float:
