@@ -146,11 +146,11 @@ def _value_or_limit(ladder: Ladder, formula: Formula, use_series: bool) -> float
         problem = ladder.problem
         if problem.second or formula.has_second_fit or not vanishing.is_zero("lam", ladder, formula.asked):
             raise
-        if not problem.loss.keeps_falling:
+        if vanishing.is_cheap(problem.loss):
             return vanishing.limit("lam", ladder, formula.asked, solve, formula.tolerance)
-        if (hinge := vanishing.as_largest_margin(ladder, formula.asked)) is None:
+        if (simpler := vanishing.with_simpler_loss(ladder, formula.asked)) is None:
             raise
-        return solve(hinge, formula.asked)
+        return solve(simpler, formula.asked)
 
 
 def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:

@@ -16,9 +16,8 @@ from symboot.engines.ladder import Ladder
 from symboot.errors import NoAnswerError
 from symboot.problem import atoms, losses
 from symboot.problem.atoms import Atom, atoms_in
-from symboot.problem.calculus import At, Derivative
-from symboot.problem.parameters import Parameter, exact
-from symboot.problem.problem import Problem
+from symboot.problem.calculus import At, Derivative, with_operands
+from symboot.problem.parameters import Parameter, exact, lam
 from symboot.problem.schemes import Source
 from symboot.theory.existence import threshold
 from symboot.theory.means.quadrature import Level
@@ -76,7 +75,7 @@ def limit(name: str, ladder: Ladder, formula: sp.Expr, solve: Solver, tolerance:
 def _extrapolated(values: list[float]) -> float:
     earlier, last = [math.nan, math.nan, *(b - a for a, b in itertools.pairwise(values))][-2:]
     return (
-        values[-1] + last * last / (earlier - last)
+        values[-1] + last * (last / (earlier - last))
         if FAST * abs(last) < abs(earlier) < math.inf
         else values[-1]
     )
@@ -85,7 +84,7 @@ def _extrapolated(values: list[float]) -> float:
 def _degree(atom: Atom) -> int | None:
     """The power of the fits' common scale in an atom; None if that is not all that it depends on."""
     if isinstance(atom, Derivative):
-        return _degree(atom.of.atom) if all(x.name != "lam" for x in atom.variables) else None
+        return _degree(atom.of.atom)
     if any(fit.source is not Source.TEACHER for fit in atom.fits):
         return None
     if isinstance(atom, atoms.Variance | atoms.Bias2):  # the jackknife takes another limit first
@@ -94,17 +93,32 @@ def _degree(atom: Atom) -> int | None:
     return (errors | {"m": 1, "b": 1, "q": 2, "q12": 2}).get(atom.head)
 
 
-def as_largest_margin(ladder: Ladder, formula: sp.Expr) -> Ladder | None:
-    """The hinge's ladder, if every logistic fit in a formula grows without bound, and their scale cancels from it."""
-    problem, scale = ladder.problem, sp.Dummy(positive=True)
-    degrees = {atom.symbol: _degree(atom) for atom in atoms_in(formula)}
-    if problem.loss != losses.LOGISTIC or None in degrees.values():
-        return None
+def _is_free_of_scale(formula: sp.Expr) -> bool:
+    degrees, scale = {atom.symbol: _degree(atom) for atom in atoms_in(formula)}, sp.Dummy(positive=True)
+    if None in degrees.values():
+        return False
     scaled = formula.xreplace({symbol: symbol * scale**degree for symbol, degree in degrees.items()})
-    if sp.expand_log(sp.factor_terms(scaled)).has(scale):
+    return not sp.expand_log(sp.factor_terms(scaled)).has(scale)
+
+
+def is_cheap(loss: losses.Loss) -> bool:
+    """Whether its means stay cheap as λ → 0, where any other smooth loss acts ever more like a kink."""
+    return not loss.smooth or loss.derivatives[2] == 0
+
+
+def with_simpler_loss(ladder: Ladder, formula: sp.Expr) -> Ladder | None:
+    """The ladder of a cheap loss with the same limit, which there may be if no fit in the formula exists."""
+    problem, inside = ladder.problem, with_operands(formula)
+    if problem.loss == losses.LOGISTIC and _is_free_of_scale(formula):
+        loss = losses.HINGE
+    elif problem.loss.is_of_residual and problem.loss.is_even and problem.labels.additive:
+        loss = losses.SQUARE  # each such loss interpolates
+    else:
         return None
-    hinge: Problem = dataclasses.replace(problem, loss=losses.HINGE)
+    if any(isinstance(atom, At | atoms.V) or lam in getattr(atom, "variables", ()) for atom in inside):
+        return None
     setting = ladder.solution(ROUGH).setting
-    kept = max(setting.weights(fit.weights, ROUGH).kept for atom in atoms_in(formula) for fit in atom.fits)
-    is_separable = setting.alpha * kept < threshold(setting)
-    return Ladder(hinge, ladder.floats, ladder.exact, Starts()) if is_separable else None
+    kept = max(setting.weights(fit.weights, ROUGH).kept for atom in inside for fit in atom.fits)
+    if not setting.alpha * kept < threshold(setting):
+        return None
+    return Ladder(dataclasses.replace(problem, loss=loss), ladder.floats, ladder.exact, Starts())

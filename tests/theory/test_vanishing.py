@@ -45,6 +45,7 @@ def test_no_signal(text):
 
 def test_no_signal_in_the_other_views():
     assert logistic.var_true.rate(rho=0).coefficient == 4
+    assert logistic["10^99*10^99*(test_error - 1/2)"].evaluate(alpha=1, lam=0.25, rho=0) == 0
     assert sb.check("bias2_true == 0", rho=0).verdict == "proved"
     assert sb.check("bias2_true > 0", over={"lam": [1, 2]}).exceptions == ()
     result = logistic.var_pb.simulate(alpha=3, lam=1, rho=0, d=40, trials=10)
@@ -58,6 +59,11 @@ def test_the_fit_of_least_norm(text):
     assert TWICE_SQUARE[text].evaluate(alpha=0.6, lam=0) == pytest.approx(
         ridge[text].evaluate(alpha=0.6, lam=0), rel=1e-8, abs=0
     )
+
+
+def test_any_even_loss_interpolates_alike():
+    value = sb.Ridge(loss="log(cosh(y - z))").var_pb.evaluate(alpha=0.6, lam=0)
+    assert value == pytest.approx(ridge.var_pb.evaluate(alpha=0.6, lam=0), rel=1e-8)
 
 
 @pytest.mark.parametrize("model", [hinge, sb.Sign()], ids=str)
