@@ -28,7 +28,7 @@ class Interval(NamedTuple):
 
 
 class Estimates:
-    """Where the data cannot tell, `stderr` and `pvalues` are nan, and the interval is the whole line."""
+    """Where the data cannot tell, the interval is the whole line, and `dof` and `pvalues` are nan."""
 
     def __init__(self, values: Array, spread: Spread, index: pd.Index | None = None) -> None:
         self._values, self._spread, self._index = values, spread, index
@@ -43,7 +43,7 @@ class Estimates:
             raise InputError(f"the level must be between 0 and 1, such as 0.95, not {level}")
         (stderr, dof, floor), quantile = self._spread, (1 + level) / 2
         reach = np.maximum(stdtrit(dof, quantile) * stderr, ndtri(quantile) * floor)
-        reach[np.isnan(stderr)] = np.inf
+        reach[np.isnan(reach)] = np.inf
         return Interval(self._named(self._values - reach), self._named(self._values + reach))
 
     @property

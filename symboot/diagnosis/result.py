@@ -121,6 +121,12 @@ class Diagnosis(Coefficients):
             )
         if (unknown := np.isnan(self._spread.stderr) & ~regression.idle).any():
             yield f"No interval for {listing('column', names[unknown])}: no residual shows the noise there."
+        if (tied := np.isnan(self._spread.dof) & np.isfinite(self._spread.stderr)).any():
+            yield (
+                f"No interval for {listing('column', names[tied])}: in these rows they follow from one another,"
+                " as dummies do without their baseline level, so only the penalty tells them apart. Their"
+                " standard errors are too small unless that is so in all such data."
+            )
         if (few := self._spread.dof < FEW_DOF).any():
             yield f"Few rows decide {listing('column', names[few])}: the intervals there are widened."
 

@@ -17,6 +17,8 @@ HIGH_LEVERAGE = 0.99  # beyond it, a sum over the other samples cancels if it is
 FURTHEST = 3  # times its Newton step: a deletion that goes further says little about this fit
 NEGLIGIBLE = 1e-4  # a penalty that shrinks the fit by less, as scikit-learn's C=1e10 does, counts as none
 UNTOUCHED = 1e-12  # the share of a contrast's weight that rounding may put on a lone sample
+UNSEEN = 1e-12  # an eigenvalue of the columns' correlations below this is rounding
+GUESSED = 0.01  # of a contrast's variance by the model: more from directions that no sample sees is too much
 CHEAP_ENTRIES = 100_000  # so much of G costs next to nothing
 SINGLE_RANGE = 1e4  # single precision will do unless some sample is this much noisier than the median
 
@@ -26,7 +28,7 @@ class Spread(NamedTuple):
 
     stderr: Array
     dof: Array
-    """Of Student's t, from the number of samples that the contrast rests on."""
+    """Of Student's t, from the number of samples that the contrast rests on; nan if there is no interval."""
     floor: Array
     """The least standard error to believe, given the noise of all samples. It matters where they are few."""
 
@@ -39,6 +41,7 @@ class Influence:
         self._slope, self._curvature = loss.slope(y, z), loss.curvature(y, z)
         self.is_penalised = bool(objective.l2 * np.sum(root**2) > NEGLIGIBLE)
         """Whether the penalty shrinks the fit noticeably in any direction."""
+        self._unseen = _unseen_directions(X, root, objective.l2)
         W = _times_triangle(X, root.T, lower=False)  # so that G = W·Wᵀ
         self._responses = _times_triangle(W, root, lower=True)  # row i is uᵢ
         own = np.vecdot(W, W)
@@ -114,6 +117,9 @@ class Influence:
         dispersion = noise.sum() / curvature.sum()
         kurtosis = np.sum((noise / (dispersion or 1)) ** 2) / (curvature @ curvature)
         pooled = dispersion * total * kurtosis / (kurtosis + samples)
+        # Other data may hold a sample that sees those directions, such as a category that is missing here.
+        unseen = self._unseen if contrasts is None else contrasts.T @ self._unseen
+        dof[np.vecdot(unseen, unseen) > GUESSED * total] = np.nan
         unknown = ~(alone < UNTOUCHED * total)
         return Spread(*np.where(unknown, np.nan, [np.sqrt(variance), np.maximum(dof, 1), np.sqrt(pooled)]))
 
@@ -138,6 +144,20 @@ class Influence:
         squares = first_order + weights[rows] @ (bends * (2 * moves + bends))
         total = (weights * self._residuals) @ loadings + weights[rows] @ bends
         return np.maximum(squares - total**2 / weights.sum(), 0)
+
+
+def _unseen_directions(X: Array, root: Array, l2: float) -> Array:
+    """Columns N where N·Nᵀ is the part of the inverse Hessian that only the penalty sets; none unless n > d."""
+    from scipy.linalg import eigh
+
+    n, d = X.shape
+    # Each such direction gives l2·H⁻¹ an eigenvalue 1, which neither its trace nor its norm can hide.
+    if n <= d or l2 * np.sum(root**2) < 1 / 2 or l2 * np.linalg.norm(root @ root.T) < 1 / 2:
+        return np.zeros((d, 0))
+    gram = X.T @ X
+    lengths = np.sqrt(gram.diagonal() + (gram.diagonal() == 0))[:, None]
+    directions = eigh(gram / lengths / lengths.T, subset_by_value=(-np.inf, UNSEEN))[1]
+    return np.linalg.qr(directions / lengths)[0] / l2**0.5
 
 
 def _lengths(rows: Array) -> Array:

@@ -308,3 +308,19 @@ def test_memory_is_a_small_multiple_of_x(sample, shape):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 12 * X.nbytes
+
+
+@pytest.mark.parametrize("lam", [1e-3, 1, 100])
+@pytest.mark.parametrize("model", MODELS)
+def test_dummies_without_their_baseline_get_no_interval(sample, model, lam):
+    X, y = sample(model, d=2)
+    X = np.column_stack([np.eye(3)[np.arange(80) % 3], X * [1, 1e4], np.zeros(80)])
+    fit = sb.diagnose(X, y, model, lam=lam)
+    assert np.isfinite(fit.interval().low).tolist() == [False, False, False, True, True, False]
+    assert any("No interval for columns 'x0', 'x1' and 'x2'" in note for note in fit.notes)
+    assert np.isfinite(fit.contrast({"x0": 1, "x1": -1}).interval()).all()
+    assert np.isfinite(fit.predict(X).interval()).all()
+    for unseen in ([0, 0, 0, 1, 1, 0], [1, 0, 0, 1, 1, 1]):
+        assert np.isinf(fit.predict(unseen).interval()).all()
+    X[:4, :3] = 0
+    assert np.isfinite(sb.diagnose(X, y, model, lam=lam).interval().low[:5]).all()
