@@ -21,11 +21,11 @@ _dot = functools.partial(np.vecdot, keepdims=True)
 
 
 class Deletions:
-    """The objectives without each of the samples `rows`, around the fit whose predictions are z."""
+    """The objectives without each of the samples `rows`, around the fit whose predictions are z, in W's precision."""
 
     def __init__(self, W: Array, y: Array, z: Array, loss: ArrayLoss) -> None:
-        self._W, self._y, self._z, self._loss = W, y, z, loss
-        self._slope, self._curvature = loss.slope(y, z), loss.curvature(y, z)
+        self._W, self._y, self._z, self._loss = W, y.astype(W.dtype), z.astype(W.dtype), loss
+        self._slope, self._curvature = loss.slope(self._y, self._z), loss.curvature(self._y, self._z)
 
     def _excess(self, rows: Array, shifts: Array) -> Array:
         """Each sample's slope, less what the full fit's quadratic model expects of it."""

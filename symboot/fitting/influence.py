@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symboot.fitting.deletions import Deletions
-from symboot.fitting.losses import Array, Objective
+from symboot.fitting.losses import Array, LogisticLoss, Objective
 
 LONE = 1e-9  # 1 − leverage below this is rounding: the sample is fitted whatever its label
 HIGH_LEVERAGE = 0.99  # beyond it, a sum over the other samples cancels if it is taken as all less one's own
@@ -33,12 +33,19 @@ class Spread(NamedTuple):
     """The least standard error to believe, given the noise of all samples. It matters where they are few."""
 
 
-class Influence:
-    """How each sample moves the fit θ. `root` is lower triangular, and rootᵀ·root is the inverse Hessian."""
+class Minimum(NamedTuple):
+    theta: Array
+    curvature: Array
+    root: Array
+    """Lower triangular; rootᵀ·root is the inverse Hessian at exactly those curvatures."""
 
-    def __init__(self, X: Array, y: Array, theta: Array, objective: Objective, root: Array) -> None:
-        loss, z = objective.loss, X @ theta
-        self._slope, self._curvature = loss.slope(y, z), loss.curvature(y, z)
+
+class Influence:
+    """How each sample moves the fit."""
+
+    def __init__(self, X: Array, y: Array, objective: Objective, fit: Minimum) -> None:
+        loss, z, root = objective.loss, X @ fit.theta, fit.root
+        self._slope, self._curvature = loss.slope(y, z), fit.curvature
         self.is_penalised = bool(objective.l2 * np.sum(root**2) > NEGLIGIBLE)
         """Whether the penalty shrinks the fit noticeably in any direction."""
         self._unseen = _unseen_directions(X, root, objective.l2)
@@ -49,12 +56,19 @@ class Influence:
         self.lone = self._leverage > 1 - LONE
         remainder = np.where(self.lone, np.inf, 1 - self._leverage)
         self._rows = rows = self._weightiest(own * (self._slope / remainder) ** 2, loss.is_quadratic)
+        # Logistic slopes are bounded and have no unit, so single precision holds them wherever nothing cancels.
+        if (
+            isinstance(loss, LogisticLoss)
+            and own.max() < SINGLE_RANGE
+            and self._leverage.max() < HIGH_LEVERAGE
+        ):
+            W = W.astype(np.float32)
         G = W[rows] @ W.T
 
-        residuals = (-self._slope / remainder)[rows, None]
+        residuals = (-self._slope / remainder)[rows, None].astype(W.dtype)
         moves = steps = W[rows] * residuals
         if not loss.is_quadratic:
-            moves = Deletions(W, y, z, loss).refined(rows, steps, G * residuals)
+            moves = Deletions(W, y, z, loss).refined(rows, steps, G * residuals).astype(float)
             shortfall = _lengths(steps) / _lengths(moves)
             # Without the sample the rest may be separable. With no penalty, such data would not count at all.
             moves *= np.minimum(shortfall * (FURTHEST if self.is_penalised else 1), 1)[:, None]
@@ -71,13 +85,13 @@ class Influence:
         G[np.arange(len(rows)), rows] = 0
         # Σⱼ ℓ″ⱼGᵢⱼ² over j ≠ i needs no product of matrices, as Xᵀℓ″X is the Hessian less the penalty.
         echo = own * (1 - self._leverage) - objective.l2 * np.vecdot(self._responses, self._responses)
-        echo[rows] = G @ self._curvature
+        echo[rows] = G @ self._curvature.astype(G.dtype)
         typical_curvature = self._curvature @ self._leverage / self._leverage.sum()
         # Of eᵢ², the share that would be the sample's own if all were equally noisy.
         self._shares = ~self.lone / (1 + typical_curvature * np.maximum(echo, 0) / remainder**2)
         self._noise = self._shares * self._residuals**2
         leak = self._quadratic_form(W) - self._noise * own**2
-        leak[rows] = G @ self._noise
+        leak[rows] = G @ self._noise.astype(G.dtype)
         self._leak = np.maximum(leak, 0) * (self._curvature / remainder) ** 2
 
     def _weightiest(self, sizes: Array, is_quadratic: bool) -> Array:
@@ -161,7 +175,7 @@ def _unseen_directions(X: Array, root: Array, l2: float) -> Array:
 
 
 def _lengths(rows: Array) -> Array:
-    return np.linalg.norm(rows, axis=1) + np.finfo(float).tiny
+    return np.linalg.norm(rows, axis=1) + np.finfo(rows.dtype).tiny
 
 
 def _times_triangle(matrix: Array, triangle: Array, lower: bool) -> Array:

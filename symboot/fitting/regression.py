@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from symboot.errors import NoAnswerError
+from symboot.fitting.descent import descend
 from symboot.fitting.fits import fit
-from symboot.fitting.influence import Influence, Spread
+from symboot.fitting.influence import Influence, Minimum, Spread
 from symboot.fitting.losses import Array, Objective
 from symboot.fitting.newton import (
     FIRM,
@@ -24,6 +25,7 @@ FREE = 1e8  # a constant column this long, times √λ, has a penalty of 1e-16: 
 COLLINEAR = 1e-7  # a column this near the span of others, relative to its length, leaves no digits
 FAINTEST = 1e-4  # times the least curvature of an interpolating fit: this penalty is as good as none
 WEAK_PENALTIES = (1e-5, 1e-8)  # on columns of unit length; what grows between them grows without end
+SAME_CURVATURE = 1e-3  # in every sample: a Hessian from so near gives standard errors to four digits or five
 BLAMED = 0.25  # of the largest part in a direction, above which a column is named
 BLOCK = 4_000_000  # entries of a temporary matrix
 
@@ -43,15 +45,15 @@ class Regression:
         self.interpolates = len(X) <= X.shape[1] + self.has_intercept
         """Whether there are enough coefficients to fit any labels."""
         self._lay_out(X, intercept)
-        theta, root = self._solve(objective)
-        self.coefficients = self._reported(theta)
+        found = self._solve(objective)
+        self.coefficients = self._reported(found.theta)
         if self.interpolates:  # 1 − leverage is then proportional to the penalty, which cancels
-            bent = self._design * np.sqrt(objective.loss.curvature(y, self._design @ theta))[:, None]
+            bent = self._design * np.sqrt(found.curvature)[:, None]
             faintest = FAINTEST * np.linalg.svd(bent[:, self.has_intercept :], compute_uv=False)[-1] ** 2
             if objective.l2 < faintest:
                 objective = replace(objective, l2=faintest)
-                theta, root = self._solve(objective)
-        self.influence = Influence(self._design, y, theta, objective, root)
+                found = self._solve(objective)
+        self.influence = Influence(self._design, y, objective, found)
 
     def _lay_out(self, X: Array, intercept: bool | float) -> None:
         """The design that is fitted: a constant, then centred columns, and no more of them than samples."""
@@ -87,25 +89,34 @@ class Regression:
         slopes = slopes if self._basis is None else slopes @ self._basis
         return np.hstack([self._constant * contrasts[:, : self.has_intercept], slopes]).T
 
-    def _solve(self, objective: Objective) -> tuple[Array, Array]:
-        """The fit, and a triangular root of its inverse Hessian."""
+    def _solve(self, objective: Objective) -> Minimum:
+        X, y = self._design, self.y
+        start = np.zeros(X.shape[1]) if objective.is_quadratic else descend(X, y, objective)
+        if start is not None and (found := self._polished(start, objective)):
+            curvature = objective.loss.curvature(y, X @ found.theta)
+            if np.allclose(curvature, found.curvature, rtol=SAME_CURVATURE, atol=0):
+                return found
+        theta = None if objective.is_quadratic else self._minimiser(objective)
+        if theta is None or not (found := self._polished(theta, objective, steps=0)):
+            raise self._failure()
+        return found
+
+    @np.errstate(all="ignore")
+    def _polished(self, theta: Array, objective: Objective, steps: int = 2) -> Minimum | None:
+        """Newton steps with the Hessian at θ. For the square loss one is exact, and a second mends its rounding."""
         from scipy.linalg import solve_triangular
 
-        X, y, l2 = self._design, self.y, objective.l2
-        theta = np.zeros(X.shape[1]) if objective.is_quadratic else self._minimiser(objective)
-        if theta is None:
-            raise self._failure()
-        curvature = objective.loss.curvature(y, X @ theta)
+        X, y, loss, l2 = self._design, self.y, objective.loss, objective.l2
+        curvature = loss.curvature(y, X @ theta)
         root = None if self.interpolates else inverse_root(hessian(X, curvature, l2), FIRM)
         if root is None:
             R = penalised_qr(X, curvature, l2)[1]
             if _dependent(R).any():
-                raise self._failure()
+                return None
             root = solve_triangular(R, np.eye(len(R))).T
-        # For the square loss one Newton step is exact, and a second mends its rounding.
-        for _ in range(2 if objective.is_quadratic else 0):
-            theta -= root @ ((X @ theta - y) @ X + l2 * theta) @ root
-        return theta, root
+        for _ in range(steps):
+            theta = theta - root @ (loss.slope(y, X @ theta) @ X + l2 * theta) @ root
+        return Minimum(theta, curvature, root)
 
     def _minimiser(self, objective: Objective) -> Array | None:
         X, y = self._design, self.y

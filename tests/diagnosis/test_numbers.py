@@ -324,3 +324,28 @@ def test_dummies_without_their_baseline_get_no_interval(sample, model, lam):
         assert np.isinf(fit.predict(unseen).interval()).all()
     X[:4, :3] = 0
     assert np.isfinite(sb.diagnose(X, y, model, lam=lam).interval().low[:5]).all()
+
+
+@pytest.mark.parametrize("lam", [0, 1])
+@pytest.mark.parametrize("model", ["logistic", "poisson"])
+def test_little_correlated_columns_take_one_hessian_and_lose_no_digits(
+    random, labels, monkeypatch, model, lam
+):
+    X = random.normal(size=(1200, 100))
+    y = labels(model, 0.3 + X[:, 0] / 2)
+    with monkeypatch.context() as patch:
+        patch.delattr("symboot.fitting.regression.Regression._minimiser")
+        fit = sb.diagnose(X * 10, y, model, lam=lam)
+    monkeypatch.setattr("symboot.fitting.regression.descend", lambda *_: None)
+    by_newton = sb.diagnose(X * 10, y, model, lam=lam)
+    assert_allclose(fit.coefficients, by_newton.coefficients, atol=1e-10)
+    assert_allclose(fit.stderr, by_newton.stderr, rtol=1e-4)
+
+
+def test_among_many_columns_a_separating_or_lone_category_is_still_found(sample):
+    X, y = sample("logistic", 1200, 100)
+    X[:, 5] = y & (np.arange(1200) < 9)
+    with pytest.raises(sb.NoAnswerError, match=r"separable.* by column 'x5'"):
+        sb.diagnose(X, y, "logistic")
+    X[:, 5] = np.arange(1200) == 0
+    assert np.flatnonzero(np.isnan(sb.diagnose(X, y + 1, "poisson").stderr)).tolist() == [5]
