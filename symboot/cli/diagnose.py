@@ -39,14 +39,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         figures.file_format(arguments.plot)
-    frame = data.as_frame(
-        read_table(arguments.file, arguments.separator, arguments.decimal, arguments.encoding)
+    frame = read_table(
+        arguments.file, arguments.separator, arguments.decimal, arguments.encoding, arguments.drop
     )
-    dropped, categorical = (
-        [data.known(tidy(name), frame.columns) for name in names]
-        for names in (arguments.drop, arguments.categorical)
+    frame = frame.astype(
+        {data.known(tidy(name), frame.columns): "category" for name in arguments.categorical}
     )
-    frame = frame.astype(dict.fromkeys(categorical, "category")).drop(columns=dropped)
     given = {name: getattr(arguments, name) for name in ("loss", "intercept", "resamples", "seed")}
     settings = {choose("parameter", name, PARAMETERS): x for name, x in options.settings(arguments).items()}
     result = diagnose(frame, tidy(arguments.target), arguments.model, **given, **settings)

@@ -100,8 +100,15 @@ def points(
     given: Table | Mapping[str, object], names: pd.Index, default: float | None = None
 ) -> pd.DataFrame:
     """One point, or one in each row, with these columns. They go by their names if they have any."""
-    if isinstance(given, Mapping | pd.Series):
-        given = pd.DataFrame([given])
+    if isinstance(given, pd.Series) and [str(given.name)] == list(names):
+        given = given.to_frame()
+    elif isinstance(given, Mapping | pd.Series):
+        try:
+            given = pd.DataFrame(
+                given if any(map(pd.api.types.is_list_like, dict(given).values())) else [given]
+            )
+        except ValueError:
+            raise InputError("the columns of a table must be equally long") from None
     if not isinstance(given, pd.DataFrame):
         frame = as_frame(given, flat_is_row=len(names) > 1)
         if frame.shape[1] != len(names):
@@ -120,18 +127,19 @@ def _not_numbers(frame: pd.DataFrame) -> list[str]:
 
 def _levels(column: pd.Series) -> list[Hashable]:
     """Empty for numbers, even if they are mistyped: those must not turn into dummies."""
-    if isinstance(_present(column).dtype, pd.CategoricalDtype):
-        return list(column.cat.remove_unused_categories().cat.categories)
     if column.dtype.kind in "mMc":
         raise InputError(
             f"column '{column.name}' is of type {column.dtype}; make it real numbers, or drop it"
         )
-    if column.dtype.kind in "biuf" or column.astype(str).str.fullmatch(_NUMBER_LIKE).mean() > 1 / 2:
+    if isinstance(_present(column).dtype, pd.CategoricalDtype):
+        levels = list(column.cat.remove_unused_categories().cat.categories)
+    elif column.dtype.kind in "biuf" or column.astype(str).str.fullmatch(_NUMBER_LIKE).mean() > 1 / 2:
         return []
-    levels = sorted(column.unique(), key=lambda level: (str(level).casefold(), str(level)))
+    else:
+        levels = sorted(column.unique(), key=lambda level: (str(level).casefold(), str(level)))
     if len(levels) > np.clip(len(column) / 2, *LEVELS):
         raise InputError(
-            f"column '{column.name}' has {len(levels)} different texts in {len(column)} rows, such as"
+            f"column '{column.name}' has {len(levels)} different values in {len(column)} rows, such as"
             f" '{levels[0]}', which is too many for dummies; drop it, or make it numbers"
         )
     return levels

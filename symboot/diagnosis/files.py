@@ -4,27 +4,17 @@ import io
 import re
 import sys
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
+from symboot.diagnosis import data
 from symboot.errors import InputError
 
 SEPARATORS = (",", ";", "\t", "|")
-MISSING = (
-    "",
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "NaN",
-    "nan",
-    "NULL",
-    "null",
-    "<NA>",
-    ".",
-    "?",
-)  # None is often a level
+# Not pandas' own list, as None is often a level.
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", ".", "?")
 
 
 def tidy(name: str) -> str:
@@ -32,7 +22,7 @@ def tidy(name: str) -> str:
 
 
 def read_table(
-    path: str, separator: str | None = None, decimal: str | None = None, encoding: str = "utf-8"
+    path: str, separator: str | None, decimal: str | None, encoding: str, dropped: Iterable[str]
 ) -> pd.DataFrame:
     """Rows are counted from 1, below the header. A first column without a heading holds their names."""
     if separator and len(separator := separator.replace(r"\t", "\t")) > 1:
@@ -52,6 +42,7 @@ def read_table(
 
     try:
         separator = separator or max(SEPARATORS, key=lambda sep: read(sep, header=None, nrows=1).shape[1])
+        text = re.sub(rf"(?m)^[ {re.escape(separator)}]+\r?$", "", text)  # a spreadsheet's empty rows
         # A spreadsheet separates with semicolons where its decimal mark is a comma.
         decimal = decimal or ("," if separator == ";" and re.search(r"(?m)(^|;) *-?\d+,\d", text) else ".")
         # With the next row, as pandas would take its extra fields for an index.
@@ -61,10 +52,17 @@ def read_table(
         raise InputError(
             f"{path} is not a table with its header in the first line: {str(error).rpartition('error: ')[2].strip()}"
         ) from None
-    frame = frame.set_axis(range(1, len(frame) + 1)).dropna(how="all")
-    for name in frame.select_dtypes(exclude=["number", "bool"]):
-        frame[name] = frame[name].map(lambda cell: tidy(cell) if isinstance(cell, str) else cell)
     for j, name in enumerate(names[1:], 1):
         if not name and frame.iloc[:, j].notna().any():
             raise InputError(f"column {j + 1} of {path} has values but no heading")
-    return frame.set_axis(names, axis=1).drop(columns="", errors="ignore")
+    frame.index, frame.columns = range(1, len(frame) + 1), names
+    frame = data.as_frame(frame.drop(columns="", errors="ignore"))
+    frame = frame.drop(columns=[data.known(tidy(name), frame.columns) for name in dropped])
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        frame[name] = cells = frame[name].map(lambda cell: tidy(str(cell)), na_action="ignore")
+        if decimal == ",":  # pandas leaves the whole column as text for one cell that is no such number
+            data.refuse(
+                cells, cells.str.fullmatch(r"[-+]?\d*\.\d+"), "but this file's decimal mark is a comma"
+            )
+            frame[name] = cells.str.replace(r"^([-+]?\d+),(?=\d+$)", r"\1.", regex=True)
+    return frame

@@ -107,6 +107,8 @@ def test_bad_arguments_are_refused(sample):
         (lambda: sb.diagnose(X, y[1:]), "each of the 80 rows"),
         (lambda: sb.diagnose(pd.DataFrame(X), pd.Series(y)[::-1]), "different orders"),
         (lambda: sb.diagnose(np.ma.masked_equal(X, X[3, 1]), y), "'x1' has a missing value in row 3"),
+        (lambda: sb.diagnose(pd.Series(range(80), dtype="category"), y, lam=1), "too many for dummies"),
+        (lambda: sb.diagnose(X[:, :2], y).predict({"x0": [1], "x1": [1, 2]}), "equally long"),
         (lambda: sb.diagnose(X, y, "poisson"), "never negative"),
         (lambda: sb.diagnose(X, 0 * y), "same label"),
         (lambda: sb.diagnose(0 * X, y, lam=1), "every covariate is constant"),
@@ -158,7 +160,10 @@ def test_a_bad_file_is_refused_by_its_column_and_row(run, frame):
         (with_cell("cured", "Yes"), "'no', 'Yes' and 'yes'"),
         (frame.rename(columns={"cured": "curde"}).to_csv(), "did you mean 'curde'"),
         (frame.rename(columns={"city": "dose"}).to_csv(), "two columns are called 'dose'"),
-        (frame.assign(id=[f"p{i}" for i in range(80)]).to_csv(), "'id' has 80 different texts"),
+        (frame.assign(id=[f"p{i}" for i in range(80)]).to_csv(), "'id' has 80 different values"),
+        (frame.to_csv(index=False) + "NA,NA,NA,NA\n", "missing value in row 81"),
+        ("a;cured\n0,5;no\n1,5;no\n2,x;yes\n", "'a' has '2,x' in row 3"),
+        ("a;b;cured\n900;0,5;no\n1.200;1;no\n800;2;yes\n", "'1.200' in row 2, but this file's decimal mark"),
         (frame.assign(leak=frame.cured).to_csv(), "separable, in some rows or all, by column 'leak_yes'"),
         (frame.to_csv(index_label=False), "Expected 4 fields in line 2, saw 5"),
         (frame.to_csv().encode("cp1252"), "--encoding"),
@@ -207,3 +212,11 @@ def test_the_plot_shows_the_intervals(sample):
     fit = sb.diagnose(*sample())
     segments = np.array(fit.plot(0.8).collections[0].get_segments())
     assert_allclose(segments[:, :, 0].T, fit.interval(0.8))
+
+
+def test_points_may_be_columns_in_a_dict_or_a_series(frame):
+    fit = sb.diagnose(frame.dose, frame.cured, "logistic")
+    for points in (frame.dose[:3], {"dose": list(frame.dose[:3])}):
+        assert_allclose(
+            fit.predict(points).estimate, fit.intercept + frame.dose[:3] * fit.coefficients["dose"]
+        )
