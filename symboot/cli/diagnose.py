@@ -1,11 +1,10 @@
 """symboot diagnose"""
 
 import argparse
-import re
 
 from symboot.api.views import figures
 from symboot.cli import options, output
-from symboot.diagnosis import data, plot
+from symboot.diagnosis import data, plot, tables
 from symboot.diagnosis.diagnose import diagnose
 from symboot.diagnosis.files import read_table, tidy
 from symboot.diagnosis.result import Diagnosis
@@ -63,7 +62,5 @@ def _written(result: Diagnosis, form: str, level: float) -> str:
     if form == "json":
         return output.as_json(result.record(level))
     if form == "csv":
-        # An apostrophe keeps a spreadsheet from running a name as a formula.
-        frame = result.table(level).rename(index=lambda name: re.sub(r"^(?=[-+=@])", "'", name))
-        return str(frame.to_csv(lineterminator="\n"))
+        return tables.as_csv(result.table(level))
     return result.latex(level) if form == "latex" else result.summary(level)

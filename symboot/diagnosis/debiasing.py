@@ -38,7 +38,7 @@ class Debiased(Coefficients):
 def debiased(
     regression: Regression, loss: losses.Loss, spread: Spread, names: list[str], named: bool
 ) -> Debiased:
-    if regression.interpolates:
+    if regression.design.interpolates:
         raise UnsupportedError("with no more rows than coefficients, the data cannot tell the true ones")
     if regression.influence.is_penalised:
         raise UnsupportedError("a penalty shrinks the fit by an unknown amount; for the truth, set lam = 0")
@@ -53,14 +53,14 @@ def debiased(
         values[0] += shift
     else:
         raise UnsupportedError("the bias is known for logistic and Poisson fits, and for losses of y - z")
-    result = Debiased(values, spread, names, named, regression.has_intercept)
+    result = Debiased(values, spread, names, named, regression.design.has_intercept)
     result.inflation = inflation
     return result
 
 
 def _distortion(regression: Regression, name: str) -> tuple[float, float, Array]:
     """a; what the intercept still lacks once it is divided by a; and the gradient of log a in (log q, b)."""
-    intercept, predictions = regression.has_intercept, regression.influence.left_out
+    intercept, predictions = regression.design.has_intercept, regression.influence.left_out
     mean = np.nanmean(predictions) * intercept
     variance = max(np.nanmean((predictions - mean) ** 2), FAINTEST_SIGNAL)
     model = Model(name, intercept=intercept, lam=0)

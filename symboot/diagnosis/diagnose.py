@@ -8,22 +8,16 @@ import sympy as sp
 
 from symboot.api.model import Model
 from symboot.diagnosis import data
-from symboot.diagnosis.objectives import Estimator, Recipe, from_estimator, from_model
+from symboot.diagnosis.recipe import from_model
 from symboot.diagnosis.result import Diagnosis, Source
-from symboot.errors import InputError, NoAnswerError
+from symboot.diagnosis.scikit_learn import Estimator, check_fit, from_estimator
+from symboot.errors import InputError
 from symboot.fitting.arrays import checked_problem
-from symboot.fitting.losses import Array
 from symboot.fitting.regression import Regression
 from symboot.language.values import Scalar
 from symboot.problem.labels import Support
 from symboot.problem.parameters import resample_count
 from symboot.support.shared import kept_filters
-
-NEAR, FAR = (
-    0.03,
-    0.25,
-)  # an estimator's distances from the minimiser, in standard errors: worth a note, or refused
-SAME_DIGITS = 1e-5  # of the largest coefficient: as near as solvers get, even on data without noise
 
 
 @kept_filters
@@ -91,24 +85,5 @@ def diagnose(
     source = Source(columns, labels, positive, named)
     result = Diagnosis(regression, recipe, source, resamples, seed)
     if recipe.fitted is not None:
-        _check_fit(recipe, recipe.fitted, result)
+        result.notes += check_fit(recipe, recipe.fitted, result.to_frame())
     return result
-
-
-def _check_fit(recipe: Recipe, fitted: Array, result: Diagnosis) -> None:
-    """An estimator that stopped early, or saw other data, has another spread than the minimiser."""
-    table = result.to_frame()
-    gaps = abs(table.estimate - fitted[-len(table) :]) / (
-        table.stderr + SAME_DIGITS * abs(table.estimate).max()
-    )
-    distance = np.sqrt((gaps**2).mean())
-    if distance > FAR:
-        raise NoAnswerError(
-            f"the estimator is not the minimiser on this X and y: its '{gaps.idxmax()}' is {gaps.max():.2g} standard"
-            " errors off. If it saw these very rows, without weights, it has not converged; refit it with a larger"
-            f" max_iter and a smaller tol, or pass '{recipe.loss.name}', lam={recipe.lam:g} in its place"
-        )
-    if distance > NEAR:
-        result.notes.append(
-            f"The estimator is up to {gaps.max():.2g} standard errors from the minimiser, which is shown here."
-        )

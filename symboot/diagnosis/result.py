@@ -8,17 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from symboot.diagnosis import data
+from symboot.diagnosis import data, tables
 from symboot.diagnosis.debiasing import Debiased, debiased
 from symboot.diagnosis.estimates import Coefficients, Estimates
 from symboot.diagnosis.methods import Methods
-from symboot.diagnosis.objectives import Recipe
+from symboot.diagnosis.recipe import Recipe
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.fitting.losses import Array
 from symboot.fitting.regression import Regression
 from symboot.problem import losses
-from symboot.support import display
-from symboot.support.escaping import escape_latex
 from symboot.support.lines import listing, one_line
 
 FEW_DOF = 5
@@ -112,14 +110,14 @@ class Diagnosis(Coefficients):
             yield f"A positive coefficient favours {source.labels.name} = {source.positive}."
         if baselines := [f"{name} = {level}" for name, level in source.columns.baselines.items()]:
             yield f"Dummies are measured from {', '.join(baselines)}."
-        if regression.idle.any():
-            yield f"No interval for {listing('constant column', names[regression.idle])}."
+        if regression.design.idle.any():
+            yield f"No interval for {listing('constant column', names[regression.design.idle])}."
         if (lone := regression.influence.lone).any():
             yield (
                 f"Leverage 1 in {listing('row', source.labels.index[lone])}: the fit follows the label there,"
                 " whatever it is. Such rows are not in the leave-one-out error."
             )
-        if (unknown := np.isnan(self._spread.stderr) & ~regression.idle).any():
+        if (unknown := np.isnan(self._spread.stderr) & ~regression.design.idle).any():
             yield f"No interval for {listing('column', names[unknown])}: no residual shows the noise there."
         if (tied := np.isnan(self._spread.dof) & np.isfinite(self._spread.stderr)).any():
             yield (
@@ -154,18 +152,6 @@ class Diagnosis(Coefficients):
         added.columns = ["debiased", "debiased_low", "debiased_high", "pvalue"]
         return pd.concat([frame, added[["pvalue"]] if truth.inflation == 1 else added], axis=1)
 
-    def _cells(self, level: float) -> list[list[str]]:
-        """The table, with its heading."""
-        frame = self.table(level)
-        words = {"estimate": "coef", "stderr": "std err", "pvalue": "p-value"}
-        words |= {"low": f"[{(1 - level) / 2:.6g}", "high": f"{(1 + level) / 2:.6g}]"}
-        heading = ["", *(words.get(name.removeprefix("debiased_"), name) for name in frame)]
-        rows = frame.itertuples(name=None)
-        return [
-            heading,
-            *([name, *(f"{x:.4g}" if np.isfinite(x) else "-" for x in row)] for name, *row in rows),
-        ]
-
     def summary(self, level: float = 0.95) -> str:
         """The table with intervals at `level`, what they cover, and what other methods would have said."""
         title = (
@@ -173,33 +159,14 @@ class Diagnosis(Coefficients):
             f" n = {self.n}, d = {self.d}, n/d = {self.n / self.d:.3g}"
         )
         error = "share of wrong classes" if self._recipe.is_binary else "mean squared error"
-        table = display.aligned([list(map(one_line, row)) for row in self._cells(level)], left=1)
+        table = tables.as_text(self.table(level), level)
         notes = [textwrap.fill(one_line(note), WIDTH) for note in [self._truth[1], *self.notes]]
         head = [one_line(title), f"Leave-one-out {error}: {self.loo_error:.4g}"]
         return "\n\n".join("\n".join(part) for part in (head, table, notes, [repr(self.methods)]))
 
     def latex(self, level: float = 0.95) -> str:
         """The summary's table with intervals at `level`, for the package booktabs."""
-        heading, *rows = self._cells(level)
-
-        def number(cell: str) -> str:
-            digits, _, exponent = cell.partition("e")
-            return (
-                "--"
-                if cell == "-"
-                else rf"${digits}\times10^{{{int(exponent)}}}$"
-                if exponent
-                else f"${cell}$"
-            )
-
-        # Braces keep a name such as [a] from passing for an option of the line before.
-        lines = [" & ".join([f"{{{escape_latex(name)}}}", *map(number, row)]) + r" \\" for name, *row in rows]
-        head = [
-            rf"\begin{{tabular}}{{l{'r' * (len(heading) - 1)}}}",
-            r"\toprule",
-            " & ".join(heading) + r" \\",
-        ]
-        return "\n".join([*head, r"\midrule", *lines, r"\bottomrule", r"\end{tabular}"])
+        return tables.as_latex(self.table(level), level)
 
     def record(self, level: float = 0.95) -> dict[str, object]:
         """Everything as plain values for JSON, with intervals at `level`. What is unknown is None."""

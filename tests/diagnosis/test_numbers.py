@@ -204,7 +204,9 @@ def test_the_inflation_is_found_from_the_moments_of_the_predictions(offset, a, s
     """At α = ρ = 5, with s in units of 1/√α. The tests of R's brglm2 have these to two decimals."""
     left_out = b + np.sqrt(5 * a**2 + s**2 / 5) * np.tile([-1, 1], 250)
     fit = SimpleNamespace(
-        has_intercept=True, coefficients=np.zeros(101), influence=SimpleNamespace(left_out=left_out)
+        design=SimpleNamespace(has_intercept=True),
+        coefficients=np.zeros(101),
+        influence=SimpleNamespace(left_out=left_out),
     )
     inflation, shift, _ = _distortion(fit, "logistic")
     assert (inflation, b / inflation + shift) == pytest.approx((a, offset), rel=1e-4)

@@ -1,24 +1,18 @@
-"""What the user's fit minimises: from a model, a loss, or a fitted estimator of scikit-learn."""
+"""What a fitted estimator of scikit-learn minimises, and whether it got there."""
 
 import math
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 import sympy as sp
 
-from symboot.api.model import Model
-from symboot.errors import InputError, UnsupportedError
+from symboot.diagnosis.recipe import NOT_SMOOTH, Recipe
+from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.fitting.losses import Array
-from symboot.language.parts import choose, loss_from
-from symboot.language.values import Scalar, fixed_with
-from symboot.problem import losses
+from symboot.language.parts import loss_from
 from symboot.problem.labels import y, z
-from symboot.problem.losses import LOSSES, Loss
-from symboot.problem.parameters import NONNEGATIVE, Point, lam
-from symboot.problem.problem import PROBLEMS
 
 ESTIMATORS = {
     "LinearRegression": "square",
@@ -32,56 +26,12 @@ ESTIMATORS = {
     "GammaRegressor": y * sp.exp(-z) + z,
 }
 MEAN_LOSS = ("PoissonRegressor", "GammaRegressor")  # the others penalise the summed loss
-NOT_SMOOTH = "standard errors from one fit need a smooth loss, and an l2 penalty or none"
+NEAR, FAR = 0.03, 0.25  # distances from the minimiser, in standard errors: worth a note, or refused
+SAME_DIGITS = 1e-5  # of the largest coefficient: as near as solvers get, even on data without noise
 
 
 class Estimator(Protocol):
     def get_params(self) -> dict[str, Any]: ...
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """`intercept` is as for `Regression`. `fitted` is an estimator's own intercept and coefficients."""
-
-    loss: Loss
-    lam: float
-    intercept: bool | float
-    threshold: float | None = None
-    fitted: Array | None = None
-    classes: Array | None = None
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def is_binary(self) -> bool:
-        """A loss of the margin y·z ignores a label 0, so it must be meant for ±1."""
-        return self.classes is not None or not self.loss.expr.xreplace({y: sp.S.Zero}).has(z)
-
-
-def from_model(
-    model: Model | str | sp.Expr, loss: str | sp.Expr | None, intercept: bool, values: Mapping[str, Scalar]
-) -> Recipe:
-    chosen, fixed = _parts(model)
-    chosen = (chosen if loss is None else loss_from(loss)).as_built_in
-    if not (chosen.smooth or chosen == losses.HUBER):
-        raise UnsupportedError(f"{NOT_SMOOTH}; the {chosen.name} loss has a corner")
-    domains = {lam: NONNEGATIVE} | chosen.domains
-    fixed = fixed_with({s.name: fixed[s.name] for s in domains if s.name in fixed}, values, domains)
-    if symbolic := [name for name, value in fixed.items() if not value.is_number]:
-        raise InputError(f"{symbolic[0]} must be a number, not {fixed[symbolic[0]]}")
-    threshold = float(fixed["threshold"]) if "threshold" in fixed else None
-    return Recipe(chosen, float(fixed.get("lam", 0)), intercept, threshold)
-
-
-def _parts(model: Model | str | sp.Expr) -> tuple[Loss, Point]:
-    """The loss and the fixed values of a model, or of a loss that stands for one."""
-    if isinstance(model, str) and re.fullmatch(r"[A-Za-z]{2,}([-_][Nn]et)?", model.strip()):
-        part = choose("model", model, LOSSES | PROBLEMS)
-        return (part, {}) if isinstance(part, Loss) else _parts(Model(model))
-    if not isinstance(model, Model):
-        return loss_from(model), {}
-    if model.problem.second or not model.problem.penalty.smooth:
-        raise UnsupportedError(f"{NOT_SMOOTH}; {model.problem} is no such fit")
-    return model.problem.loss, model.fixed
 
 
 def from_estimator(estimator: Estimator, n: int, names: list[str] | None) -> Recipe:
@@ -132,3 +82,19 @@ def _strength(state: Mapping[str, Any]) -> float:
     if strength and penalty != "l2" and (penalty == "l1" or first("l1_ratio_", "l1_ratio", default=0)):
         raise UnsupportedError(f"{NOT_SMOOTH}; this estimator has an l1 penalty")
     return strength
+
+
+def check_fit(recipe: Recipe, fitted: Array, table: pd.DataFrame) -> list[str]:
+    """Notes, or an error: an estimator that stopped early, or saw other data, has another spread."""
+    # Without a standard error, a coefficient's own size is all that there is to measure by.
+    units = table.stderr.fillna(abs(table.estimate).max()) + SAME_DIGITS * abs(table.estimate).max()
+    gaps = abs(table.estimate - fitted[-len(table) :]) / units
+    distance = np.sqrt((gaps**2).mean())
+    if distance > FAR:
+        raise NoAnswerError(
+            f"the estimator is not the minimiser on this X and y: its '{gaps.idxmax()}' is {gaps.max():.2g} standard"
+            " errors off. If it saw these very rows, without weights, it has not converged; refit it with a larger"
+            f" max_iter and a smaller tol, or pass '{recipe.loss.name}', lam={recipe.lam:g} in its place"
+        )
+    note = f"The estimator is up to {gaps.max():.2g} standard errors from the minimiser, which is shown here."
+    return [note] if distance > NEAR else []
