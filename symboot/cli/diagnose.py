@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
         figures.save(result.plot(arguments.level, ax=ax), arguments.plot)
     output.emit(arguments, text)
     if form in ("csv", "latex"):  # which hold the table alone
-        for note in result.notes:
+        for note in result.remarks():
             complain(note)
 
 

@@ -73,6 +73,8 @@ class Methods(Mapping[str, float]):
         def cells(ratio: float | None) -> list[str]:
             if ratio is None or np.isinf(ratio):
                 return ["-", "not run; set resamples" if ratio is None else "some resamples have no fit"]
+            if np.isnan(ratio):
+                return ["-", "there are none of ours to compare"]
             error = ratio**0.5 - 1
             return [f"{ratio:.2f}", f"{abs(error):.0%} {'larger' if error > 0 else 'smaller'}"]
 

@@ -55,7 +55,7 @@ class Diagnosis(Coefficients):
         self.methods = Methods(regression, spread.stderr[1:], dispersion, resamples, seed)
         left_out = regression.influence.left_out
         self.loo_predictions = pd.Series(left_out, source.labels.index) if source.named else left_out.copy()
-        self.notes = [*recipe.notes, *self._remarks()]
+        self.notes = [*recipe.notes, *self._notes()]
 
     @functools.cached_property
     @np.errstate(over="ignore")
@@ -104,7 +104,7 @@ class Diagnosis(Coefficients):
         index = given.index if isinstance(given, pd.DataFrame) else None
         return Estimates(contrasts @ self._regression.coefficients, self._regression.spread(contrasts), index)
 
-    def _remarks(self) -> Iterator[str]:
+    def _notes(self) -> Iterator[str]:
         source, regression, names = self._source, self._regression, np.array(self.names, object)
         if source.positive is not None:
             yield f"A positive coefficient favours {source.labels.name} = {source.positive}."
@@ -143,6 +143,10 @@ class Diagnosis(Coefficients):
             " for the true coefficients, if the model is right and the covariates are roughly Gaussian."
         )
 
+    def remarks(self) -> list[str]:
+        """What the intervals cover, and then the `notes`."""
+        return [self._truth[1], *self.notes]
+
     def table(self, level: float = 0.95) -> pd.DataFrame:
         """The summary's table: `to_frame(level)`, and what `debiased` adds to it."""
         frame, (truth, _) = self.to_frame(level), self._truth
@@ -160,7 +164,7 @@ class Diagnosis(Coefficients):
         )
         error = "share of wrong classes" if self._recipe.is_binary else "mean squared error"
         table = tables.as_text(self.table(level), level)
-        notes = [textwrap.fill(one_line(note), WIDTH) for note in [self._truth[1], *self.notes]]
+        notes = [textwrap.fill(one_line(note), WIDTH) for note in self.remarks()]
         head = [one_line(title), f"Leave-one-out {error}: {self.loo_error:.4g}"]
         return "\n\n".join("\n".join(part) for part in (head, table, notes, [repr(self.methods)]))
 
@@ -176,7 +180,7 @@ class Diagnosis(Coefficients):
             rows = frame.astype(object).where(np.isfinite(frame), None).reset_index().to_dict("records")
             return {"coefficients": rows[-self.d :], "intercept": rows[0] if self._recipe.intercept else None}
 
-        truth, covers = self._truth
+        truth, _ = self._truth
         return entries(self) | {
             "debiased": truth and entries(truth) | {"inflation": truth.inflation},
             "loss": self._recipe.loss.name,
@@ -184,10 +188,14 @@ class Diagnosis(Coefficients):
             "n": self.n,
             "d": self.d,
             "level": level,
-            "loo_error": self.loo_error,
-            "methods": self.methods.so_far(),
-            "notes": [covers, *self.notes],
+            "loo_error": _known(self.loo_error),
+            "methods": {name: _known(ratio) for name, ratio in self.methods.so_far().items()},
+            "notes": self.remarks(),
         }
 
     def __repr__(self) -> str:
         return self.summary()
+
+
+def _known(value: float | None) -> float | None:
+    return None if value is None or np.isnan(value) else value

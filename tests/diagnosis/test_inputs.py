@@ -220,3 +220,13 @@ def test_points_may_be_columns_in_a_dict_or_a_series(frame):
         assert_allclose(
             fit.predict(points).estimate, fit.intercept + frame.dose[:3] * fit.coefficients["dose"]
         )
+
+
+def test_a_bare_table_still_says_what_it_covers(run, frame):
+    assert "not the true coefficients" in run(frame.to_csv(), "--set", "lam=1", "--format", "csv").err
+
+
+def test_without_any_standard_error_no_method_is_compared():
+    fit = sb.diagnose(np.eye(6, 2), np.arange(6))
+    assert "nan" not in str(fit)
+    assert set(fit.record()["methods"].values()) == {None}
