@@ -97,6 +97,9 @@ def test_an_estimator_that_is_not_that_minimiser_is_refused(sample, frame):
     ]:
         with pytest.raises(sb.SymbootError, match=message):
             sb.diagnose(X, y, estimator)
+    lone = np.eye(80, 2)  # no coefficient has a standard error to measure by
+    with pytest.raises(sb.NoAnswerError, match="not the minimiser"):
+        sb.diagnose(lone, y, lm.LinearRegression(fit_intercept=False).fit(lone, -y))
     with pytest.raises(sb.InputError, match="another order"):
         sb.diagnose(frame.iloc[:, [1, 0]], y, lm.Ridge().fit(frame.iloc[:, :2], y))
 
