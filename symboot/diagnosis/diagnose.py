@@ -81,7 +81,9 @@ def diagnose(
         data.refuse(labels, values < 0, "but counts are never negative")
     typed = recipe.loss.expr if recipe.loss.typed else recipe.loss.name
     *_, objective = checked_problem(matrix[:, :1], values, typed, recipe.lam, threshold=recipe.threshold)
-    regression = Regression(matrix, values, objective, recipe.intercept, columns.names)
+    regression = Regression(
+        matrix, values, objective, recipe.intercept, columns.names, recipe.loss.is_of_residual
+    )
     source = Source(columns, labels, positive, named)
     result = Diagnosis(regression, recipe, source, resamples, seed)
     if recipe.fitted is not None:

@@ -38,6 +38,8 @@ class Minimum(NamedTuple):
     curvature: Array
     root: Array
     """Lower triangular; rootᵀ·root is the inverse Hessian at exactly those curvatures."""
+    is_widened: bool
+    """Whether they are means over a window of residuals, which stand in for refits."""
 
 
 class Influence:
@@ -55,7 +57,8 @@ class Influence:
         self._leverage = self._curvature * own
         self.lone = self._leverage > 1 - LONE
         remainder = np.where(self.lone, np.inf, 1 - self._leverage)
-        self._rows = rows = self._weightiest(own * (self._slope / remainder) ** 2, loss.is_quadratic)
+        needs_refits = not (loss.is_quadratic or fit.is_widened)
+        self._rows = rows = self._weightiest(own * (self._slope / remainder) ** 2, needs_refits)
         # Logistic slopes are bounded and have no unit, so single precision holds them wherever nothing cancels.
         if (
             isinstance(loss, LogisticLoss)
@@ -67,7 +70,7 @@ class Influence:
 
         residuals = (-self._slope / remainder)[rows, None].astype(W.dtype)
         moves = steps = W[rows] * residuals
-        if not loss.is_quadratic:
+        if needs_refits:
             moves = Deletions(W, y, z, loss).refined(rows, steps, G * residuals).astype(float)
             shortfall = _lengths(steps) / _lengths(moves)
             # Without the sample the rest may be separable. With no penalty, such data would not count at all.
@@ -89,16 +92,20 @@ class Influence:
         typical_curvature = self._curvature @ self._leverage / self._leverage.sum()
         # Of eᵢ², the share that would be the sample's own if all were equally noisy.
         self._shares = ~self.lone / (1 + typical_curvature * np.maximum(echo, 0) / remainder**2)
+        if fit.is_widened:  # where the loss itself is straight, leverage has taken nothing off the slope
+            self._residuals *= np.where(
+                loss.curvature(y, z) < fit.curvature, np.sqrt(1 - self._leverage * ~self.lone), 1
+            )
         self._noise = self._shares * self._residuals**2
         leak = self._quadratic_form(W) - self._noise * own**2
         leak[rows] = G @ self._noise.astype(G.dtype)
         self._leak = np.maximum(leak, 0) * (self._curvature / remainder) ** 2
 
-    def _weightiest(self, sizes: Array, is_quadratic: bool) -> Array:
+    def _weightiest(self, sizes: Array, needs_refits: bool) -> Array:
         """The samples whose rows of G are formed. A Newton step is only rough for those that move the fit most."""
         n, d = self._responses.shape
         chosen = self._leverage > HIGH_LEVERAGE
-        if not is_quadratic:
+        if needs_refits:
             chosen[np.argsort(-sizes)[: max(d // 2, CHEAP_ENTRIES // n)]] = True
         return np.flatnonzero(chosen & ~self.lone)
 

@@ -11,7 +11,7 @@ from symboot.fitting.descent import descend
 from symboot.fitting.design import Design
 from symboot.fitting.fits import fit
 from symboot.fitting.influence import Influence, Minimum, Spread
-from symboot.fitting.losses import Array, Objective
+from symboot.fitting.losses import Array, ArrayLoss, Objective
 from symboot.fitting.newton import FIRM, has_firm_penalty, hessian, inverse_root, newton, penalised_qr
 
 FAINTEST = 1e-4  # times the least curvature of an interpolating fit: this penalty is as good as none
@@ -26,9 +26,15 @@ class Regression:
     """
 
     def __init__(
-        self, X: Array, y: Array, objective: Objective, intercept: bool | float, names: Sequence[str]
+        self,
+        X: Array,
+        y: Array,
+        objective: Objective,
+        intercept: bool | float,
+        names: Sequence[str],
+        is_of_residual: bool,
     ) -> None:
-        self.y, self.objective, self._names = y, objective, names
+        self.y, self.objective, self._names, self._is_of_residual = y, objective, names, is_of_residual
         self.design = design = Design(X, intercept, objective.l2)
         found = self._solve(objective)
         self.coefficients = design.reported(found.theta)
@@ -43,31 +49,42 @@ class Regression:
     def _solve(self, objective: Objective) -> Minimum:
         X, y = self.design.matrix, self.y
         start = np.zeros(X.shape[1]) if objective.is_quadratic else descend(X, y, objective)
-        if start is not None and (found := self._polished(start, objective)):
-            curvature = objective.loss.curvature(y, X @ found.theta)
-            if np.allclose(curvature, found.curvature, rtol=SAME_CURVATURE, atol=0):
-                return found
-        theta = None if objective.is_quadratic else self._minimiser(objective)
-        if theta is None or not (found := self._polished(theta, objective, steps=0)):
+        found = None if start is None else self._polished(start, objective)
+        theta = found.theta if found else self._minimiser(objective)
+        if theta is not None:
+            z, wide = X @ theta, None
+            if self._is_of_residual and not (objective.is_quadratic or self.design.interpolates):
+                wide = _widened_curvature(objective.loss, y, z, X.shape[1])
+            if wide is not None:
+                found = self._minimum(theta, wide, objective.l2, is_widened=True)
+            found = found or self._minimum(theta, objective.loss.curvature(y, z), objective.l2)
+        if not found:
             raise failure(self.design, y, objective, self._names)
         return found
 
     @np.errstate(all="ignore")
-    def _polished(self, theta: Array, objective: Objective, steps: int = 2) -> Minimum | None:
-        """Newton steps with the Hessian at θ. For the square loss one is exact, and a second mends its rounding."""
+    def _polished(self, theta: Array, objective: Objective) -> Minimum | None:
+        """Newton steps with the Hessian at θ; None unless that is also the Hessian where they end."""
+        X, y, loss, l2 = self.design.matrix, self.y, objective.loss, objective.l2
+        if not (start := self._minimum(theta, loss.curvature(y, X @ theta), l2)):
+            return None
+        for _ in range(2):  # for the square loss one is exact, and a second mends its rounding
+            theta = theta - start.root @ (loss.slope(y, X @ theta) @ X + l2 * theta) @ start.root
+        is_same = np.allclose(loss.curvature(y, X @ theta), start.curvature, rtol=SAME_CURVATURE, atol=0)
+        return start._replace(theta=theta) if is_same else None
+
+    def _minimum(self, theta: Array, curvature: Array, l2: float, is_widened: bool = False) -> Minimum | None:
+        """None if the Hessian is singular."""
         from scipy.linalg import solve_triangular
 
-        X, y, loss, l2 = self.design.matrix, self.y, objective.loss, objective.l2
-        curvature = loss.curvature(y, X @ theta)
+        X = self.design.matrix
         root = None if self.design.interpolates else inverse_root(hessian(X, curvature, l2), FIRM)
         if root is None:
             R = penalised_qr(X, curvature, l2)[1]
             if dependent(R).any():
                 return None
             root = solve_triangular(R, np.eye(len(R))).T
-        for _ in range(steps):
-            theta = theta - root @ (loss.slope(y, X @ theta) @ X + l2 * theta) @ root
-        return Minimum(theta, curvature, root)
+        return Minimum(theta, curvature, root, is_widened)
 
     def _minimiser(self, objective: Objective) -> Array | None:
         X, y = self.design.matrix, self.y
@@ -118,6 +135,23 @@ class Regression:
             theta = fit(X, y, objective, weights)
         theta[0] -= centre @ theta[1:] / design.constant
         return design.reported(theta)
+
+
+def _widened_curvature(loss: ArrayLoss, y: Array, z: Array, d: int) -> Array | None:
+    """For a loss of y − z that bends at too few residuals, as Huber's may: its mean curvature over a window.
+
+    A Hessian of those few says nothing of how far the fit would move, as others take their place at once.
+    """
+    n, curvature = len(y), loss.curvature(y, z)
+    # A fit can put d residuals on the bend. The others there are a density estimate, whose bias grows with them.
+    enough = d + int(min((n - d) / 2, max(2 * n ** (2 / 3), 3 * d)))
+    width = np.partition(abs(y - z), enough)[enough]
+    if curvature.sum() ** 2 > enough * (curvature @ curvature) or not width:
+        return None
+    wide = (loss.slope(y, z + width) - loss.slope(y, z - width)) / (2 * width)
+    return (
+        np.maximum(wide, 0) if wide.sum() < curvature.sum() else None
+    )  # or else the loss bends most far out
 
 
 def _mean(X: Array, shares: Array) -> Array:

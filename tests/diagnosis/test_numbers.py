@@ -351,3 +351,17 @@ def test_among_many_columns_a_separating_or_lone_category_is_still_found(sample)
         sb.diagnose(X, y, "logistic")
     X[:, 5] = np.arange(1200) == 0
     assert np.flatnonzero(np.isnan(sb.diagnose(X, y + 1, "poisson").stderr)).tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [("huber", {"threshold": 1.35}), pytest.param("sqrt(1 + (y - z)^2)", {}, marks=pytest.mark.slow)],
+)
+def test_a_bend_far_narrower_than_the_noise_is_not_falsely_precise(random, model, options):
+    tables = [
+        sb.diagnose(X, 50 * (X[:, 0] + random.normal(size=100)), model, **options).to_frame()
+        for X in random.normal(size=(150, 100, 10))
+    ]
+    ratio, covered = spread_and_coverage(tables)
+    assert 0.85 < ratio < 1.2
+    assert 0.92 < covered < 0.97
