@@ -4,10 +4,11 @@ import argparse
 
 from symboot.api.views import figures
 from symboot.cli import options, output
-from symboot.diagnosis import data, plot, tables
+from symboot.diagnosis import plot, tables
 from symboot.diagnosis.diagnose import diagnose
-from symboot.diagnosis.files import read_table, tidy
+from symboot.diagnosis.files import read_table, read_text, tidy
 from symboot.diagnosis.result import Diagnosis
+from symboot.errors import InputError
 from symboot.language.parts import choose
 from symboot.support.lines import complain
 
@@ -27,8 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--level", type=float, default=0.95, help="of the intervals (default: 0.95)")
     add("--resamples", type=int, metavar="B", help="also run the bootstrap and subsampling, to compare")
     add("--seed", type=int, default=0, help="of the resamples (default: 0)")
-    add("--separator", help="of the fields (default: the one of , ; tab and | that splits the header most)")
-    add("--decimal", choices=(".", ","), metavar="MARK", help=". or , (default: . unless the separator is ;)")
+    add("--separator", help="of the fields (default: one of , ; tab and |)")
+    add("--decimal", choices=(".", ","), metavar="MARK", help=". or , (default: as its numbers show)")
     add("--encoding", default="utf-8", help="of FILE (default: utf-8)")
     add("--plot", metavar="FILE", help="draw the intervals as a .pdf, .png or .svg")
     options.add_output(parser, "text", "csv", "json", "latex")
@@ -38,15 +39,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         figures.file_format(arguments.plot)
-    frame = read_table(
-        arguments.file, arguments.separator, arguments.decimal, arguments.encoding, arguments.drop
+    target, dropped = tidy(arguments.target), list(map(tidy, arguments.drop))
+    if target in dropped:
+        raise InputError(f"column '{target}' is the target, so it cannot be dropped")
+    content, categorical = (
+        read_text(arguments.file, arguments.encoding),
+        list(map(tidy, arguments.categorical)),
     )
-    frame = frame.astype(
-        {data.known(tidy(name), frame.columns): "category" for name in arguments.categorical}
-    )
+    frame = read_table(content, target, arguments.separator, arguments.decimal, dropped, categorical)
     given = {name: getattr(arguments, name) for name in ("loss", "intercept", "resamples", "seed")}
     settings = {choose("parameter", name, PARAMETERS): x for name, x in options.settings(arguments).items()}
-    result = diagnose(frame, tidy(arguments.target), arguments.model, **given, **settings)
+    result = diagnose(frame, target, arguments.model, **given, **settings)
     form = output.chosen_format(arguments)
     text = _written(result, form, arguments.level)
     if arguments.plot:

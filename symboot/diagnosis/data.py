@@ -13,6 +13,7 @@ from symboot.fitting.losses import Array
 from symboot.support.lines import listing
 
 Table: TypeAlias = ArrayLike | pd.DataFrame
+INTERCEPT = "(intercept)"
 LARGEST = 1e50  # standard errors take fourth powers
 LEVELS = 10, 1000  # a column of text may have one for every two rows, but that limit stays within these
 _NUMBER_LIKE = r"[-+−($€£\s]*[.,]?\d[\d.,'’\s\u00a0\u202f]*(?:[eE][-+]?\d+)?[-%)$€£\s]*"
@@ -59,8 +60,16 @@ def split(X: Table, y: Table | str) -> tuple[pd.DataFrame, pd.Series]:
             f"y must have one label for each of the {len(frame)} rows, not the shape {labels.shape}"
         )
     is_indexed = all(isinstance(each, pd.DataFrame | pd.Series) for each in (X, y))
-    if is_indexed and not labels.index.equals(frame.index) and labels.index.isin(frame.index).all():
-        raise InputError("X and y have their rows in different orders; pass y.loc[X.index]")
+    if is_indexed and not labels.index.equals(frame.index):
+        odd = frame.index.symmetric_difference(labels.index, sort=False)
+        fault = (
+            f"only one of X and y has {listing('row', odd)}"
+            if len(odd)
+            else "X and y have their rows in different orders"
+        )
+        raise InputError(
+            f"{fault}; align them, as with y.loc[X.index], or pair them by position with y.to_numpy()"
+        )
     return frame, labels.iloc[:, 0].set_axis(frame.index).rename(labels.columns[0] if is_named else "y")
 
 
@@ -79,9 +88,10 @@ class Columns:
             for name in self.given.tolist()
             for level in self.levels.get(name, [None])[name in self.baselines :]
         ]
-        if len(set(self.names)) < len(self.names):
-            repeated = next(name for name in self.names if self.names.count(name) > 1)
-            raise InputError(f"a dummy and another column are both called '{repeated}'; rename one")
+        if (names := pd.Index([INTERCEPT] * intercept + self.names)).has_duplicates:
+            raise InputError(
+                f"two coefficients would be called '{names[names.duplicated()][0]}'; rename a column"
+            )
 
     def matrix(self, frame: pd.DataFrame) -> Array:
         if not self.levels:
@@ -133,7 +143,7 @@ def _levels(column: pd.Series) -> list[Hashable]:
         )
     if isinstance(_present(column).dtype, pd.CategoricalDtype):
         levels = list(column.cat.remove_unused_categories().cat.categories)
-    elif column.dtype.kind in "biuf" or column.astype(str).str.fullmatch(_NUMBER_LIKE).mean() > 1 / 2:
+    elif column.dtype.kind in "biuf" or _is_mostly_numbers(column.astype(str)):
         return []
     else:
         levels = sorted(column.unique(), key=lambda level: (str(level).casefold(), str(level)))
@@ -143,6 +153,13 @@ def _levels(column: pd.Series) -> list[Hashable]:
             f" '{levels[0]}', which is too many for dummies; drop it, or make it numbers"
         )
     return levels
+
+
+def _is_mostly_numbers(texts: pd.Series) -> bool:
+    """Of the rows, or of the different texts."""
+    counts = texts.value_counts()
+    is_number = counts.index.str.fullmatch(_NUMBER_LIKE)
+    return bool(max(is_number.mean(), np.average(is_number, weights=counts)) > 1 / 2)
 
 
 def all_numbers(frame: pd.DataFrame) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from symboot.diagnosis.data import INTERCEPT
 from symboot.diagnosis.plot import draw
 from symboot.errors import InputError
 from symboot.fitting.influence import Spread
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 Column: TypeAlias = Array | pd.Series
 """A series if the data came with names, and otherwise an array."""
-INTERCEPT = "(intercept)"
 
 
 class Interval(NamedTuple):

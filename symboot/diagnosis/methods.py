@@ -76,7 +76,10 @@ class Methods(Mapping[str, float]):
             if np.isnan(ratio):
                 return ["-", "there are none of ours to compare"]
             error = ratio**0.5 - 1
-            return [f"{ratio:.2f}", f"{abs(error):.0%} {'larger' if error > 0 else 'smaller'}"]
+            words = f"{abs(error):.0%} {'larger' if error > 0 else 'smaller'}"
+            return [f"{ratio:.2f}", "the same" if words.startswith("0%") else words]
 
         rows = [[name, *cells(ratio)] for name, ratio in self.so_far().items()]
+        if rows[-1][1] != "-":
+            rows[-1][2] += f", being those of {SUBSAMPLING_RATE:.0%} of the rows"
         return "\n".join(display.aligned([["method", "variance/ours", "its standard errors are"], *rows]))

@@ -56,7 +56,7 @@ def from_model(
 def _parts(model: Model | str | sp.Expr) -> tuple[Loss, Point]:
     """The loss and the fixed values of a model, or of a loss that stands for one."""
     if isinstance(model, str) and re.fullmatch(r"[A-Za-z]{2,}([-_][Nn]et)?", model.strip()):
-        part = choose("model", model, LOSSES | PROBLEMS)
+        part = choose("model", model, LOSSES | PROBLEMS | dict.fromkeys(("ols", "linear"), losses.SQUARE))
         return (part if isinstance(part, Loss) else _loss_of(part)), {}
     return (_loss_of(model.problem), model.fixed) if isinstance(model, Model) else (loss_from(model), {})
 

@@ -38,7 +38,8 @@ class Diagnosis(Coefficients):
 
     `coefficients`, `stderr`, `dof` and `interval()` have an entry for each column of X, and `intercept` and
     `intercept_stderr` are floats. Intervals are for the estimator's mean; those of `debiased` are for the truth.
-    `loo_predictions` are those of the fits that leave one row out. `loo_error` is their share of wrong classes,
+    `loo_predictions` are those of the fits that leave one row out, exactly so for least squares.
+    `loo_error` is their share of wrong classes,
     or else their mean squared error. `methods` compares the usual variances with these.
     """
 
@@ -110,6 +111,9 @@ class Diagnosis(Coefficients):
             yield f"A positive coefficient favours {source.labels.name} = {source.positive}."
         if baselines := [f"{name} = {level}" for name, level in source.columns.baselines.items()]:
             yield f"Dummies are measured from {', '.join(baselines)}."
+        for name, levels in source.columns.levels.items():
+            if (alike := pd.Index([str(level).casefold() for level in levels]).duplicated(keep=False)).any():
+                yield f"Column '{name}' has {listing('level', np.array(levels, object)[alike])}, which are kept apart."
         if regression.design.idle.any():
             yield f"No interval for {listing('constant column', names[regression.design.idle])}."
         if (lone := regression.influence.lone).any():
@@ -137,9 +141,17 @@ class Diagnosis(Coefficients):
         except (UnsupportedError, NoAnswerError) as error:
             return None, f"{mean}, not the true coefficients: {error}."
         if truth.inflation == 1:
-            return truth, "The intervals and p-values are for the true coefficients, if the model is right."
+            is_shifted = self._recipe.intercept and self._recipe.loss not in (losses.SQUARE, losses.POISSON)
+            return (
+                truth,
+                "The intervals and p-values are for the true coefficients, if the model is right."
+                + (
+                    " The intercept also holds the centre of the noise, as this loss measures it."
+                    * bool(is_shifted)
+                ),
+            )
         return truth, (
-            f"{mean}, which is about {truth.inflation:.3g} times the truth. The debiased columns and p-values are"
+            f"{mean}, which is about {truth.inflation:.3f} times the truth. The debiased columns and p-values are"
             " for the true coefficients, if the model is right and the covariates are roughly Gaussian."
         )
 

@@ -93,8 +93,12 @@ def check_fit(recipe: Recipe, fitted: Array, table: pd.DataFrame) -> list[str]:
     if distance > FAR:
         raise NoAnswerError(
             f"the estimator is not the minimiser on this X and y: its '{gaps.idxmax()}' is {gaps.max():.2g} standard"
-            " errors off. If it saw these very rows, without weights, it has not converged; refit it with a larger"
-            f" max_iter and a smaller tol, or pass '{recipe.loss.name}', lam={recipe.lam:g} in its place"
+            " errors off. If it was last fitted on these very rows, without weights, it has not converged;"
+            " refit it with a larger max_iter and a smaller tol,"
+            f" or pass '{recipe.loss.name}', lam={recipe.lam:g} in its place"
         )
-    note = f"The estimator is up to {gaps.max():.2g} standard errors from the minimiser, which is shown here."
+    note = (
+        f"The estimator is up to {gaps.max():.2g} standard errors from the minimiser, which is shown here:"
+        " it stopped early, or was fitted with weights or on other rows."
+    )
     return [note] if distance > NEAR else []

@@ -109,6 +109,7 @@ def test_bad_arguments_are_refused(sample):
     for call, message in [
         (lambda: sb.diagnose(X, y[1:]), "each of the 80 rows"),
         (lambda: sb.diagnose(pd.DataFrame(X), pd.Series(y)[::-1]), "different orders"),
+        (lambda: sb.diagnose(pd.DataFrame(X).drop(3), pd.Series(y).drop(70)), "has rows 70 and 3"),
         (lambda: sb.diagnose(np.ma.masked_equal(X, X[3, 1]), y), "'x1' has a missing value in row 3"),
         (lambda: sb.diagnose(pd.Series(range(80), dtype="category"), y, lam=1), "too many for dummies"),
         (lambda: sb.diagnose(X[:, :2], y).predict({"x0": [1], "x1": [1, 2]}), "equally long"),
@@ -138,6 +139,8 @@ def test_bad_arguments_are_refused(sample):
         lambda f: f.to_csv(index=False, sep=";", decimal=","),
         lambda f: f.to_csv(index=False, sep=";"),
         lambda f: f.to_csv(index=False, sep="\t"),
+        lambda f: f.to_csv(index=False, sep="\t", decimal=","),
+        lambda f: f.to_csv(index=False, sep=";", decimal=",", quoting=csv.QUOTE_ALL).replace("-", "−"),
         lambda f: f.to_csv(index=False, sep="|").replace("|", " | "),
         lambda f: f.to_csv(index=False).replace("\n", ",\n") + ",,,,\n\n",
         lambda f: f.to_csv(index=False).replace("â", "a\u0302"),
@@ -170,6 +173,11 @@ def test_a_bad_file_is_refused_by_its_column_and_row(run, frame):
         (frame.assign(leak=frame.cured).to_csv(), "separable, in some rows or all, by column 'leak_yes'"),
         (frame.to_csv(index_label=False), "Expected 4 fields in line 2, saw 5"),
         (frame.to_csv().encode("cp1252"), "--encoding"),
+        ("a;cured\n846;no\n1.234;no\n800;yes\n", "'1.234' may have a decimal mark or count thousands"),
+        ("a;cured\n846;no\n1,234;no\n800;yes\n", "give --decimal"),
+        ("a,cured\n" + "n.d.,no\n" * 5 + "1.5,no\n2.5,yes\n", "'a' has 'n.d.' in row 1"),
+        (frame.to_csv(index=False, sep=" ").replace(",", ""), "give --separator"),
+        (frame.rename(columns={"dose": "(intercept)"}).to_csv(), "would be called '(intercept)'"),
         ("", "not a table"),
     ]:
         result = run(content)
@@ -193,6 +201,7 @@ def test_the_options_of_the_command(run, frame, tmp_path):
 
 def test_bad_options_are_refused(run, frame):
     assert "unknown parameter 'seed'" in run(frame.to_csv(), "--set", "seed=1").err
+    assert "is the target" in run(frame.to_csv(), "--drop", "cured").err
     assert "one character" in run(frame.to_csv(), "--separator", "::").err
     assert run(frame.to_csv(sep="\t"), "--separator", r"\t").status == 0
 
@@ -233,3 +242,20 @@ def test_without_any_standard_error_no_method_is_compared():
     fit = sb.diagnose(np.eye(6, 2), np.arange(6))
     assert "nan" not in str(fit)
     assert set(fit.record()["methods"].values()) == {None}
+
+
+@pytest.mark.parametrize(("name", "separator"), [("a, kg, net, dry, raw", ";"), ('a|"', ",")])
+def test_a_heading_may_hold_other_separators(run, frame, name, separator):
+    content = frame.rename(columns={"dose": name}).to_csv(index=False, sep=separator)
+    assert run(content, "--format", "json").json()["coefficients"][1]["name"] == name
+
+
+def test_codes_stay_as_they_are_written(run, frame):
+    content = frame.assign(city=["10", "1.10", "02", "1.1"] * 20).to_csv()
+    rows = run(content, "--categorical", "city", "--format", "json").json()["coefficients"]
+    assert [row["name"] for row in rows[2:]] == ["city_1.10", "city_02", "city_10"]
+
+
+def test_levels_that_differ_only_in_case_are_noted(frame):
+    fit = sb.diagnose(frame.assign(city=["yes", "Yes", "no", "no"] * 20), "dose", "ols")
+    assert "Column 'city' has levels 'Yes' and 'yes', which are kept apart." in fit.notes
