@@ -7,13 +7,25 @@ population, from which fresh sets of n rows are drawn. The truth is the mean and
 import argparse
 
 import numpy as np
-from real_data import HELD_OUT, SEEN
+from real_data import HELD_OUT, SEEN, Task
 from scipy.signal import lfilter
 from scipy.special import expit
+from sklearn.datasets import load_diabetes
 
 import symboot as sb
 
 OTHERS = ("model-based", "sandwich", "jackknife")
+ROBUST = [
+    Task(
+        f"diabetes, threshold {threshold}",
+        lambda: load_diabetes(return_X_y=True),
+        sb.Model("huber", threshold=threshold),
+        n,
+        lam,
+    )
+    for threshold, n, lam in [(1.35, 100, 0), (20, 100, 0), (70, 100, 0), (1.35, 30, 0), (1.35, 30, 0.1)]
+]
+TASKS = {"seen": SEEN, "held-out": HELD_OUT, "robust": ROBUST}
 
 
 def fits(draw, model, lam, count):
@@ -48,7 +60,14 @@ def study(task, draws, random):
     covered = given & (low <= mean) & (mean <= high)
     ratios = (f"{ratio:.2f}" for ratio in (*others, ours))
     shares = f"{covered.sum() / given.sum():.1%}", f"{1 - given.mean():.1%}"
-    show(task.name, task.model, f"{task.n} × {X.shape[1]}", task.lam, *ratios, *shares)
+    show(
+        task.name,
+        "huber" if task in ROBUST else task.model,
+        f"{task.n} × {X.shape[1]}",
+        task.lam,
+        *ratios,
+        *shares,
+    )
 
 
 def truth_study(name, X, model, n, offset, draws, random):
@@ -74,12 +93,12 @@ def truth_study(name, X, model, n, offset, draws, random):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("seen", "held-out", "debiased"))
+    parser.add_argument("part", choices=(*TASKS, "debiased"))
     parser.add_argument("--draws", type=int, default=600)
     arguments, random = parser.parse_args(), np.random.default_rng(0)
     if arguments.part != "debiased":
         show("data", "model", "n × d", "λ", *OTHERS, "ours", "95% covers", "no interval")
-        for task in SEEN if arguments.part == "seen" else HELD_OUT:
+        for task in TASKS[arguments.part]:
             study(task, arguments.draws, random)
         return
     show("covariates", "model", "n × d", "fit/truth", "debiased/truth", "covers non-zeros", "covers zeros")
