@@ -53,8 +53,8 @@ def read_table(
         )
         text = re.sub(rf"(?m)^[ {re.escape(separator)}]+$", "", text)  # a spreadsheet's empty rows
         names = _header(text, separator)
-        if len(names) < 2:
-            raise ValueError("that line has one field; if another character separates them, give --separator")
+        if sum(map(bool, names)) < 2:
+            raise ValueError("it names one column at most; remove any title, or give --separator")
         data.known(target, names)
         decimal = decimal or _decimal_mark(text, separator)
         options = {"sep": separator, "skipinitialspace": True, "keep_default_na": False}

@@ -178,6 +178,7 @@ def test_a_bad_file_is_refused_by_its_column_and_row(run, frame):
         ("a,cured\n" + "n.d.,no\n" * 5 + "1.5,no\n2.5,yes\n", "'a' has 'n.d.' in row 1"),
         (frame.to_csv(index=False, sep=" ").replace(",", ""), "give --separator"),
         (frame.rename(columns={"dose": "(intercept)"}).to_csv(), "would be called '(intercept)'"),
+        ("My study,,,\n" + frame.to_csv(index=False), "remove any title"),
         ("", "not a table"),
     ]:
         result = run(content)
