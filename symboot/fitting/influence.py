@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from symboot.fitting.deletions import Deletions
-from symboot.fitting.losses import Array, Objective
+from symboot.fitting.losses import Array, LogisticLoss, Objective
 
 LONE = 1e-9  # 1 − leverage below this is rounding: the sample is fitted whatever its label
 HIGH_LEVERAGE = 0.99  # beyond it, a sum over the other samples cancels if it is taken as all less one's own
 FURTHEST = 3  # times its Newton step: a deletion that goes further says little about this fit
 NEGLIGIBLE = 1e-4  # a penalty that shrinks the fit by less, as scikit-learn's C=1e10 does, counts as none
 UNTOUCHED = 1e-12  # the share of a contrast's weight that rounding may put on a lone sample
+UNSEEN = 1e-12  # an eigenvalue of the columns' correlations below this is rounding
+GUESSED = 0.01  # of a contrast's variance by the model: more from directions that no sample sees is too much
 CHEAP_ENTRIES = 100_000  # so much of G costs next to nothing
 SINGLE_RANGE = 1e4  # single precision will do unless some sample is this much noisier than the median
 
@@ -26,32 +28,50 @@ class Spread(NamedTuple):
 
     stderr: Array
     dof: Array
-    """Of Student's t, from the number of samples that the contrast rests on."""
+    """Of Student's t, from the number of samples that the contrast rests on; nan if there is no interval."""
     floor: Array
     """The least standard error to believe, given the noise of all samples. It matters where they are few."""
 
 
-class Influence:
-    """How each sample moves the fit θ. `root` is lower triangular, and rootᵀ·root is the inverse Hessian."""
+class Minimum(NamedTuple):
+    theta: Array
+    curvature: Array
+    root: Array
+    """Lower triangular; rootᵀ·root is the inverse Hessian at exactly those curvatures."""
+    is_widened: bool
+    """Whether they are means over a window of residuals, which stand in for refits."""
 
-    def __init__(self, X: Array, y: Array, theta: Array, objective: Objective, root: Array) -> None:
-        loss, z = objective.loss, X @ theta
-        self._slope, self._curvature = loss.slope(y, z), loss.curvature(y, z)
+
+class Influence:
+    """How each sample moves the fit."""
+
+    def __init__(self, X: Array, y: Array, objective: Objective, fit: Minimum) -> None:
+        loss, z, root = objective.loss, X @ fit.theta, fit.root
+        self._slope, self._curvature = loss.slope(y, z), fit.curvature
         self.is_penalised = bool(objective.l2 * np.sum(root**2) > NEGLIGIBLE)
         """Whether the penalty shrinks the fit noticeably in any direction."""
+        self._unseen = _unseen_directions(X, root, objective.l2)
         W = _times_triangle(X, root.T, lower=False)  # so that G = W·Wᵀ
         self._responses = _times_triangle(W, root, lower=True)  # row i is uᵢ
         own = np.vecdot(W, W)
         self._leverage = self._curvature * own
         self.lone = self._leverage > 1 - LONE
         remainder = np.where(self.lone, np.inf, 1 - self._leverage)
-        self._rows = rows = self._weightiest(own * (self._slope / remainder) ** 2, loss.is_quadratic)
+        needs_refits = not (loss.is_quadratic or fit.is_widened)
+        self._rows = rows = self._weightiest(own * (self._slope / remainder) ** 2, needs_refits)
+        # Logistic slopes are bounded and have no unit, so single precision holds them wherever nothing cancels.
+        if (
+            isinstance(loss, LogisticLoss)
+            and own.max() < SINGLE_RANGE
+            and self._leverage.max() < HIGH_LEVERAGE
+        ):
+            W = W.astype(np.float32)
         G = W[rows] @ W.T
 
-        residuals = (-self._slope / remainder)[rows, None]
+        residuals = (-self._slope / remainder)[rows, None].astype(W.dtype)
         moves = steps = W[rows] * residuals
-        if not loss.is_quadratic:
-            moves = Deletions(W, y, z, loss).refined(rows, steps, G * residuals)
+        if needs_refits:
+            moves = Deletions(W, y, z, loss).refined(rows, steps, G * residuals).astype(float)
             shortfall = _lengths(steps) / _lengths(moves)
             # Without the sample the rest may be separable. With no penalty, such data would not count at all.
             moves *= np.minimum(shortfall * (FURTHEST if self.is_penalised else 1), 1)[:, None]
@@ -68,20 +88,24 @@ class Influence:
         G[np.arange(len(rows)), rows] = 0
         # Σⱼ ℓ″ⱼGᵢⱼ² over j ≠ i needs no product of matrices, as Xᵀℓ″X is the Hessian less the penalty.
         echo = own * (1 - self._leverage) - objective.l2 * np.vecdot(self._responses, self._responses)
-        echo[rows] = G @ self._curvature
+        echo[rows] = G @ self._curvature.astype(G.dtype)
         typical_curvature = self._curvature @ self._leverage / self._leverage.sum()
         # Of eᵢ², the share that would be the sample's own if all were equally noisy.
         self._shares = ~self.lone / (1 + typical_curvature * np.maximum(echo, 0) / remainder**2)
+        if fit.is_widened:  # where the loss itself is straight, leverage has taken nothing off the slope
+            self._residuals *= np.where(
+                loss.curvature(y, z) < fit.curvature, np.sqrt(1 - self._leverage * ~self.lone), 1
+            )
         self._noise = self._shares * self._residuals**2
         leak = self._quadratic_form(W) - self._noise * own**2
-        leak[rows] = G @ self._noise
+        leak[rows] = G @ self._noise.astype(G.dtype)
         self._leak = np.maximum(leak, 0) * (self._curvature / remainder) ** 2
 
-    def _weightiest(self, sizes: Array, is_quadratic: bool) -> Array:
+    def _weightiest(self, sizes: Array, needs_refits: bool) -> Array:
         """The samples whose rows of G are formed. A Newton step is only rough for those that move the fit most."""
         n, d = self._responses.shape
         chosen = self._leverage > HIGH_LEVERAGE
-        if not is_quadratic:
+        if needs_refits:
             chosen[np.argsort(-sizes)[: max(d // 2, CHEAP_ENTRIES // n)]] = True
         return np.flatnonzero(chosen & ~self.lone)
 
@@ -114,6 +138,9 @@ class Influence:
         dispersion = noise.sum() / curvature.sum()
         kurtosis = np.sum((noise / (dispersion or 1)) ** 2) / (curvature @ curvature)
         pooled = dispersion * total * kurtosis / (kurtosis + samples)
+        # Other data may hold a sample that sees those directions, such as a category that is missing here.
+        unseen = self._unseen if contrasts is None else contrasts.T @ self._unseen
+        dof[np.vecdot(unseen, unseen) > GUESSED * total] = np.nan
         unknown = ~(alone < UNTOUCHED * total)
         return Spread(*np.where(unknown, np.nan, [np.sqrt(variance), np.maximum(dof, 1), np.sqrt(pooled)]))
 
@@ -140,8 +167,22 @@ class Influence:
         return np.maximum(squares - total**2 / weights.sum(), 0)
 
 
+def _unseen_directions(X: Array, root: Array, l2: float) -> Array:
+    """Columns N where N·Nᵀ is the part of the inverse Hessian that only the penalty sets; none unless n > d."""
+    from scipy.linalg import eigh
+
+    n, d = X.shape
+    # Each such direction gives l2·H⁻¹ an eigenvalue 1, which neither its trace nor its norm can hide.
+    if n <= d or l2 * np.sum(root**2) < 1 / 2 or l2 * np.linalg.norm(root @ root.T) < 1 / 2:
+        return np.zeros((d, 0))
+    gram = X.T @ X
+    lengths = np.sqrt(gram.diagonal() + (gram.diagonal() == 0))[:, None]
+    directions = eigh(gram / lengths / lengths.T, subset_by_value=(-np.inf, UNSEEN))[1]
+    return np.linalg.qr(directions / lengths)[0] / l2**0.5
+
+
 def _lengths(rows: Array) -> Array:
-    return np.linalg.norm(rows, axis=1) + np.finfo(float).tiny
+    return np.linalg.norm(rows, axis=1) + np.finfo(rows.dtype).tiny
 
 
 def _times_triangle(matrix: Array, triangle: Array, lower: bool) -> Array:
