@@ -19,6 +19,7 @@ NEGLIGIBLE = 1e-4  # a penalty that shrinks the fit by less, as scikit-learn's C
 UNTOUCHED = 1e-12  # the share of a contrast's weight that rounding may put on a lone sample
 UNSEEN = 1e-12  # an eigenvalue of the columns' correlations below this is rounding
 GUESSED = 0.01  # of a contrast's variance by the model: more from directions that no sample sees is too much
+FEW_ROWS = 20  # a column that varies in fewer may follow from others by chance
 CHEAP_ENTRIES = 100_000  # so much of G costs next to nothing
 SINGLE_RANGE = 1e4  # single precision will do unless some sample is this much noisier than the median
 
@@ -168,17 +169,27 @@ class Influence:
 
 
 def _unseen_directions(X: Array, root: Array, l2: float) -> Array:
-    """Columns N where N·Nᵀ is the part of the inverse Hessian that only the penalty sets; none unless n > d."""
+    """Columns N where N·Nᵀ is the part of the inverse Hessian that only the penalty sets, and other rows might.
+
+    There are none unless n > d.
+    """
     from scipy.linalg import eigh
 
     n, d = X.shape
     # Each such direction gives l2·H⁻¹ an eigenvalue 1, which neither its trace nor its norm can hide.
     if n <= d or l2 * np.sum(root**2) < 1 / 2 or l2 * np.linalg.norm(root @ root.T) < 1 / 2:
         return np.zeros((d, 0))
-    gram = X.T @ X
+    # Among columns with many values, a relation that holds in all these rows is no accident, and holds in any.
+    is_dummy = ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0)
+    chosen = np.flatnonzero(is_dummy | (np.sum(np.median(X, axis=0) != X, axis=0) < FEW_ROWS))
+    if not chosen.size:
+        return np.zeros((d, 0))
+    gram = X[:, chosen].T @ X[:, chosen]
     lengths = np.sqrt(gram.diagonal() + (gram.diagonal() == 0))[:, None]
-    directions = eigh(gram / lengths / lengths.T, subset_by_value=(-np.inf, UNSEEN))[1]
-    return np.linalg.qr(directions / lengths)[0] / l2**0.5
+    found = eigh(gram / lengths / lengths.T, subset_by_value=(-np.inf, UNSEEN))[1] / lengths
+    directions = np.zeros((d, found.shape[1]))
+    directions[chosen] = found
+    return np.linalg.qr(directions)[0] / l2**0.5
 
 
 def _lengths(rows: Array) -> Array:

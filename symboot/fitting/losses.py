@@ -25,6 +25,7 @@ LARGEST_EXPONENT = 300  # its exponential can still be squared in a float
 @functools.lru_cache(maxsize=256)
 def _compiled(expr: sp.Expr, order: int) -> Callable[..., Array]:
     derivative = sp.diff(expr, labels.z, order).replace(sp.DiracDelta, lambda *_: sp.S.Zero)
+    derivative = derivative.replace(sp.sinh, lambda x: sp.tanh(x) * sp.cosh(x))  # sinh/cosh overflows
     variables = (labels.y, labels.z, labels.u)
     function: Callable[..., Array] = sp.lambdify(variables, derivative, ["scipy", "numpy"], cse=True)
     return function
