@@ -16,6 +16,7 @@ from flint import arb, ctx
 from numpy.typing import NDArray
 
 from symboot.algebra.balls import BITS_PER_DIGIT, to_mpf
+from symboot.engines import vanishing
 from symboot.engines.formula import FLOAT_LEVELS, LEAST_FLOAT, ROUGH, Formula, compiled_formula, magnitude
 from symboot.engines.ladder import Ladder, ladders
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
@@ -23,12 +24,14 @@ from symboot.problem.grid import Failures, Grid, left_blank
 from symboot.problem.problem import Problem
 from symboot.problem.rules import Rules
 from symboot.support.progress import track
+from symboot.theory.existence import NoFitError
 from symboot.theory.means.arithmetic import Multiprecision
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.one_fit import NotConvergedError
 from symboot.theory.solution import Real
 
 STALLED = 1e-5  # a change below this that a finer level does not lessen is rounding
+LONGER_STEPS, LAST_STEP = 1000, 3
 BEFORE_SERIES = 2  # further refinements, which are cheaper than a series of high order
 RESCUE_DIGITS = (24, 34)  # in Arb, for a float: a difference may cancel 15 of them, and then 25
 SPARE_DIGITS = (0, 10, 25)  # the same, for a value whose digits were asked for
@@ -62,11 +65,13 @@ def _refinements(
 def _in_floats(ladder: Ladder, formula: Formula) -> Iterator[Real | None]:
     """After each refinement, the value if it is settled. It ends once finer levels cannot help."""
     least = math.inf
-    for value, change, rounding in _refinements(ladder, formula, formula.promise.levels, formula.tolerance):
+    steps = _refinements(ladder, formula, formula.promise.levels, formula.tolerance)
+    for count, (value, change, rounding) in enumerate(steps):
         yield value if change + rounding <= formula.tolerance else None
-        stalled = least < STALLED and change > least and not formula.has_second_fit
-        is_first_difference = formula.order == 1 and least == math.inf  # the next has a longer step
-        if (rounding > formula.tolerance and not is_first_difference) or stalled:
+        stalled = least < STALLED and change > least and not (formula.has_second_fit or formula.order)
+        # A finer level also gives a derivative a longer step, and so less rounding.
+        hope = LONGER_STEPS if formula.order and count < LAST_STEP else 1
+        if rounding > hope * formula.tolerance or stalled:
             return
         least = min(least, change)
 
@@ -127,10 +132,35 @@ def float_value(ladder: Ladder, formula: Formula, use_series: bool) -> float:
     raise NoAnswerError("the value is outside the range of a float here; ask for `digits`")
 
 
+def _value_or_limit(ladder: Ladder, formula: Formula, use_series: bool) -> float:
+    def solve(there: Ladder, moved: sp.Expr) -> float:
+        return _value_or_limit(
+            there, compiled_formula(there.problem, moved, formula.tolerance == ROUGH), use_series
+        )
+
+    if vanishing.is_zero("rho", ladder, formula.asked):
+        return vanishing.limit("rho", ladder, formula.asked, solve, formula.tolerance)
+    try:
+        return float_value(ladder, formula, use_series)
+    except NoFitError:
+        problem = ladder.problem
+        if problem.second or formula.has_second_fit or not vanishing.is_zero("lam", ladder, formula.asked):
+            raise
+        if vanishing.is_cheap(problem.loss):
+            return vanishing.limit("lam", ladder, formula.asked, solve, formula.tolerance)
+        if (simpler := vanishing.with_simpler_loss(ladder, formula.asked)) is None:
+            raise
+        return solve(simpler, formula.asked)
+
+
 def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:
     if formula.has_second_fit:
         what = ladder.problem if ladder.problem.second else "the residual bootstrap of this model"
         raise UnsupportedError(f"{what} is solved in floats only; drop `digits`")
+    if vanishing.is_zero("rho", ladder, formula.asked):
+        raise UnsupportedError(
+            f"for {ladder.problem}, rho = 0 is a limit that is taken in floats; drop `digits`"
+        )
     with contextlib.suppress(NotConvergedError):
         formula.estimate(ladder, FLOAT_LEVELS[1])  # the floats' solution is the start
     for spare in SPARE_DIGITS:
@@ -163,7 +193,7 @@ def solved_values(
         for formula, column in zip(compiled, columns, strict=True):
             with left_blank(column, index, failures), ladder.solving():
                 if digits is None:
-                    column[index] = float_value(ladder, formula, use_series)
+                    column[index] = _value_or_limit(ladder, formula, use_series)
                 else:
                     column[index] = precise_value(ladder, formula, digits)
     return columns

@@ -1,5 +1,6 @@
-"""LaTeX cut into lexemes, without what only affects its looks; and the conditions printed after a claim."""
+"""LaTeX cut into lexemes, without what only affects its looks."""
 
+import itertools
 import re
 
 from symboot.errors import InputError
@@ -15,11 +16,16 @@ _SIZE = r"\\(?:left|right|middle|[bB]igg?[lrm]?)(?![A-Za-z])"
 _DISPLAYS = (
     r"(?:equation|align|aligned|gather|gathered|multline|multlined|split|eqnarray|displaymath|math)\*?"
 )
-_RELATION = r"\\(?:sim|simeq|leq?|geq?|equiv)(?![A-Za-z])|[$&]|~=~"
-_OPERATOR = r"[-+*/=<>~]|\\(?:times|cdot|sim|simeq|leq?|geq?|to)(?![A-Za-z])"
+RELATION = r"[=<>]|\\(?:sim|simeq|[lg](?:t|eq?|eqslant)|equiv)(?![A-Za-z])"
+ENDING = r"(?:[\s.,$]|\\[])]|\\(?:end|label|tag)\{[^{}]*\}|\\q?quad *\([0-9][0-9.]*[a-z]?\))*"
+"""What may follow a formula: stops, the end of its display, and its number."""
+_OPERATOR = rf"[-+*/~]|\\(?:times|cdot|to)(?![A-Za-z])|{RELATION}"
+_TILDE_IS_SPACE = rf"(?=\\)(?:{RELATION})|[$&]|~[=<>]~"  # otherwise it is itself the relation
 _REWRITES = {  # in this order
     r"(?<!\\)%.*\n": " ",
     r"\s+": " ",
+    rf"(?=\\q?quad){ENDING}\Z": "",
+    r"\\! ?(?=\(|\\left\(|\\big)": "",  # an argument, not a factor
     r"\$ \$|\\\\(?:\[[-\d. ]+[a-z]{2}\])?": BREAK,
     r"\\(?:left|[bB]igg?l) ?(?:\||\\l?vert(?![A-Za-z]))": r"\\lvert ",
     r"\\(?:right|[bB]igg?r) ?(?:\||\\r?vert(?![A-Za-z]))": r"\\rvert ",
@@ -33,35 +39,27 @@ _REWRITES = {  # in this order
     rf"\\(?:begin|end)\{{{_DISPLAYS}\}}|\\(?:label|tag|hspace)\*?\{{[^{{}}]*\}}|\\[][(),;:! ]|[$&]": " ",
     r"\\(?:q?quad|(?:en|thin|med|thick)space|(?:display|text)style|nonumber|notag|rm|ensuremath)(?![A-Za-z])": " ",
     r"\\(?:text|textrm|mathrm|mbox)\{ *(as|where|and) *\}": r" \1 ",
-    rf"{BREAK} *(?={_OPERATOR})": " ",
-    rf"({_OPERATOR}) *{BREAK}": r"\1 ",
     r" +": " ",
     rf"[ .,;{BREAK}]+\Z": "",
 }
+_OF_SCHEME = r"((?:Var|Bias)[{}^2]*_\{|test\}+\^\{)"
 _LEXEME = re.compile(
     r"\\[A-Za-z]+|\\[^_]|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?|->|[<>=]=|\*\*"
     r"|[A-Za-z](?=_[0-9])|(?:[A-Za-z]|\\_)(?:[A-Za-z0-9]|\\_|_(?=[A-Za-z0-9]))*|.",
     re.DOTALL,
 )
-_LISTED = r"(?=.*(?:[=<>]|\\(?:to|in|[ngl]eq?)(?![A-Za-z]))).*?"
-_CONDITIONS = re.compile(
-    rf"(?P<claim>.*?)(?:,? *\\q?quad *\((?P<bracketed>{_LISTED})\)|, *\\q?quad(?P<bare>{_LISTED}))[\s.,$]*",
-    re.DOTALL,
-)
-_TOP_COMMA = re.compile(r",(?![^][()]*(?:\([^()]*\)[^][()]*)*[])])")
 
 
 def lexemes(text: str) -> list[str]:
     """Commands, numbers, words, single characters, spaces, and a BREAK between two formulas."""
     for name, scheme in list(NAMED.items()):
         for ending in ("}", ",B=") if scheme.symbol else ():
-            subscript = re.escape(f"_{{{scheme.symbol}{ending}")
-            text = re.sub(rf"((?:Var|Bias)[{{}}^2]*){subscript}", rf"\1_{{{name}{ending}", text)
+            text = re.sub(_OF_SCHEME + re.escape(f"{scheme.symbol}{ending}"), rf"\1{name}{ending}", text)
     for name, shown in (WORDS | {"held_out": r"held\,out"}).items():
         text = re.sub(rf"(?<![A-Za-z_]){re.escape(shown)}" + r"(?=\()" * (name in FAMILIES), name, text)
     for name, shown in LOOKALIKES.items():
         text = text.replace(shown, f" {name}")
-    if re.search(_RELATION, text):  # otherwise ~ is itself the relation
+    if re.search(_TILDE_IS_SPACE, text):
         text = text.replace("~", " ")
     for pattern, replacement in _REWRITES.items():
         text = re.sub(pattern, replacement, text)
@@ -71,26 +69,21 @@ def lexemes(text: str) -> list[str]:
         raise InputError(
             rf"in LaTeX, '{number[0]}' can be read in two ways; add spaces, or use \cdot 10^{{...}}"
         )
-    return [lexeme.replace(r"\_", "_") for lexeme in _LEXEME.findall(text)]
+    return [lexeme.replace(r"\_", "_") for lexeme in _LEXEME.findall(_joined(text))]
 
 
-def with_conditions(claim: str) -> tuple[str, dict[str, str], dict[str, list[str]]]:
-    r"""The claim with its limit, and the values and ranges in a last `\quad (...)` or `, \quad ...`, each as LaTeX.
+def _joined(text: str) -> str:
+    """Lines are one formula where an operator stands at the break."""
 
-    Excluded values are dropped: the checker finds its own.
-    """
-    if len(claim) > MAX_WRITTEN_OUT or "where" in claim or not (parts := _CONDITIONS.fullmatch(claim)):
-        return claim, {}, {}
-    claim, values, ranges = parts["claim"], {}, {}
-    for condition in _TOP_COMMA.split(parts["bracketed"] or parts["bare"]):
-        if re.search(r"\\to(?![A-Za-z])", condition):
-            claim += rf" \text{{as}} {condition}"
-        elif within := re.fullmatch(r"(.+)\\in *(?:\[|\((?=0,))(.+),(.+)(?:\]|(?<=\\infty)\)) *", condition):
-            ranges[within[1]] = [within[2], within[3]]
-        elif setting := re.fullmatch(r"([^=<>]+)=([^=]+)", condition):
-            values[setting[1]] = setting[2]
-        elif not re.search(r"\\neq?(?![A-Za-z])", condition):
+    def relates(line: str) -> bool:  # as a subscript's B=20 does not
+        return bool(re.search(rf"(?:{RELATION}|~)(?![^{{}}]*\}})", line.partition(" where ")[0]))
+
+    lines, is_related = text.split(BREAK), False
+    for before, line in itertools.pairwise(lines):
+        is_related |= relates(before)
+        if re.match(" *[-+]", line) and (re.search(r"[-+] *$", before) or (is_related and relates(line))):
             raise InputError(
-                f"the condition '{condition.strip()}' is not a limit, a value or a closed range; try `over`"
+                f"the line '{line.strip()}' can be read in two ways; join it to the last, or give it alone"
             )
-    return claim, values, ranges
+    text = re.sub(rf"{BREAK} *(?={_OPERATOR})", " ", text)
+    return re.sub(" +", " ", re.sub(rf"({_OPERATOR}) *{BREAK}", r"\1 ", text))

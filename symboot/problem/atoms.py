@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, SupportsIndex
 
 import sympy as sp
@@ -33,6 +33,7 @@ _LATEX = {
     "var_bayes": r"\mathrm{Var}_{\mathrm{bo}}",
     "test_error_random": r"\varepsilon_{\mathrm{random}}",
     "test_error_held_out": r"\varepsilon_{\mathrm{held\,out}}",
+    "alpha_min": r"\alpha_{\mathrm{min}}",
     "q01": "q_{01}",
     "chi": r"\chi",
 }
@@ -102,7 +103,14 @@ class Placeholder(sp.Symbol):
         return Placeholder, (self.atom,)
 
     def _latex(self, printer: sp.printing.latex.LatexPrinter) -> str:
-        return self.atom.latex()
+        return self._shown().latex()
+
+    def _sympystr(self, printer: object) -> str:
+        return str(self._shown()) if isinstance(self.atom, OfScheme) else self.name
+
+    def _shown(self) -> Atom:
+        atom = self.atom
+        return replace(atom, scheme=atom.scheme.as_now_known) if isinstance(atom, OfScheme) else atom
 
 
 _placeholder = functools.lru_cache(maxsize=4096)(Placeholder)
@@ -286,6 +294,16 @@ class BayesVariance(Atom):
     """The posterior variance of the Bayes-optimal estimator (Eq. 182), whatever the loss and penalty."""
 
     head = "var_bayes"
+
+    @property
+    def fits(self) -> tuple[Fit, ...]:
+        return ()
+
+
+class LeastAlpha(Atom):
+    """The α below which a fit without a penalty does not exist, or is not the only one."""
+
+    head = "alpha_min"
 
     @property
     def fits(self) -> tuple[Fit, ...]:

@@ -39,6 +39,11 @@ class Covariance(ABC):
     count: int | None = field(default=None, compare=False, kw_only=True)
     """Of its eigenvalues, if they were listed, or are a matrix's."""
 
+    @property
+    def rank(self) -> sp.Expr:
+        """The share of the eigenvalues that are not zero."""
+        return sp.S.One
+
     @abstractmethod
     def mean(self, k: int, j: int = 0) -> sp.Expr:
         """⟨σᵏtʲ⟩, exactly."""
@@ -88,6 +93,13 @@ class Eigenvalues(Covariance):
     @functools.cached_property
     def is_singular(self) -> bool:  # type: ignore[override]
         return any(x == 0 for x in self.values)
+
+    @property
+    def rank(self) -> sp.Expr:
+        values, shares, _ = self.exact
+        return sp.Add(*(share for value, share in zip(values, shares, strict=True) if value)) / sp.Add(
+            *shares
+        )
 
     @functools.cached_property
     def exact(self) -> list[list[sp.Rational]]:

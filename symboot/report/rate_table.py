@@ -16,13 +16,14 @@ from symboot.language.moving import limit_from
 from symboot.language.ranges import Ranges
 from symboot.language.tokens import canonical_name
 from symboot.problem.limits import LARGE_ALPHA
-from symboot.report.layout import LONGEST_IN_A_CELL, NO_RATE, Layout, letter
-from symboot.report.notation import Latex, Markdown, Plain
+from symboot.report.layout import LONGEST_IN_A_CELL, NO_RATE, Layout, letter, words_and_math
+from symboot.report.notation import Latex, Markdown, Notebook, Plain
 from symboot.report.rates import Cell, Row, Rows, rate_panels
 from symboot.support import columns, display
 from symboot.support.escaping import require_whole
 from symboot.support.exclusive import exclusive
 from symboot.support.frames import frame
+from symboot.support.remarks import remark, told
 from symboot.theory.series.cases import RateCases
 from symboot.theory.series.results import Rate, definitions, json_power
 
@@ -48,12 +49,8 @@ class Table(display.Displayable):
         limit: str | None,
         over: Ranges | None,
     ) -> None:
-        self.model, self.coefficients, self._limit, self._is_table_one = (
-            model,
-            coefficients,
-            limit,
-            rows is None,
-        )
+        self.model, self.coefficients = model, coefficients
+        self._limit, self._is_table_one = limit, rows is None
         self.panels, ranges = rate_panels(model, rows, resamples, limit, over)
         self.rows = [row for rows in self.panels.values() for row in rows]
         self.limit = limit_from(limit, self.rows[0].estimate.quantity)
@@ -172,6 +169,11 @@ class Table(display.Displayable):
         layouts = (self.layout(Latex(), *choice) for choice in TIGHTER)
         return next((layout for layout in layouts if layout.fits(room)), None)
 
+    def _oversized(self) -> Layout:
+        with told():
+            remark("this table may not fit a page; give its rows short names, use fewer, or set more values")
+        return self.layout(Latex(), *TIGHTER[3])
+
     @property
     def needs_two_columns(self) -> bool:
         """Whether the LaTeX is too large for one column of a two-column page, however it is set."""
@@ -208,7 +210,7 @@ class Table(display.Displayable):
                 f"Rates of {show.words(str(self.model.problem))} regression as {where}{errors}."
             )
         narrow = None if wide or standalone else self._fitted(columns.COLUMN)
-        layout = narrow or self._fitted(columns.PAGE) or self.layout(Latex(), *TIGHTER[3])
+        layout = narrow or self._fitted(columns.PAGE) or self._oversized()
         layout.label, layout.is_wide = label, wide or not (narrow or standalone)
         return render("standalone.tex" if standalone else "table.tex", table=layout, caption=caption)
 
@@ -234,9 +236,9 @@ class Table(display.Displayable):
     def _latex(self, printer: object = None) -> str:
         # MathJax has no tabular: this is an array, in which the words are set off and not the mathematics.
         def as_math(entry: str) -> str:
-            return "".join(p if i % 2 else rf"\text{{{p}}}" for i, p in enumerate(entry.split("$")) if p)
+            return "".join(p if i % 2 else rf"\text{{{p}}}" for i, p in enumerate(words_and_math(entry)) if p)
 
-        layout, lines = self.layout(_Notebook()), []
+        layout, lines = self.layout(Notebook()), []
         for title, rows in layout.panels.items():
             header, *body = (
                 " & ".join(map(as_math, row)) + r" \\" for row in [[title, *layout.headings[1:]], *rows]
@@ -245,16 +247,6 @@ class Table(display.Displayable):
         table = rf"\begin{{array}}{{{'l' * len(layout.headings)}}} {' '.join(lines)} \hline \end{{array}}"
         notes = "".join(rf" \\ {as_math(note)}" for note in layout.notes)
         return rf"\begin{{array}}{{l}} {table}{notes} \end{{array}}"
-
-
-class _Notebook(Latex):
-    dash = "–"
-
-    def mark(self, letter: str) -> str:
-        return f" [{letter}]"
-
-    def words(self, text: str) -> str:
-        return text
 
 
 def table(

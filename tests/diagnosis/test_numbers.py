@@ -204,7 +204,9 @@ def test_the_inflation_is_found_from_the_moments_of_the_predictions(offset, a, s
     """At α = ρ = 5, with s in units of 1/√α. The tests of R's brglm2 have these to two decimals."""
     left_out = b + np.sqrt(5 * a**2 + s**2 / 5) * np.tile([-1, 1], 250)
     fit = SimpleNamespace(
-        has_intercept=True, coefficients=np.zeros(101), influence=SimpleNamespace(left_out=left_out)
+        design=SimpleNamespace(has_intercept=True),
+        coefficients=np.zeros(101),
+        influence=SimpleNamespace(left_out=left_out),
     )
     inflation, shift, _ = _distortion(fit, "logistic")
     assert (inflation, b / inflation + shift) == pytest.approx((a, offset), rel=1e-4)
@@ -308,3 +310,58 @@ def test_memory_is_a_small_multiple_of_x(sample, shape):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 12 * X.nbytes
+
+
+@pytest.mark.parametrize("lam", [1e-3, 1, 100])
+@pytest.mark.parametrize("model", MODELS)
+def test_dummies_without_their_baseline_get_no_interval(sample, model, lam):
+    X, y = sample(model, d=2)
+    X = np.column_stack([np.eye(3)[np.arange(80) % 3], X * [1, 1e4], np.zeros(80)])
+    fit = sb.diagnose(X, y, model, lam=lam)
+    assert np.isfinite(fit.interval().low).tolist() == [False, False, False, True, True, False]
+    assert any("No interval for columns 'x0', 'x1' and 'x2'" in note for note in fit.notes)
+    assert np.isfinite(fit.contrast({"x0": 1, "x1": -1}).interval()).all()
+    assert np.isfinite(fit.predict(X).interval()).all()
+    for unseen in ([0, 0, 0, 1, 1, 0], [1, 0, 0, 1, 1, 1]):
+        assert np.isinf(fit.predict(unseen).interval()).all()
+    X[:4, :3] = 0
+    assert np.isfinite(sb.diagnose(X, y, model, lam=lam).interval().low[:5]).all()
+
+
+@pytest.mark.parametrize("lam", [0, 1])
+@pytest.mark.parametrize("model", ["logistic", "poisson"])
+def test_little_correlated_columns_take_one_hessian_and_lose_no_digits(
+    random, labels, monkeypatch, model, lam
+):
+    X = random.normal(size=(1200, 100))
+    y = labels(model, 0.3 + X[:, 0] / 2)
+    with monkeypatch.context() as patch:
+        patch.delattr("symboot.fitting.regression.Regression._minimiser")
+        fit = sb.diagnose(X * 10, y, model, lam=lam)
+    monkeypatch.setattr("symboot.fitting.regression.descend", lambda *_: None)
+    by_newton = sb.diagnose(X * 10, y, model, lam=lam)
+    assert_allclose(fit.coefficients, by_newton.coefficients, atol=1e-10)
+    assert_allclose(fit.stderr, by_newton.stderr, rtol=1e-4)
+
+
+def test_among_many_columns_a_separating_or_lone_category_is_still_found(sample):
+    X, y = sample("logistic", 1200, 100)
+    X[:, 5] = y & (np.arange(1200) < 9)
+    with pytest.raises(sb.NoAnswerError, match=r"separable.* by column 'x5'"):
+        sb.diagnose(X, y, "logistic")
+    X[:, 5] = np.arange(1200) == 0
+    assert np.flatnonzero(np.isnan(sb.diagnose(X, y + 1, "poisson").stderr)).tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [("huber", {"threshold": 1.35}), pytest.param("sqrt(1 + (y - z)^2)", {}, marks=pytest.mark.slow)],
+)
+def test_a_bend_far_narrower_than_the_noise_is_not_falsely_precise(random, model, options):
+    tables = [
+        sb.diagnose(X, 50 * (X[:, 0] + random.normal(size=100)), model, **options).to_frame()
+        for X in random.normal(size=(150, 100, 10))
+    ]
+    ratio, covered = spread_and_coverage(tables)
+    assert 0.85 < ratio < 1.2
+    assert 0.92 < covered < 0.97

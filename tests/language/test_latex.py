@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import symboot as sb
 from symboot.language.parser import parse
+from symboot.problem import names
 from symboot.problem.names import QUANTITIES
 from symboot.problem.parameters import Parameter
 from symboot.problem.schemes import NAMED
@@ -249,9 +250,115 @@ def test_a_named_scheme_is_printed_and_read_by_its_name(request):
         half = sb.Subsampling(share).named("half", symbol=r"\mathrm{h}/2")
         quantity = ridge.variance(half) + ridge.bias2(half, resamples=3)
         assert str(quantity) == "bias2(half, 3) + var_half"
+        quantity += ridge["test_error(half)"]
         assert r"_{\mathrm{h}/2}" in quantity.latex()
         assert ridge[str(quantity)] == ridge[quantity.latex()] == quantity
         assert sb.check(f"var_half == var(ss({share}))").verdict == "proved"
     for name, symbol in (("pb", None), ("two words", None), ("ok", "}{"), ("other", r"\mathrm{h}/2")):
         with pytest.raises(sb.InputError):
             sb.PairBootstrap().named(name, symbol)
+
+
+@pytest.mark.parametrize("name", [r"\lambda", r"\Delta", "r"])
+def test_where_cannot_set_a_parameter_behind_the_quantities_back(name):
+    with pytest.raises(sb.InputError, match="cannot set the parameter"):
+        sb.check(rf"{name} \cdot var_ss = \frac12 var_ss \text{{ where }} {name} = \frac12")
+
+
+def test_a_definition_without_effect_is_refused():
+    with pytest.raises(sb.InputError, match="does not use it"):
+        sb.check(r"var_pb \sim var_true \text{ where } B = 2")
+
+
+def test_where_tells_an_unknown_from_the_overlap_of_that_letter():
+    assert ridge[r"m^{\mathrm{ss}} + m(1 + \alpha) \text{ where } m = 2"] == ridge["m_ss + 2*(1 + alpha)"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(r"\log{\alpha}^2", r"\log{\alpha + 1}", r"\Delta - {\alpha - 1}", r"{2\alpha}^2", r"\alpha^23"),
+        *(
+            r"\mathrm{\alpha + 1}\lambda",
+            r"\alpha - \\ - \lambda",
+            r"\min_\lambda (\lambda - 2)(\lambda - 3)",
+        ),
+        r"\begin{align} 0 &\ge \alpha \\ -2\alpha &\ge -3\alpha \end{align}",
+    ],
+)
+def test_what_the_page_shows_otherwise_is_refused(text):
+    with pytest.raises(sb.InputError, match="two ways"):
+        ridge[text]
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        (r"\partial_\lambda (\lambda + 1)^2", "2*(lam + 1)"),
+        (r"\arg\min_\lambda (\lambda - 2)^2", "argmin((lam - 2)^2, lam)"),
+        (r"\min_\lambda (\varepsilon_{test}) - 1", "min(test_error, lam) - 1"),
+        (r"\[ \Delta/\alpha \qquad (24) \]", "Delta/alpha"),
+        (r"1 - 2e^{-1}", "1 - 2*exp(-1)"),
+    ],
+)
+def test_it_is_read_as_the_page_is(text, meant):
+    assert ridge[text] == ridge[meant]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (r"\mathrm{Var}_{D}\!\left(2\alpha\right)", "takes no argument"),
+        ("\frac{1}{alpha}", "read as an escape"),
+    ],
+)
+def test_the_cause_is_named(text, message):
+    with pytest.raises(sb.InputError, match=message):
+        ridge[text]
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        (r"(\lambda - 1)^2 > 0 \quad (\lambda \ne 1)", "undecided"),
+        (r"(\lambda - 1)^2 > 0 \quad (\lambda \ne 2)", "refuted"),
+        (r"\lambda > 0 \quad (\lambda \in (0, 1])", "undecided"),
+        (r"\lambda > 0 \quad (\lambda \in [0, 1])", "refuted"),
+        (r"var_true \sim 2\Delta/\alpha \quad (\Delta \ne 0)", "refuted"),
+        (r"\[ \lambda > 2 \quad (\lambda = 3) \]", "proved"),
+        (r"\lambda > 2 \quad (\Delta \ne 0 \text{ and } \lambda = 3) \qquad (7)", "proved"),
+        (r"var_true \sim \Delta/\alpha, \quad \text{as } \alpha \to \infty", "proved"),
+        (r"\lambda~<~\lambda + 1", "proved"),
+        (r"\begin{equation} \lambda > 2 \quad (\lambda = 1). \label{eq:a} \end{equation}", "refuted"),
+    ],
+)
+def test_a_claim_is_refuted_only_within_its_conditions(claim, verdict):
+    assert sb.check(claim).verdict == verdict
+
+
+@pytest.mark.parametrize("link", [r"\text{ and }", r";\ ", r"\text{ or }", r"\quad"])
+def test_no_condition_is_dropped_along_with_an_exception(link):
+    with pytest.raises(sb.InputError, match="is not a limit"):
+        sb.check(rf"var_true \sim \Delta/\alpha \quad (\Delta \ne 0 {link} \lambda \ge \alpha)")
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol"),
+    [
+        *((name, None) for name in (*names.SCHEMES, *names.FAMILIES, "lam", "hh")),
+        *(("mine", x) for x in (r"\mathrm{pb}", r"\mathcal{D}", r"\text{ss(1/2)}", "first", "$x$", "", 3)),
+    ],
+)
+def test_a_new_name_or_symbol_cannot_take_over_anothers(request, name, symbol):
+    request.addfinalizer(NAMED.clear)
+    sb.Subsampling(0.25).named("first", r"\mathrm{hh}")
+    with pytest.raises(sb.InputError):
+        sb.Subsampling(0.5).named(name, symbol)
+    assert ridge[ridge.var_pb.latex()] == ridge.var_pb
+
+
+def test_a_scheme_that_lost_its_name_is_printed_without_it(request):
+    request.addfinalizer(NAMED.clear)
+    old, new = (ridge.variance(sb.Subsampling(r).named("half", "h")) for r in (0.5, 0.25))
+    assert (str(old), str(new)) == ("var(ss(1/2))", "var_half")
+    assert ridge[old.latex()] == ridge["var(ss(1/2))"]

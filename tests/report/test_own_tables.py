@@ -121,3 +121,12 @@ def test_every_table_fits_the_page(pdflatex, columns):
     body = "".join(rf"Text. {table}\clearpage " for table in floats())
     start = rf"\documentclass[{columns}]{{article}}\usepackage{{booktabs}}\begin{{document}}"
     assert "Float too large" not in pdflatex(rf"{start}{body}\end{{document}}")
+
+
+def test_a_rows_name_stays_text_in_a_notebook():
+    assert r"\text{\$5 \{} & 1/\alpha" in sb.table(rows={"$5 {": "jk"})._repr_latex_()
+
+
+def test_a_table_that_fits_no_page_says_so():
+    with pytest.warns(UserWarning, match="may not fit a page"):
+        sb.table(rows={"A very long name " * 6: "jk"}).latex(wide=True)

@@ -397,6 +397,8 @@ class SpectralForms:
                 return alpha * self._own_noise(WHOLE)
             case atoms.TrainError():
                 return alpha * self._own_noise(WHOLE) * WHOLE.root["y"] ** 2
+            case atoms.LeastAlpha():
+                return self._problem.covariance.rank
             case atoms.BayesVariance():
                 return self._unseen + rho * BAYES.kappa * mean(self._power, (BAYES,), is_taught=True)
         return None
