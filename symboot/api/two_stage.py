@@ -45,6 +45,10 @@ class _TwoFits(Model):
             raise UnsupportedError(
                 f"two-stage fits need a smooth loss and the l2 penalty, which {first} lacks"
             )
+        for name in sorted(fixed.keys() & {"covariance", "norm", "intercept"}):
+            raise InputError(
+                f"{name} belongs to the first fit's model; pass one, as in sb.Logistic({name}=...)"
+            )
         super().__init__()
         self.problem = dataclasses.replace(first.problem, second=second)
         self._fix(fixed_with(first.fixed, fixed, self.problem.domains))

@@ -204,7 +204,12 @@ class AnyCovariance(Covariance):
     def mean(self, k: int, j: int = 0) -> sp.Expr:
         if (k, j) in ((0, 0), (1, 1)):
             return rho**j
-        if j not in (0, 1) or not 0 <= -k <= MOST_MOMENTS:
+        if j not in (0, 1):
+            raise UnsupportedError(
+                "this series needs other powers of the teacher's energies than the moments S and T hold;"
+                " name a covariance, such as ar1(0.8)"
+            )
+        if not 0 <= -k <= MOST_MOMENTS:
             raise UnsupportedError(
                 f"this series needs more than the moments up to S{MOST_MOMENTS} and T{MOST_MOMENTS};"
                 " name a covariance, such as ar1(0.8)"

@@ -124,6 +124,11 @@ def test_advice_without_a_covariance_prescribes_only_what_correlation_leaves_alo
     assert sb.advise(n=400, d=200, lam=0).methods["jk"].se_multiplier == pytest.approx(0.5**0.5)
 
 
+def test_a_two_stage_model_says_where_its_covariance_goes():
+    with pytest.raises(sb.InputError, match="belongs to the first fit's model"):
+        sb.ActiveLearning(covariance="ar1(0.5)")
+
+
 def test_advice_says_when_the_covariance_has_another_size():
     texts = [str(sb.advise(n=100, d=d, lam=1, covariance=MATRIX)) for d in (3, 50)]
     assert ["has 3 eigenvalues, but d =" in text for text in texts] == [False, True]

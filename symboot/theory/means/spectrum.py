@@ -103,9 +103,9 @@ def spectrum_of(covariance: Covariance, norm: str, arithmetic: Floats) -> Spectr
         sigma, shares, energies = (np.array(list(map(arithmetic.number, x))) for x in covariance.exact)
     shares, seen = shares / shares.sum(), arithmetic.floats(sigma) > 0
     energies = energies / (shares @ (sigma * energies))
-    is_plain = norm == "coefficients"
-    unseen = shares[~seen] @ energies[~seen] if is_plain and not seen.all() else 0
-    return Spectrum(sigma[seen], shares[seen], (sigma * energies)[seen], sigma[seen] ** -is_plain, unseen)
+    power = -1 if norm == "coefficients" else 0
+    unseen = shares[~seen] @ energies[~seen] if power and not seen.all() else 0
+    return Spectrum(sigma[seen], shares[seen], (sigma * energies)[seen], sigma[seen] ** power, unseen)
 
 
 def _autoregressive(excess: Real, arithmetic: Floats) -> tuple[Reals, Reals]:

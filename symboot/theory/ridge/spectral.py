@@ -296,8 +296,8 @@ class SpectralForms:
         for each in atoms_in(closed):
             if isinstance(each, Mean) and each.is_taught:
                 power, filters = each.power + 2, (*each.filters, WHOLE, WHOLE)
-                values[each.symbol] = mean(power, filters, is_taught=True) + own / rho * mean(power, filters)
-        return closed.xreplace(values)
+                values[each.symbol] = rho * mean(power, filters, is_taught=True) + own * mean(power, filters)
+        return closed.xreplace(values | {rho: sp.S.One})  # each mean by the teacher's energy comes with one ρ
 
     def _of_refit(self, atom: Atom, refit: Fit) -> sp.Expr | None:
         real = refit.source is Source.PARENT_FIT

@@ -15,7 +15,7 @@ import sympy as sp
 from sympy.printing.printer import Printer
 
 from symboot.errors import UnsupportedError
-from symboot.problem.atoms import Atom, Placeholder, atoms_in
+from symboot.problem.atoms import Atom, atoms_in
 from symboot.problem.covariance import ANY
 from symboot.problem.parameters import Parameter, Point, alpha, exact, lam, rho, substitute
 from symboot.problem.problem import Problem
@@ -135,10 +135,10 @@ def _in_functions(problem: Problem, closed: sp.Expr) -> sp.Expr:
         if not isinstance(atom, Part) or atom.power
     }
     for root in roots_in(closed):
-        if not isinstance(root.penalty, Placeholder):  # it stands for its own penalty, as u/v
+        if not (fits := filters_in(root["v"].atom)):  # it stands for its own penalty, as u/v
             values |= {root["u"]: root.penalty, root["v"]: sp.S.One}
             continue
-        fit = root.penalty.atom
+        (fit,) = fits
         a = _call(problem, mean(int(not fit.is_bayes), (fit,), fit.is_bayes).atom)
         v = _call(problem, Kappa(fit)) * a / fit.penalty
         x = a / (fit.size * fit.law.kept) if isinstance(fit.law, Bernoulli) else v / (1 + v)
