@@ -26,7 +26,7 @@ def measurable(formula: sp.Expr) -> sp.Expr:
     penalties = {a.symbol: a.point["lam"] for a in operators_in(formula) if isinstance(a, At) and a.of == lam}
     return atoms.resolve(
         formula.xreplace(penalties),
-        lambda atom: isinstance(atom, (*_MEASURED, Operator)),
+        lambda atom: isinstance(atom, (*_MEASURED, Operator, atoms.LeastAlpha)),
         "what can be simulated",
         finite_too=True,
     )
@@ -46,7 +46,7 @@ def obstacle(problem: Problem, atom: atoms.Atom) -> str | None:
         is_measured = isinstance(atom, atoms.OfTwoStages) and atom.name in MEASURED_RESULTS
         return None if is_measured else "only the test errors, m, q and q01 are measured on two-stage fits"
     if not isinstance(atom, _MEASURED):
-        return "it has no finite-size meaning; evaluate it instead"
+        return "it has no finite-size meaning; try evaluate"
     is_posterior = isinstance(atom, atoms.BayesVariance)
     if is_posterior and problem.teacher != GAUSSIAN_TEACHER:
         return "the posterior needs a Gaussian teacher; try an l2 penalty"
