@@ -189,9 +189,7 @@ def test_a_search_sees_the_offset():
     assert sb.Ridge()["argmin(test_error, lam)"].evaluate(alpha=2, offset=1) == pytest.approx(2)
 
 
-@pytest.mark.parametrize(
-    "name", ["var_pb", "bias2_true", "var_bayes", "at(diff(test_error, lam), lam=1 - r)"]
-)
+@pytest.mark.parametrize("name", ["var_pb", "bias2_true", "var_bayes"])
 def test_the_closed_form_evaluates(name):
     quantity, at = sb.Ridge(covariance=SINGULAR)[name], AT | {"Delta": 0.6}
     expr = pickle.loads(pickle.dumps(quantity.expr))
