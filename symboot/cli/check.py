@@ -43,9 +43,7 @@ def _is_statement(source: str) -> bool:
 
 
 def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:
-    entry = {
-        key: getattr(arguments, key) for key in ("model", "labels", "loss", "penalty", "expect", "resamples")
-    }
+    entry = {key: getattr(arguments, key) for key in ("model", *options.MODEL_PARTS, "expect", "resamples")}
     entry |= {
         "set": options.settings(arguments),
         "over": options.ranges(arguments),

@@ -146,22 +146,19 @@ class FixedPoints(Engine):
         return SmoothSeries if _is_plain(question, limit) else ScaledPenalty
 
 
-class SpectralRidge(FixedPoints):
-    """Ridge regression with a covariance or an offset, from closed forms in means over the eigenvalues.
+class SpectralRidge(Engine):
+    """Ridge regression with a covariance or an offset, from closed forms in means over the eigenvalues."""
 
-    No proof knows those means. Derivatives and values at other parameters are left to the fixed points.
-    """
+    is_exact = False  # no proof knows those means
 
     def _require(self, view: View, formula: sp.Expr) -> None:
         if view is View.CLOSED_FORM or not operators_in(formula):
             spectral.forms_for(self.problem).closed_form(formula)
-        elif view is View.NUMBER:
-            self.accuracy(formula)
 
     def accuracy(self, formula: sp.Expr) -> float:
         from symboot.theory.ridge.numbers import TOLERANCE
 
-        return super().accuracy(formula) if operators_in(formula) else TOLERANCE
+        return SEARCHED[0] if awaited(formula) else TOLERANCE
 
     @exclusive
     def values(
@@ -172,19 +169,7 @@ class SpectralRidge(FixedPoints):
 
         closed_form = spectral.forms_for(self.problem).closed_form
         compiled = functools.partial(spectral_program, self.problem, digits is not None)
-        others = [formula for formula in formulas if operators_in(formula)]
-        solved = (
-            dict(zip(others, super().values(others, grid, digits, failures), strict=True)) if others else {}
-        )
-        return [
-            solved[formula]
-            if formula in solved
-            else closed_values(closed_form(formula), grid, digits, failures, compiled)
-            for formula in formulas
-        ]
-
-    def rough_values(self, formula: sp.Expr, grid: Grid, failures: Failures) -> Column:
-        return (FixedPoints if operators_in(formula) else Engine).rough_values(self, formula, grid, failures)
+        return [closed_values(closed_form(formula), grid, digits, failures, compiled) for formula in formulas]
 
     def closed_form(self, question: Question, unknowns: Unknowns = Unknowns.WRITTEN_OUT) -> sp.Expr:
         from symboot.theory.ridge.spectral_explicit import explicit

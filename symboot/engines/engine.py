@@ -12,10 +12,9 @@ import sympy as sp
 
 from symboot.errors import UnsupportedError
 from symboot.language.question import Question
-from symboot.problem.calculus import Operator, searched, with_operands
-from symboot.problem.covariance import ANY
+from symboot.problem.calculus import searched
 from symboot.problem.limits import LARGE_ALPHA, Limit
-from symboot.problem.parameters import Domain, rho
+from symboot.problem.parameters import Domain
 from symboot.problem.problem import Problem
 from symboot.theory.ridge.compact import Unknowns
 from symboot.theory.series.engine import SeriesEngine
@@ -90,14 +89,6 @@ class Engine(ABC):
         self, question: Question, over: Mapping[sp.Expr, Domain] | None = None, limit: Limit = LARGE_ALPHA
     ) -> Expansion:
         """The lazy expansion at the `limit`; `over` narrows parameters, to settle signs."""
-        varied = (
-            x for atom in with_operands(question.formula) if isinstance(atom, Operator) for x in atom.varied
-        )
-        if self.problem.covariance == ANY and rho in varied:
-            raise UnsupportedError(
-                "the moments T0, T1, ... of the covariance `any` grow with rho, so it cannot be varied;"
-                " name a covariance"
-            )
         kind = self._any_series(question, limit)
         return Expansion(
             kind, self.problem, question.formula, question.model.fixed, question.bounds(over), limit

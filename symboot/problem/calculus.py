@@ -318,6 +318,8 @@ def _derivative(atom: Atom, x: sp.Symbol) -> sp.Expr:
 
 
 def diff(problem: Problem, formula: sp.Expr, x: sp.Symbol, order: int = 1) -> sp.Expr:
+    problem.covariance.require_variable(x)
+
     def slope(atom: Atom) -> sp.Expr:
         if x not in parameters_of(problem, atom.symbol):
             return sp.S.Zero
@@ -370,6 +372,7 @@ def _renamed(problem: Problem, atom: Search) -> Search:
 
 
 def at(problem: Problem, formula: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    problem.covariance.require_variable(*values)
     for x, value in values.items():
         if value.is_number and x in problem.domains:
             problem.domains[x].check(x.name, value)
@@ -427,6 +430,7 @@ def searched_range(variable: sp.Symbol, ends: tuple[sp.Expr, ...], own: Domain) 
 def search(
     problem: Problem, goal: str, formula: sp.Expr, variable: sp.Symbol, between: tuple[sp.Expr, ...] = ()
 ) -> sp.Expr:
+    problem.covariance.require_variable(variable)
     if variable not in parameters_of(problem, formula):
         raise InputError(not_a_parameter(variable.name))
     if between and all(end.is_number for end in between):

@@ -185,11 +185,38 @@ def test_ridges_calculus_agrees_with_its_fixed_points(name):
     assert quantity.evaluate(**at) == pytest.approx(expected, rel=1e-6)
 
 
+@pytest.mark.parametrize("alpha", [0.5, 2])
+def test_the_best_unpenalised_bagging_is_the_best_ridge(alpha):
+    model = sb.Ridge(covariance="ar1(0.8)", alpha=alpha)
+    bagged, ridge = (
+        model[x].evaluate() for x in ("min(at(test_error(ss), lam=0), r)", "min(test_error, lam)")
+    )
+    assert bagged == pytest.approx(ridge, rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "at"),
+    [("lam*v_fr", "lam=0", {}), ("lam*v_pb", "lam=1 - r", {"r": 1}), ("var_bayes", "Delta=0", {})],
+)
+def test_at_takes_the_limit_of_no_penalty(name, setting, at):
+    model = sb.Ridge(covariance=ALIGNED, alpha=0.5, rho=2)
+    near = model[name].evaluate(**{setting.partition("=")[0]: 1e-13})
+    assert model[f"at({name}, {setting})"].evaluate(**at) == pytest.approx(near, rel=1e-9)
+
+
+def test_an_offset_in_one_of_several_quantities():
+    plain = sb.Ridge(alpha=2, lam=1).var_true
+    expected = [plain.evaluate(), plain.evaluate(offset=1)]
+    assert sb.evaluate([plain, plain.at(offset=1)]) == pytest.approx(expected)
+
+
 def test_a_search_sees_the_offset():
     assert sb.Ridge()["argmin(test_error, lam)"].evaluate(alpha=2, offset=1) == pytest.approx(2)
 
 
-@pytest.mark.parametrize("name", ["var_pb", "bias2_true", "var_bayes"])
+@pytest.mark.parametrize(
+    "name", ["var_pb", "bias2_true", "var_bayes", "at(diff(test_error, lam), lam=1 - r)"]
+)
 def test_the_closed_form_evaluates(name):
     quantity, at = sb.Ridge(covariance=SINGULAR)[name], AT | {"Delta": 0.6}
     expr = pickle.loads(pickle.dumps(quantity.expr))
@@ -221,6 +248,8 @@ def test_the_closed_form_names_its_unknown():
         (lambda: sb.Ridge(covariance="any").var_true.evaluate(alpha=2, lam=1), "has series only"),
         (lambda: sb.Logistic(covariance="any").var_true.simulate(alpha=2, lam=1, d=9), "has series only"),
         (lambda: sb.Ridge(covariance="any").bias2_true.diff("rho").series(2), "grow with rho"),
+        (lambda: sb.check("diff(T1, rho) == 0", sb.Ridge(covariance="any")), "grow with rho"),
+        (lambda: sb.check("at(T0, rho=2*rho) ~ T0", sb.Ridge(covariance="any")), "grow with rho"),
         (lambda: sb.Ridge(covariance=SINGULAR).var_true.series(1), "zero eigenvalue"),
         (lambda: sb.Logistic(covariance=SINGULAR).var_true.series(1), "zero eigenvalue"),
         (lambda: sb.Ridge(covariance=ALIGNED).var_true.series(1, limit="lam -> 0"), "no series as lam -> 0"),

@@ -129,6 +129,18 @@ def test_naming_the_offset_frees_it_for_no_other_model():
     assert str(sb.Ridge()["7*var_true"].rate().expr) == "7*Delta/alpha"
 
 
+@pytest.mark.parametrize(
+    ("claim", "flags", "status"),
+    [
+        ("var_true ~ Delta/alpha", ["--covariance", "ar1(0.8)"], 1),
+        ("var_true ~ Delta/alpha", ["--covariance", "ar1(0.8)", "--norm", "predictions"], 0),
+        ("b_fr -> offset", ["--intercept"], 0),
+    ],
+)
+def test_the_command_checks_the_model_of_its_flags(cli, claim, flags, status):
+    assert cli("check", claim, *flags).status == status
+
+
 def test_a_claims_file_finds_its_covariance_beside_it(tmp_path):
     (tmp_path / "eigenvalues.csv").write_text("0.5\n2\n", encoding="utf-8")
     (tmp_path / "a.claims.toml").write_text(
