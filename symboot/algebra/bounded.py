@@ -58,3 +58,7 @@ class Bounded:
     def log(self) -> Bounded:
         value = np.log(self.value)
         return Bounded(value, -np.log1p(-self.error / abs(self.value)) + 2 * EPS * abs(value))
+
+    def atan(self) -> Bounded:
+        value = np.arctan(self.value)
+        return Bounded(value, self.error + 2 * EPS * abs(value))

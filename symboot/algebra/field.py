@@ -78,8 +78,16 @@ class Field:
             degree > 0 for degree in polynomial.degrees()[self.independent :]
         )
 
+    def is_tangled(self, polynomial: fmpq_mpoly) -> bool:
+        """Whether its adjoined generators are more than one positive factor, so that their relations matter."""
+        if not self.uses_adjoined(polynomial):
+            return False
+        first, *others = {powers[self.independent :] for powers in polynomial.monoms()}
+        adjoined = zip(self.generators[self.independent :], first, strict=False)
+        return bool(others) or not all(x.is_positive for x, power in adjoined if power)
+
     def is_zero(self, polynomial: fmpq_mpoly) -> bool:
-        return self.uses_adjoined(polynomial) and is_zero(self.polynomial_expr(polynomial))
+        return self.is_tangled(polynomial) and is_zero(self.polynomial_expr(polynomial))
 
     def normal(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
         """The same, made simpler by any relations that the field knows."""
@@ -246,7 +254,7 @@ class Element:
         field, reduced = self.field, self.reduced()
         constant, factors = reduced.numerator.factor()
         factors += [(factor, -power) for factor, power in zip(field.factors, reduced.powers, strict=False)]
-        parts, written = [], field.tidy if field.uses_adjoined(self.numerator) else field.polynomial_expr
+        parts, written = [], field.tidy if field.is_tangled(self.numerator) else field.polynomial_expr
         for factor, power in factors:
             if power and field.is_backwards(factor):
                 factor, constant = -factor, constant * (-1) ** abs(int(power))

@@ -252,6 +252,17 @@ class LazySeries:
         )
         return derivative.map(lambda k, c: c.scaled(1, k) if k else constant)
 
+    def atan(self) -> LazySeries:
+        one = LazySeries.monomial(self.field.one)
+        if self.leading(-1 / MAX_RAMIFICATION) is not None:
+            lead = self[self.low]
+            return LazySeries.monomial(self.field(sp.pi / 2) * _absolute(lead) / lead) - (one / self).atan()
+        constant = LazySeries.monomial(self.field(sp.atan(self[0].expr())))
+        if self.stop <= 1:
+            return constant
+        derivative = self.map(lambda k, c: c.scaled(k)) / (one + self * self)
+        return constant + derivative.map(lambda k, c: c.scaled(1, k) if k else c)
+
     def __abs__(self) -> LazySeries:
         if self.leading(SEARCH_DEPTH) is None and self._is_zero():
             return self

@@ -1,4 +1,7 @@
-"""The Gaussian moments Jₖ = E[σ′(z)ᵏ], z ~ N(0, ρ), in which the logistic series are written."""
+"""The Gaussian moments Jₖ = E[σ′(z)ᵏ], z ~ N(0, ρ), in which the logistic series are written.
+
+J₀ stands for E σ(−|z|), the share of logistic labels that the teacher itself misclassifies.
+"""
 
 import functools
 import math
@@ -6,11 +9,14 @@ from typing import Any
 
 import mpmath
 import sympy as sp
+from flint import fmpz
 from mpmath.ctx_base import StandardBaseContext
 from sympy.printing.pycode import MpmathPrinter
 
+from symboot.errors import UnsupportedError
+
 MAX_MOMENT = 16
-GUARD_BITS = 20  # against rounding in a long sum
+GUARD_BITS = 40  # against rounding in a long recurrence
 
 
 class J(sp.Function):
@@ -20,7 +26,7 @@ class J(sp.Function):
 
     @classmethod
     def eval(cls, k: sp.Expr, rho: sp.Expr) -> sp.Expr | None:
-        return 4**-k if rho == 0 else None
+        return (4**-k if k else sp.S.Half) if rho == 0 else None
 
     def _eval_evalf(self, prec: int) -> sp.Expr | None:
         k, rho = self.args
@@ -31,6 +37,8 @@ class J(sp.Function):
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         """In ρ: the heat equation gives half the mean of (σ′ᵏ)″, which is a polynomial in σ′."""
         k, rho = self.args
+        if k == 0:
+            raise UnsupportedError("the derivative of J0 in rho is not among the Jk; evaluate it")
         return k**2 * self / 2 - k * (2 * k + 1) * J(k + 1, rho)
 
     @staticmethod
@@ -79,15 +87,41 @@ def _float_moment(k: int, rho: float) -> float:
 
 def _trapezoid(context: StandardBaseContext, k: int, variance: float | mpmath.mpf) -> float | mpmath.mpf:
     """To the context's precision. The step answers to the Gaussian's width and to σ′'s poles at ±iπ."""
-    at_zero = context.mpf(4) ** -k
+    at_zero = context.mpf(4) ** -k if k else context.mpf(0.5)
     if context.isnan(variance) or variance < 0:
         return context.nan
-    if variance < context.eps / k or variance == math.inf:
+    if variance < (context.eps / k if k else context.eps**2) or variance == math.inf:
         return at_zero if variance < 1 else context.zero
     depth, width = context.prec * context.ln2, context.sqrt(variance)
+    if k == 0:  # its kink at 0 leaves no trapezoid rule
+        unit = min(width, 1)
+
+        def height_at(x: float) -> float:
+            return context.exp(-((x * unit / width) ** 2) / 2 - x * unit) / (1 + context.exp(-x * unit))
+
+        area = context.quad(height_at, [0, *(2**j for j in range(int(depth).bit_length() + 1))])
+        return area * unit / width * context.sqrt(2 / context.pi)
     tail = context.sqrt(2 * depth) * width
     height = min(context.pi / 2, tail)
     step = 2 * context.pi * height / (depth + k + (height / width) ** 2 / 2)
-    nodes = (n * step for n in range(1, int(min(tail, depth / k + 2) / step) + 2))
-    side = context.fsum(context.exp(-((z / width) ** 2) / 2) / (2 + 2 * context.cosh(z)) ** k for z in nodes)
+    count = int(min(tail, depth / k + 2) / step) + 1
+    if context is mpmath.fp:
+        nodes = (n * step for n in range(1, count + 1))
+        side = math.fsum(math.exp(-((z / width) ** 2) / 2) / (2 + 2 * math.cosh(z)) ** k for z in nodes)
+    else:
+        ratios = (context.exp(-step), context.exp(-((step / width) ** 2) / 2))
+        bits = context.prec + 2 * k + GUARD_BITS
+        whole = _summed(k, count, bits, *(fmpz(int(context.ldexp(x, bits))) for x in ratios))
+        side = context.ldexp(int(whole), -bits)
     return (at_zero + 2 * side) * step / (context.sqrt(2 * context.pi) * width)
+
+
+def _summed(k: int, count: int, bits: int, decay: fmpz, bell: fmpz) -> fmpz:
+    """Σₙ bell^(n²)·σ′ᵏ at e⁻ᶻ = decayⁿ, in fixed point. An exact zero takes thousands of bits to see."""
+    one = fmpz(1) << bits
+    total, falling, weight, ratio, square = fmpz(0), one, one, bell, bell * bell >> bits
+    for _ in range(count):
+        falling, weight, ratio = falling * decay >> bits, weight * ratio >> bits, ratio * square >> bits
+        slope = (falling << bits) // ((one + falling) ** 2 >> bits)
+        total += weight * slope**k >> k * bits
+    return total

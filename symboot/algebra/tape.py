@@ -14,12 +14,13 @@ T = TypeVar("T")
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     sp.exp: operator.methodcaller("exp"),
     sp.log: operator.methodcaller("log"),
+    sp.atan: operator.methodcaller("atan"),
     sp.Abs: abs,
 }
 
 
 class Tape:
-    """Values need + × /, abs, and the methods `root(n)`, `exp()` and `log()`.
+    """Values need + × /, abs, and the methods `root(n)`, `exp()`, `log()` and `atan()`.
 
     `leaves` are the numbers, symbols and other subexpressions whose values the caller supplies.
     """

@@ -16,6 +16,7 @@ from symboot.language.setup import Setup
 from symboot.problem.atoms import resolve
 from symboot.problem.calculus import (
     ENGINES_ORDER,
+    At,
     Operator,
     awaited,
     operators_in,
@@ -24,6 +25,7 @@ from symboot.problem.calculus import (
     with_operands,
 )
 from symboot.problem.limits import LARGE_ALPHA, Limit
+from symboot.problem.parameters import rho
 from symboot.problem.problem import PROBLEMS, Problem
 from symboot.support.exclusive import exclusive
 from symboot.theory.ridge import overlaps, spectral
@@ -44,7 +46,7 @@ class ClosedForms(Engine):
     is_exact = True
 
     def _require(self, view: View, formula: sp.Expr) -> None:
-        overlaps.closed_form(formula)
+        overlaps.closed_form(formula, self.problem.linear_part)
 
     def accuracy(self, formula: sp.Expr) -> float:
         from symboot.theory.ridge.numbers import TOLERANCE
@@ -57,7 +59,10 @@ class ClosedForms(Engine):
     ) -> list[Column]:
         from symboot.theory.ridge.numbers import closed_values
 
-        return [closed_values(overlaps.closed_form(formula), grid, digits, failures) for formula in formulas]
+        return [
+            closed_values(overlaps.closed_form(formula, self.problem.linear_part), grid, digits, failures)
+            for formula in formulas
+        ]
 
     def closed_form(self, question: Question, unknowns: Unknowns = Unknowns.WRITTEN_OUT) -> sp.Expr:
         from symboot.theory.ridge.explicit import explicit
@@ -71,7 +76,13 @@ class ClosedForms(Engine):
                     f"no closed form of {searched(formula)[0]} was found; try evaluate or series"
                 )
             formula = settled[0]
-        return explicit(formula, tuple(question.model.fixed.items()), question.bounds(), unknowns)
+        return explicit(
+            formula,
+            tuple(question.model.fixed.items()),
+            question.bounds(),
+            unknowns,
+            self.problem.linear_part,
+        )
 
     def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
         if operators_in(question.formula) and limit == LARGE_ALPHA and self._is_long(question.formula):
@@ -128,7 +139,10 @@ class FixedPoints(Engine):
         self._refuse_closed_form()
 
     def _refuse_closed_form(self) -> NoReturn:
-        raise UnsupportedError(f"only ridge has closed forms; for {self.problem}, try evaluate or simulate")
+        raise UnsupportedError(
+            f"only ridge, and the square loss with the identity covariance and no offset, have closed forms;"
+            f" for {self.problem}, try evaluate or simulate"
+        )
 
     def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
         if not self.problem.has_series and self.problem.plain.has_series and not self.problem.second:
@@ -138,7 +152,8 @@ class FixedPoints(Engine):
             )
         if not self.problem.has_series:
             raise UnsupportedError(
-                f"series exist for ridge, logistic and poisson; for {self.problem}, try evaluate or simulate"
+                f"series exist for ridge, logistic and poisson, and for the closed forms of the square loss;"
+                f" for {self.problem}, try evaluate or simulate"
             )
         from symboot.theory.series.scaled import ScaledPenalty
         from symboot.theory.series.smooth import SmoothSeries
@@ -199,6 +214,51 @@ class SpectralRidge(FixedPoints):
         return SpectralRidgeByTerms.plain if _is_plain(question, limit) else SpectralRidgeByTerms
 
 
+class SquareLoss(Engine):
+    """The square loss with other labels. It is ridge but for a few atoms, whose formulas go to the fixed points."""
+
+    is_exact = False
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._closed, self._solved = ClosedForms(problem), FixedPoints(problem)
+
+    def _for(self, formula: sp.Expr) -> Engine:
+        leaves = (
+            atom.symbol
+            for atom in with_operands(formula)
+            if not isinstance(atom, Operator)
+            or (isinstance(atom, At) and rho in atom.varied and not awaited(atom.symbol))
+        )
+        return self._closed if self._closed.has_closed_forms(*leaves) else self._solved
+
+    def _require(self, view: View, formula: sp.Expr) -> None:
+        (self._for(formula) if view is View.NUMBER else self._closed)._require(view, formula)
+
+    def accuracy(self, formula: sp.Expr) -> float:
+        return (self._solved if awaited(formula) else self._for(formula)).accuracy(formula)
+
+    def values(
+        self, formulas: Sequence[sp.Expr], grid: Grid, digits: int | None, failures: Failures = None
+    ) -> list[Column]:
+        found: dict[sp.Expr, Column] = {}
+        for engine in (self._closed, self._solved):
+            if own := [formula for formula in formulas if self._for(formula) is engine]:
+                found |= zip(own, engine.values(own, grid, digits, failures), strict=True)
+        return [found[formula] for formula in formulas]
+
+    def rough_values(self, formula: sp.Expr, grid: Grid, failures: Failures) -> Column:
+        return self._for(formula).rough_values(formula, grid, failures)
+
+    def closed_form(self, question: Question, unknowns: Unknowns = Unknowns.WRITTEN_OUT) -> sp.Expr:
+        if unknowns is Unknowns.PAPER:
+            raise UnsupportedError("the paper's closed forms are for Gaussian labels, so drop `paper`")
+        return self._closed.closed_form(question, unknowns)
+
+    def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
+        return self._closed._series(question, limit)
+
+
 def _is_plain(question: Question, limit: Limit) -> bool:
     """Whether its series needs no taking apart, term by term."""
     return not (
@@ -208,6 +268,8 @@ def _is_plain(question: Question, limit: Limit) -> bool:
 
 @functools.lru_cache(maxsize=64)
 def engine_for(problem: Problem) -> Engine:
+    if problem.linear_part:
+        return SquareLoss(problem)
     if problem.second or problem.plain != PROBLEMS["ridge"]:
         return FixedPoints(problem)
     return ClosedForms(problem) if problem.is_isotropic and not problem.has_offset else SpectralRidge(problem)

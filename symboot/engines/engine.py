@@ -48,8 +48,13 @@ class Engine(ABC):
             return str(error)
         return None
 
+    @property
+    def has_proofs(self) -> bool:
+        """Whether the formulas that have closed forms can be proved on a region."""
+        return self.is_exact
+
     def has_closed_forms(self, *formulas: sp.Expr) -> bool:
-        return self.is_exact and not any(self.refusal(View.CLOSED_FORM, formula) for formula in formulas)
+        return self.has_proofs and not any(self.refusal(View.CLOSED_FORM, formula) for formula in formulas)
 
     @abstractmethod
     def _require(self, view: View, formula: sp.Expr) -> None: ...

@@ -10,7 +10,7 @@ from symboot.algebra.constants import FieldOfConstants
 from symboot.algebra.domain import Domain
 from symboot.algebra.field import factored
 from symboot.algebra.radicals import positive_zeros
-from symboot.engines.proofs import Arguer
+from symboot.engines.proofs import Arguer, unpenalised
 from symboot.errors import SymbootError
 from symboot.language.ranges import Over
 from symboot.language.region import Place, Region, margins, widest
@@ -114,7 +114,7 @@ class _Solver:
         return None
 
     def _unpenalised(self, formula: sp.Expr) -> Unpenalised:
-        return Unpenalised(formula, self._region.model.fixed, self._region.bounds)
+        return unpenalised(formula, self._region)
 
     def _positive(
         self, *formulas: sp.Expr, strict: bool = True, over: Over | None = None

@@ -25,6 +25,10 @@ class Argument(NamedTuple):
     exceptions: list[Place]
 
 
+def unpenalised(formula: sp.Expr, region: Region) -> Unpenalised:
+    return Unpenalised(formula, region.model.fixed, region.bounds, region.model.problem.linear_part)
+
+
 class Arguer:
     def __init__(self, thorough: bool) -> None:
         self.proofs = Proofs(thorough)
@@ -47,9 +51,11 @@ class Arguer:
         return self._known[key]
 
     def _positive(self, formula: sp.Expr, strict: bool, region: Region, leading: bool) -> Argument | None:
-        whole, argument = Unpenalised(formula, region.model.fixed, region.bounds), Argument([], [])
+        whole, argument = unpenalised(formula, region), Argument([], [])
         for sides, question in _questions(whole, formula, strict, region, leading):
-            proof = self.proofs.of(question) or self._without_a_term(question)
+            proof = (
+                self._without_roots(question) or self.proofs.of(question) or self._without_a_term(question)
+            )
             if proof is None and not strict and question.values and whole.is_zero:
                 proof = self.proofs.of(Question(sp.S.Zero, strict))  # a widened equation hides an identity
             if proof is None:
@@ -81,6 +87,21 @@ class Arguer:
                 return None
         return argument
 
+    def _without_roots(self, question: Question) -> Proof | None:
+        """The slope of an angle is over a square root, which is cheaper to prove positive apart than to square away."""
+        factors = sp.Mul.make_args(question.closed)
+        roots = [f for f in factors if f.is_Pow and f.exp == -sp.S.Half and roots_in(f)]
+        if not roots or not all(
+            self._spare.of(dataclasses.replace(question, closed=root.base, strict=True)) for root in roots
+        ):
+            return None
+        rest = sp.Mul(*(f for f in factors if f not in roots and not (f.is_number and f.is_positive)))
+        proof = self._spare.of(dataclasses.replace(question, closed=rest))
+        note = (
+            "Positive constants, and square roots that are proved positive in the same way, are divided out"
+        )
+        return proof and proof._replace(legend=[*proof.legend, note])
+
     def _without_a_term(self, question: Question) -> Proof | None:
         """A term such as Δ can hide that the rest is a square, whose zeros no cut would meet."""
         for term in question.closed.args if question.closed.is_Add else ():
@@ -93,7 +114,7 @@ class Arguer:
 
     def _is_excused(self, formula: sp.Expr, may_tie: bool, there: Region, is_limit: bool) -> bool:
         try:
-            Unpenalised(formula, there.model.fixed)
+            unpenalised(formula, there)
         except NoAnswerError:  # it has no value there
             return True
         return may_tie and (not is_limit or self.positive(formula, False, there) is not None)
@@ -103,7 +124,7 @@ class Arguer:
         places: list[Place] = []
         for argument, relation in conditions:
             if relation != ">=":
-                Unpenalised(1 / argument, region.model.fixed)  # raises if it is zero throughout
+                unpenalised(1 / argument, region)  # raises if it is zero throughout
             signs = (1, -1) if relation == "!=" else (1,)
             shown = (
                 self.positive(sign * argument, relation != ">=", region, relation != ">=") for sign in signs
@@ -119,7 +140,7 @@ class Arguer:
 
 def _is_analytic(divisor: sp.Expr, region: Region) -> bool:
     """Then it is zero on a thin set at most. At λ = 0 a quotient may have a limit of its own on that set."""
-    is_limit = Unpenalised(divisor, region.model.fixed).is_limit
+    is_limit = unpenalised(divisor, region).is_limit
     return not (is_limit or divisor.has(sp.Abs)) and all(x.exp.is_Integer for x in divisor.atoms(sp.Pow))
 
 
@@ -132,7 +153,7 @@ def zero_set(divisor: sp.Expr, region: Region) -> list[Place]:
 
 def _edges_at_zero(divisor: sp.Expr, region: Region) -> list[Place]:
     """λ = 0 is not among them, being a limit."""
-    closed = fix(closed_form(divisor), region.model.fixed)
+    closed = fix(closed_form(divisor, region.model.problem.linear_part), region.model.fixed)
     return [
         frozenset([edge])
         for edge in region.edges()
@@ -151,11 +172,17 @@ def _questions(
         *region.coupled,
     )
     closed_ends = tuple(x for bound in bounds for x in margins(*bound) if x not in inside)
+    if (labels := region.model.problem.linear_part) and fixed.get("rho") != 0:
+        # A proof takes their functions of ρ for any positive numbers, and must be told what else holds.
+        used = whole.closed.atoms(sp.Function)
+        variances = (fix(x, fixed) for x in (labels.noise, labels.kept))
+        inside += tuple(x for x in variances if x.has(sp.Function) and x.atoms(sp.Function) <= used)
     # The roots depend on α and λ, so those stay in the formula, and their values are further equations.
     values = tuple((s, fixed[s.name]) for s in (alpha, lam) if fixed.get(s.name, 0) != 0)
     if not whole.is_limit:
         closed = fix(
-            closed_form(formula), {name: x for name, x in fixed.items() if name not in ("alpha", "lam")}
+            closed_form(formula, region.model.problem.linear_part),
+            {name: x for name, x in fixed.items() if name not in ("alpha", "lam")},
         )
         return [((), Question(closed, strict, values, inside, closed_ends))]
     questions = []

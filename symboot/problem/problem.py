@@ -11,6 +11,7 @@ from symboot.errors import InputError, UnsupportedError
 from symboot.problem import losses
 from symboot.problem.covariance import IDENTITY, Covariance
 from symboot.problem.labels import LABELS, Labels, u, y
+from symboot.problem.linear_part import LINEAR_PARTS, LinearPart
 from symboot.problem.losses import Loss
 from symboot.problem.parameters import FRACTION, Domain, alpha, offset, r
 from symboot.problem.penalties import ELASTIC_NET, LASSO, RIDGE, Penalty, Teacher
@@ -129,6 +130,15 @@ class Problem:
     def is_likelihood(self) -> bool:
         """Whether the fit is a model of its own labels with an l2 penalty."""
         return self.penalty.smooth and self.models_its_labels
+
+    @functools.cached_property
+    def linear_part(self) -> LinearPart | None:
+        """What makes it ridge with another teacher and noise; None for ridge itself, and for what is not that."""
+        is_ridge = (self.loss, self.penalty, self.second) == (losses.SQUARE, RIDGE, None)
+        part = LINEAR_PARTS.get(type(self.labels))
+        if part is None or not is_ridge or not self.is_isotropic or self.has_offset:
+            return None
+        return part.with_intercept() if self.intercept else part
 
     @property
     def has_series(self) -> bool:

@@ -16,6 +16,7 @@ from symboot.algebra.balls import BITS_PER_DIGIT
 from symboot.algebra.field import factored
 from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.errors import NoAnswerError
+from symboot.problem.linear_part import LinearPart
 from symboot.problem.notation import fit_latex
 from symboot.problem.parameters import alpha, exact, lam, substitute
 from symboot.problem.schemes import Fit
@@ -150,12 +151,13 @@ def explicit(
     values: tuple[tuple[str, sp.Expr], ...],
     bounds: Bounds,
     unknowns: Unknowns,
+    labels: LinearPart | None = None,
 ) -> sp.Expr:
     """At λ = 0 the result is piecewise: on every interpolation threshold, and on each side of it.
 
     For other `unknowns`, the parts of roots are left in it, to be named.
     """
-    whole = Unpenalised(formula, dict(values), bounds)
+    whole = Unpenalised(formula, dict(values), bounds, labels)
 
     def on(place: sp.Eq) -> tuple[sp.Expr, sp.Eq]:
         piece = sp.nan  # where no exact limit is known, which takes nothing from the other pieces
@@ -164,7 +166,11 @@ def explicit(
             moved = (*((name, substitute(x, there)) for name, x in values), *there.items())
             with contextlib.suppress(NoAnswerError):
                 piece = explicit(
-                    formula, moved, tuple(bound for bound in bounds if bound[0] != place.lhs), unknowns
+                    formula,
+                    moved,
+                    tuple(bound for bound in bounds if bound[0] != place.lhs),
+                    unknowns,
+                    labels,
                 )
         return piece, sp.Eq(*place.args)
 

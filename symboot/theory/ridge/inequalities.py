@@ -231,7 +231,7 @@ class System:
                 raise NoAnswerError(f"{expr} is not told from zero")
             value, error = sp.Rational(str(expr.evalf(CONSTANT_DIGITS + 3))), sp.S(10) ** -CONSTANT_DIGITS
             self._brackets += [symbol - value * (1 - error), value * (1 + error) - symbol]
-        elif not (isinstance(expr, sp.exp) or expr.is_positive):
+        elif not (isinstance(expr, sp.exp) or _is_positive_inside(expr)):
             raise NoAnswerError(f"{expr.func} is not algebraic")
         kind = "a square root" if expr.is_Pow else "an abs" if is_radical else "a positive function"
         self._legend.append(f"{symbol.name} is {expr if not expr.has(Placeholder) else kind}")
@@ -263,6 +263,12 @@ class System:
     def suspects(self, prover: Prover) -> Iterator[dict[str, float]]:
         for values in prover.suspects():
             yield {s.name: x for s, x in zip(self.variables, values, strict=False) if not s.is_Dummy}
+
+
+def _is_positive_inside(expr: sp.Expr) -> bool:
+    """Where every parameter is, as on a chart."""
+    inside = {x: sp.Dummy(positive=True) for x in expr.free_symbols if x.is_nonnegative}
+    return bool((expr.xreplace(inside) if isinstance(expr, sp.atan) else expr).is_positive)
 
 
 def _subject(root: Root) -> str:

@@ -17,6 +17,7 @@ from flint import arb, ctx
 from symboot.algebra.balls import BITS_PER_DIGIT, to_ball, to_mpf
 from symboot.algebra.bounded import EPS, UNDERFLOW, Bounded
 from symboot.algebra.field import factored
+from symboot.algebra.moments import J
 from symboot.algebra.tape import Tape
 from symboot.errors import NoAnswerError
 from symboot.problem.atoms import Placeholder
@@ -31,6 +32,7 @@ from symboot.theory.ridge.root import SMALL, Root, parts_in, roots_in, symbols_i
 T = TypeVar("T")
 TOLERANCE = 1e-12
 FLOAT_BITS = 56
+J_ROUNDINGS = 64  # of its quadrature in floats
 ZERO_BITS, UNDEFINED_BITS = 4096, 256  # beyond what the inputs need: when to call a value zero, or undefined
 IRRATIONAL_BITS = 64  # what an irrational number counts for at least
 MAX_EXPONENT = 10_000  # an exponential beyond this is no scale that λ could be put below
@@ -103,7 +105,7 @@ class Program:
     def _bounded(self, point: dict[str, Any], floor: float) -> Bounded:
         point = self._floored(point, floor) if floor else point
         known = self._float_constants | self._floats_of_roots(point, floor)
-        return self.tape(lambda leaf: known.get(leaf) or Bounded.rounded(point[leaf.name], 2))[0]
+        return self.tape(lambda leaf: known.get(leaf) or _float_leaf(leaf, point))[0]
 
     def _floored(self, point: Mapping[str, Any], floor: Any) -> dict[str, Any]:
         signal = {"rho": raised(point["rho"], floor * floor)} if "rho" in point else {}
@@ -131,9 +133,19 @@ class Program:
         point = self._floored(point, floor) | {SMALL.name: inner}
         known = self._balls_of_roots(point, floor)
         (ball,) = self.tape(
-            lambda e: known[e] if e in known else to_ball(point[e.name] if e.is_Symbol else e)
+            lambda e: (
+                known[e] if e in known else to_ball(point[e.name] if e.is_Symbol else substitute(e, point))
+            )
         )
         return ball
+
+
+def _float_leaf(leaf: sp.Expr, point: dict[str, Any]) -> Bounded:
+    if not isinstance(leaf, J):
+        return Bounded.rounded(point[leaf.name], 2)
+    k, variance = leaf.args
+    inside = Tape([variance])(lambda x: Bounded.rounded(point[x.name] if x.is_Symbol else float(x)))[0]
+    return Bounded.rounded(J._imp_(k, inside.value), J_ROUNDINGS + inside.error / (EPS * inside.value))
 
 
 class _RootProgram:

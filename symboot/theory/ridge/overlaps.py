@@ -6,17 +6,20 @@ digits, and leaves subsampling regular at r = 1, where it is the jackknife.
 """
 
 import functools
+from dataclasses import replace
 
 import sympy as sp
 
 from symboot.algebra.conditions import divisors_of
 from symboot.algebra.field import factored
+from symboot.algebra.moments import J
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom, resolve
 from symboot.problem.calculus import At, Derivative, Operator, lifts_penalty, searched
+from symboot.problem.linear_part import LinearPart
 from symboot.problem.parameters import Delta, alpha, lam, rho
-from symboot.problem.schemes import FULL, Fit, Pair, Scheme, Shared, Source
+from symboot.problem.schemes import FRESH_DATA, FULL, Fit, Pair, Scheme, Shared, Source
 from symboot.problem.weights import UNIT, Bernoulli
 from symboot.theory.ridge.root import SMALL, Part, Root, fix
 from symboot.theory.ridge.slopes import derivative
@@ -135,19 +138,27 @@ def _of_refit(atom: Atom, refit: Fit) -> sp.Expr | None:
     return None
 
 
-def _of_operator(atom: Operator) -> sp.Expr | None:
+def _of_operator(atom: Operator, labels: LinearPart | None) -> sp.Expr | None:
     if searched(atom.symbol):
         return None
     if isinstance(atom, Derivative):
-        return functools.reduce(derivative, atom.variables, closed_form(atom.of))
+        return functools.reduce(derivative, atom.variables, closed_form(atom.of, labels))
     assert isinstance(atom, At)
+    if labels and rho in atom.varied and labels.slope.has(J):  # a Jk does not show its ρ
+        return None
     point = atom.point | ({"lam": SMALL} if lifts_penalty(atom.symbol) else {})
     if (
         atom.of == lam and point["lam"] != SMALL
     ):  # as u/v of any fit, λ goes to the limit wherever its value is 0
         root = Root(UNIT, point["lam"], sp.Integer(2))
         return root["u"] / root["v"]
-    return fix(closed_form(atom.of), point)
+    return fix(closed_form(atom.of, labels), point)
+
+
+def left_by_bagging(scheme: Scheme, resamples: sp.Expr | None) -> sp.Expr:
+    """The variance that the mean of this many fits still has, in atoms."""
+    spread = atoms.Variance(scheme).symbol * (1 if scheme.dropped is None else scheme.dropped)
+    return spread / resamples if resamples else sp.S.Zero
 
 
 def _bagged_error(scheme: Scheme, resamples: sp.Expr | None) -> sp.Expr | None:
@@ -159,16 +170,61 @@ def _bagged_error(scheme: Scheme, resamples: sp.Expr | None) -> sp.Expr | None:
         distance = rho * (1 - 2 * (a + _residual_step())) + _residual_overlap(scheme.pair)
     else:
         distance = closed_form(rho * atoms.Shrinkage(scheme.fit).symbol ** 2 + atoms.C(scheme.pair).symbol)
-    spread = closed_form(atoms.Variance(scheme).symbol) * (1 if scheme.dropped is None else scheme.dropped)
-    return Delta + distance + (spread / resamples if resamples else 0)
+    return Delta + distance + closed_form(left_by_bagging(scheme, resamples))
+
+
+def _error_with(labels: LinearPart, scheme: Scheme, across: sp.Expr) -> sp.Expr | None:
+    """Of a prediction with a scheme's mean along the teacher, and with the variance `across` beside it."""
+    root, across, noise = Root(scheme.fit.weights), closed_form(across, labels), labels.under_sign
+    if not labels.is_binary:
+        return labels.noise + labels.signal * root["u"] ** 2 + across
+    if noise is None:
+        return None
+    # The angle between two jointly Gaussian variables, over π, is the chance that their signs differ.
+    return sp.atan(sp.sqrt((noise + (rho + noise) * across / (labels.signal * root["a"] ** 2)) / rho)) / sp.pi
+
+
+def _with_labels(atom: Atom, labels: LinearPart) -> sp.Expr | None:
+    """Overlaps and true biases are still with θ*, though the fits tend to slope·θ*."""
+
+    def as_ridge(same: Atom, noise: sp.Expr = labels.noise) -> sp.Expr:
+        return closed_form(same.symbol).xreplace({rho: labels.signal, Delta: noise})
+
+    match atom:
+        case _ if any(fit.source is not Source.TEACHER for fit in atom.fits):
+            return None
+        case atoms.Intercept():
+            return labels.intercept
+        case atoms.M():
+            return labels.slope * closed_form(atom.symbol)
+        case atoms.Shrinkage():
+            return 1 - labels.slope + labels.slope * closed_form(atom.symbol)
+        case atoms.C(pair) if pair.shared is Shared.COVARIATES:
+            return as_ridge(atoms.C(replace(pair, shared=Shared.DATA)), labels.kept)
+        case atoms.Variance(scheme) if scheme.shared is Shared.COVARIATES:
+            return as_ridge(atom, labels.fresh)
+        case atoms.Variance(scheme) | atoms.Bias2(scheme) if scheme.shared is Shared.DATA:
+            return as_ridge(atom)
+        case Part() | atoms.V() | atoms.S2() | atoms.C() | atoms.LeastAlpha():
+            return as_ridge(atom)
+        case atoms.TrainError() if not labels.is_binary:
+            return as_ridge(atom)
+        case atoms.TestError():
+            return _error_with(labels, FRESH_DATA, atoms.S2().symbol)
+        case atoms.BaggedError(scheme, count):
+            across = atoms.C(scheme.pair).symbol + left_by_bagging(scheme, count)
+            return _error_with(labels, scheme, across)
+    return None
 
 
 @functools.lru_cache(maxsize=1024)
-def _formula(atom: Atom) -> sp.Expr | None:
+def _formula(atom: Atom, labels: LinearPart | None = None) -> sp.Expr | None:
+    if isinstance(atom, Operator):
+        return _of_operator(atom, labels)
+    if labels is not None:
+        return _with_labels(atom, labels)
     if isinstance(atom, atoms.Intercept):
         return sp.S.Zero
-    if isinstance(atom, Operator):
-        return _of_operator(atom)
     if isinstance(atom, atoms.BaggedError):
         return _bagged_error(atom.scheme, atom.resamples)
     for fit in atom.fits:
@@ -205,14 +261,15 @@ def _formula(atom: Atom) -> sp.Expr | None:
     return None
 
 
-def supports(atom: Atom) -> bool:
-    return _formula(atom) is not None
+def supports(atom: Atom, labels: LinearPart | None = None) -> bool:
+    return _formula(atom, labels) is not None
 
 
 @functools.lru_cache(maxsize=4096)
-def closed_form(formula: sp.Expr) -> sp.Expr:
-    """A formula in atoms, rewritten in the parameters and the parts of roots."""
-    if any(closed_form(divisor) == 0 for divisor in divisors_of(formula)):
+def closed_form(formula: sp.Expr, labels: LinearPart | None = None) -> sp.Expr:
+    """A formula in atoms, rewritten in the parameters and the parts of roots. None is Gaussian labels."""
+    if any(closed_form(divisor, labels) == 0 for divisor in divisors_of(formula)):
         raise NoAnswerError(DIVIDES_BY_ZERO)
-    resolved = resolve(formula, supports, "the closed forms of ridge")
-    return resolved.xreplace({atom.symbol: _formula(atom) for atom in atoms.atoms_in(resolved)})
+    subject = "ridge" if labels is None else "the square loss with these labels"
+    resolved = resolve(formula, functools.partial(supports, labels=labels), f"the closed forms of {subject}")
+    return resolved.xreplace({atom.symbol: _formula(atom, labels) for atom in atoms.atoms_in(resolved)})

@@ -102,4 +102,5 @@ def symbols_in(closed: sp.Expr) -> set[sp.Symbol]:
 def fix(formula: sp.Expr, point: Point) -> sp.Expr:
     """A closed form with parameters set, inside its roots too."""
     moved = {part.symbol: part.root.at(point)[part.part] for part in parts_in(formula)} if point else {}
-    return substitute(formula.xreplace(moved), point)
+    fixed = substitute(formula.xreplace(moved), point)
+    return sp.nan if fixed.has(sp.AccumBounds) else fixed  # what SymPy makes of atan(1/0)

@@ -25,6 +25,7 @@ from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.algebra.tape import Tape
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.atoms import Placeholder
+from symboot.problem.linear_part import LinearPart
 from symboot.problem.parameters import POSITIVE, Domain, Point, lam
 from symboot.problem.weights import WeightLaw
 from symboot.theory.ridge.identities import vanishes
@@ -53,8 +54,10 @@ class Unpenalised:
     `roots` are those without a penalty. If there are none and λ is not 0, `closed` is simply the closed form.
     """
 
-    def __init__(self, formula: sp.Expr, fixed: Point, bounds: Bounds = ()) -> None:
-        self.fixed, self.bounds = fixed, bounds
+    def __init__(
+        self, formula: sp.Expr, fixed: Point, bounds: Bounds = (), labels: LinearPart | None = None
+    ) -> None:
+        self.fixed, self.bounds, self._labels = fixed, bounds, labels
         self.closed = self._approached(formula)
         if self.closed.has(sp.zoo, sp.nan) or any(
             vanishes(self._approached(d)) for d in divisors_of(formula)
@@ -67,7 +70,7 @@ class Unpenalised:
         """What each symbol for an nₖ in the results stands for."""
 
     def _approached(self, formula: sp.Expr) -> sp.Expr:
-        closed, is_approached = closed_form(formula), self.fixed.get("lam") == 0
+        closed, is_approached = closed_form(formula, self._labels), self.fixed.get("lam") == 0
         if is_approached and {lam, SMALL} <= symbols_in(closed):
             raise NoAnswerError("at(..., lam=0) and lam = 0 are two limits, one after the other; evaluate it")
         closed = fix(closed, {**self.fixed, "lam": SMALL} if is_approached else self.fixed)

@@ -50,6 +50,11 @@ class SeriesEngine(ABC):
         return []
 
     @staticmethod
+    def adjoins(problem: Problem, formula: sp.Expr) -> bool:
+        """Whether its atoms may bring roots or constants beyond those."""
+        return problem.linear_part is not None
+
+    @staticmethod
     def supports(atom: Atom) -> bool:
         """Whether it has the atom's series, without going through its definition."""
         return True
@@ -60,7 +65,7 @@ class SeriesEngine(ABC):
         return False
 
     @staticmethod
-    def with_values(formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
+    def with_values(problem: Problem, formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
         """The formula with its own parameters set, as `run` takes it."""
         return substitute(formula, fixed)
 

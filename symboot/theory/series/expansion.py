@@ -73,7 +73,7 @@ class Expansion:
         self.limit = limit = dataclasses.replace(limit, point=substitute(limit.point, fixed))
         self.bounds = _of_the_others(bounds, fixed, limit)
         arguments = [arg for atom in atoms_in(formula) for fit in atom.fits for arg in fit.weights.args]
-        self._set = kind.with_values(formula, fixed, self.bounds)
+        self._set = kind.with_values(problem, formula, fixed, self.bounds)
         if self._set.has(sp.zoo, sp.nan):
             raise NoAnswerError(DIVIDES_BY_ZERO)
         parts = (part.replace(J, lambda *_: sp.Dummy()) for part in (self._set, *fixed.values(), *arguments))
@@ -82,7 +82,7 @@ class Expansion:
             problem,
             tuple(sorted(fixed.items())),
             self.bounds,
-            not all(map(is_rational, parts)),
+            kind.adjoins(problem, formula) or not all(map(is_rational, parts)),
             limit,
         )
         if _engine(*key).is_crowded:
@@ -108,12 +108,15 @@ class Expansion:
         self.provisos = tuple(self._engine.provisos(self._set))
 
     def _require_one_series(self, *exprs: sp.Expr) -> None:
-        """An abs, a root or a log of what vanishes at the limit is not the same on its two sides."""
+        """An abs, a root or a log of what vanishes at the limit differs on its two sides, as does the atan of a pole."""
         for node in set().union(*(expr.atoms(sp.Abs, sp.Pow, sp.log) for expr in exprs)):
             if (
                 not (node.is_Pow and node.exp.is_Integer)
                 and self._engine.expand(node.args[0]).leading(0) != 0
             ):
+                raise self.limit.missing_side()
+        for node in set().union(*(expr.atoms(sp.atan) for expr in exprs)):
+            if (self._engine.expand(node.args[0]).leading(0) or 0) < 0:
                 raise self.limit.missing_side()
 
     @exclusive
@@ -123,7 +126,7 @@ class Expansion:
     @exclusive
     def power_of_lam(self, formula: sp.Expr) -> Fraction:
         """For ridge at λ = 0, the power of λ that another formula starts with, near the limit."""
-        whole = Unpenalised(formula, self._engine.fixed, self.bounds)
+        whole = Unpenalised(formula, self._engine.fixed, self.bounds, self._engine.problem.linear_part)
         first = whole.leading(self._engine.regime(whole))
         return first.power if first else Fraction(0)
 

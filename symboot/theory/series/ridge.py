@@ -11,12 +11,13 @@ from collections.abc import Callable
 import sympy as sp
 
 from symboot.algebra.conditions import divisors_of
-from symboot.algebra.field import Element, Field
+from symboot.algebra.field import Element, Field, is_rational
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.signs import Bounds
+from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.atoms import Atom, Placeholder
 from symboot.problem.limits import LARGE_ALPHA, Limit
-from symboot.problem.parameters import Point, lam, substitute
+from symboot.problem.parameters import Point, lam, rho, substitute
 from symboot.problem.problem import Problem
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.overlaps import closed_form
@@ -34,22 +35,36 @@ class RidgeSeries(SeriesEngine):
         self._root = functools.cache(self._revert)
 
     @staticmethod
+    def constants(problem: Problem, fixed: Point) -> list[sp.Expr]:
+        if problem.linear_part is None:
+            return []
+        family, variance = problem.labels.family, substitute(rho, fixed)
+        known = family.constants(variance) if family else [sp.pi] * all(map(is_rational, fixed.values()))
+        return [x for x in known if not x.is_Rational]
+
+    @staticmethod
     def approaches(fixed: Point) -> bool:
         return bool(fixed.get("lam") == 0)
 
     @staticmethod
-    def with_values(formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
+    def with_values(problem: Problem, formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
         # At large α every atom is finite and continuous at λ = 0, so only a divisor makes the limit differ.
         if fixed.get("lam") != 0 or not any(d.has(lam, Placeholder) for d in divisors_of(formula)):
             return substitute(formula, fixed)
-        power, limit = Unpenalised(formula, fixed, bounds).limit({})
+        power, limit = Unpenalised(formula, fixed, bounds, problem.linear_part).limit({})
         if power < 0:
             raise InfiniteError("the expression is infinite at lam = 0, where a denominator is zero")
         return limit
 
+    def _closed(self, formula: sp.Expr) -> sp.Expr:
+        closed = fix(closed_form(formula, self.problem.linear_part), self.fixed)
+        if closed.has(sp.nan, sp.zoo):
+            raise NoAnswerError(DIVIDES_BY_ZERO)
+        return closed
+
     def _atom(self, atom: Atom) -> LazySeries:
         if not isinstance(atom, Part):
-            return self.run(fix(closed_form(atom.symbol), self.fixed))
+            return self.run(self._closed(atom.symbol))
         v, saturation = self._root(atom.root)
         if atom.part == "v" or atom.power:
             return saturation(atom.power) if atom.power else v
@@ -58,7 +73,7 @@ class RidgeSeries(SeriesEngine):
         return self.run(atom.root.parts(atom.root["v"], atom.root["T"])[atom.symbol])
 
     def vanishes(self, formula: sp.Expr) -> bool:
-        return vanishes(fix(closed_form(formula), self.fixed))
+        return vanishes(self._closed(formula))
 
     def _revert(self, root: Root) -> tuple[LazySeries, Callable[[int], LazySeries]]:
         """v, and for each j ≥ 2 the series of α E[(pv/(1 + pv))ʲ] = ±α Σₖ C(k − 1, j − 1) E[pᵏ](−v)ᵏ."""

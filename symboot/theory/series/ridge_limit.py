@@ -8,6 +8,7 @@ from symboot.algebra.lazy import LazySeries
 from symboot.algebra.signs import Bounds
 from symboot.problem.atoms import Atom
 from symboot.problem.parameters import POSITIVE, Point, substitute
+from symboot.problem.problem import Problem
 from symboot.theory.ridge import constants
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.root import Part, Root, roots_in
@@ -35,14 +36,14 @@ class RidgeLimit(MovingSeries):
         return True
 
     @staticmethod
-    def with_values(formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
+    def with_values(problem: Problem, formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
         return formula  # λ = 0 is a limit, which depends on the side of each threshold
 
     def regime(self, whole: Unpenalised) -> Regime:
         return {root: self.sign(whole.margins[root]) for root in _simplest_first(whole.roots)}
 
     def _deciding(self, formula: sp.Expr) -> list[sp.Expr]:
-        whole = Unpenalised(formula, self.fixed, self.field.bounds)
+        whole = Unpenalised(formula, self.fixed, self.field.bounds, self.problem.linear_part)
         deciding = [*self.fixed.values(), *whole.margins.values()]
         variable = self.limit.variable
         deciding += self.problem.domains.get(variable, POSITIVE).margins(variable)
@@ -53,7 +54,7 @@ class RidgeLimit(MovingSeries):
         return deciding
 
     def _closed(self, formula: sp.Expr) -> sp.Expr:
-        whole = Unpenalised(formula, self.fixed, self.field.bounds)
+        whole = Unpenalised(formula, self.fixed, self.field.bounds, self.problem.linear_part)
         power, closed = whole.limit(self.regime(whole))
         if power < 0:
             raise InfiniteError(f"the expression is infinite at lam = 0 as {self.limit}")

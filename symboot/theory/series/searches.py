@@ -17,6 +17,7 @@ from symboot.problem.atoms import Atom, Placeholder
 from symboot.problem.calculus import Lie, Search, diff, parameters_of, replaced, searched, with_operands
 from symboot.problem.limits import Limit
 from symboot.problem.parameters import Domain, Point, substitute
+from symboot.problem.problem import Problem
 from symboot.support import display
 from symboot.theory.series.branches import Branch, Branches
 from symboot.theory.series.engine import SeriesEngine
@@ -50,7 +51,7 @@ class SearchSeries(Nested):
         return {}
 
     @staticmethod
-    def with_values(formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
+    def with_values(problem: Problem, formula: sp.Expr, fixed: Point, bounds: Bounds) -> sp.Expr:
         return formula  # a value of zero must not take an infinite atom with it
 
     @staticmethod
