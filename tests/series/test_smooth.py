@@ -92,7 +92,7 @@ def test_a_coefficient_evaluates_to_any_precision():
     [
         ("logistic", "var_pb", 7, "from 0 to 6"),
         ("huber", "var_pb", 2, "try evaluate"),
-        ("poisson", "var_bayes", 2, "not among the series"),
+        ("poisson", "test_error(rb)", 2, "not among the series"),
     ],
 )
 def test_refusals(model, text, order, message):

@@ -1,5 +1,6 @@
 """What the series of one fit and of the residual bootstrap share: means over z, and implicit unknowns."""
 
+import copy
 import functools
 import math
 from collections.abc import Callable, Mapping
@@ -17,6 +18,8 @@ from symboot.theory.series import local
 from symboot.theory.series.eigenvalues import OverEigenvalues
 from symboot.theory.series.family import family_of, offset_of, shifted_family, variance_function
 from symboot.theory.series.local import INDEX, Substitution, mapped, variable
+
+Mean = Callable[[LazySeries], LazySeries]
 
 
 @dataclass
@@ -63,12 +66,19 @@ class Averages:
         self.beta = LazySeries.monomial(field.one, 1)
         self.lam, self.rho = (LazySeries.monomial(self.constant(symbol)) for symbol in (lam, rho))
         self._gaussian_mean = functools.cache(self._stein)
+        self._moves: dict[str, LazySeries] = {}
+
+    def moved(self, spread: LazySeries, shift: LazySeries) -> "Averages":
+        """For a teacher with the variance ρ + β·spread, and with β·shift more of an offset."""
+        other = copy.copy(self)
+        other.rho, other._moves = self.rho + self.beta * spread, {"spread": spread, "shift": shift}
+        return other
 
     def constant(self, expr: sp.Expr) -> Element:
         return self.field(substitute(expr, self.fixed))
 
     def centred(
-        self, mean: Substitution, name: str, pull: LazySeries, held: LazySeries, force: LazySeries
+        self, mean: Mean, name: str, pull: LazySeries, held: LazySeries, force: LazySeries
     ) -> tuple[LazySeries, LazySeries]:
         """The unknown `name` and the intercept b1 at which the mean of `pull` is `held`, and that of `force` is 0."""
         slope, rest = isolate(pull, name)
@@ -92,9 +102,7 @@ class Averages:
         )
         return total * self.constant(rho)
 
-    def over_z(
-        self, values: Mapping[str, LazySeries], laws: Mapping[str, WeightLaw], mu: str = "mu"
-    ) -> Substitution:
+    def over_z(self, values: Mapping[str, LazySeries], laws: Mapping[str, WeightLaw], mu: str = "mu") -> Mean:
         """Takes the mean over z, and fills in the weights' moments and the series of the unknowns."""
         known: dict[int, Callable[[], Element]] = {
             INDEX[f"P{k}_{fit}"]: functools.cache(lambda law=law, k=k: self.field(law.moment(k)))
@@ -125,4 +133,5 @@ class Averages:
                 factors, (self.field.dot(*zip(*terms, strict=True)) for terms in grouped.values())
             )
 
-        return Substitution(values, mean, self.one)
+        filled = Substitution({**values, **self._moves}, mean, self.one)
+        return (lambda series: filled(local.moved(self.family, series))) if self._moves else filled

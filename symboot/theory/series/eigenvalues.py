@@ -53,6 +53,10 @@ class OverEigenvalues:
     def in_norm(self, series: LazySeries, is_taught: bool = False) -> LazySeries:
         return self.mean(series, is_taught, self._metric)
 
+    def by_prior(self, series: LazySeries, in_norm: bool = False) -> LazySeries:
+        """The mean in which `inverse` stands for ρ/(σt), the prior's precision."""
+        return self.with_moments(series, lambda k: self.moment(self._metric * in_norm, -k))
+
     def weighted(self, series: LazySeries, weight: LazySeries, is_taught: bool = False) -> LazySeries:
         """The mean of `series` with this further weight."""
         if self._is_isotropic:

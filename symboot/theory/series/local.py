@@ -22,7 +22,7 @@ from symboot.theory.series.family import FAMILIES_KEPT, cumulant
 MOST_MOMENTS = 18  # of the weights: a term of order βᵏ needs up to 2k + 2, and series stop at k = 8
 _PER_FIT = ["w", "b", "V", "S", "x", *(f"P{k}_" for k in range(1, MOST_MOMENTS + 1))]
 NAMES = [
-    *"z mu eps p dispersion C shrinkage mu0 eps0 x0 V0 S0 dispersion0 b0 A B X".split(),
+    *"z mu eps p dispersion C shrinkage mu0 eps0 x0 V0 S0 dispersion0 b0 A B X spread shift".split(),
     *(f"{name}{fit}" for fit in (1, 2) for name in _PER_FIT),
 ]
 RING = Field(sp.symbols(NAMES))
@@ -66,6 +66,35 @@ def gaussian_mean(polynomial: fmpq_mpoly, x: str, variance: str) -> fmpq_mpoly:
 
 def _at(polynomial: fmpq_poly, name: str) -> fmpq_mpoly:
     return sum((c * variable(name) ** k for k, c in enumerate(polynomial.coeffs())), RING.zero.numerator)
+
+
+def label_variance(family: Family) -> fmpq_mpoly:
+    """A″, which is dμ/dz."""
+    return _at(cumulant(family, 2), "mu")
+
+
+def moved(family: Family, series: LazySeries) -> LazySeries:
+    """What has the same mean over z as `series` has once ρ grows by β·spread and the offset by β·shift."""
+    slope = label_variance(family)
+
+    def by_offset(f: fmpq_mpoly) -> fmpq_mpoly:
+        return slope * f.derivative(INDEX["mu"])
+
+    def by_z(f: fmpq_mpoly) -> fmpq_mpoly:
+        return f.derivative(INDEX["z"]) + by_offset(f)
+
+    @functools.cache
+    def term(k: int, n: int) -> fmpq_mpoly:
+        """The heat equation's n-th, of the coefficient of βᵏ."""
+        if n == 0:
+            return series[k].numerator
+        f = term(k, n - 1)
+        return (variable("spread") * by_z(by_z(f)) / 2 + variable("shift") * by_offset(f)) / n
+
+    def coefficient(k: int) -> Element:
+        return Element(RING, sum((term(k - n, n) for n in range(k + 1)), RING.zero.numerator))
+
+    return LazySeries(RING, 0, coefficient)
 
 
 class Responses:

@@ -17,7 +17,7 @@ from flint import fmpq_mpoly
 from symboot.algebra.field import Element
 from symboot.algebra.lazy import LazySeries
 from symboot.theory.series import local
-from symboot.theory.series.averages import Averages, Unknowns, deferred, isolate
+from symboot.theory.series.averages import Averages, Mean, Unknowns, deferred, isolate
 from symboot.theory.series.local import INDEX, RING, Substitution, mapped, monomial, variable
 
 _UNIT_WEIGHTS = {f"P{k}_{fit}": 1 for fit in (1, 2) for k in range(1, local.MOST_MOMENTS + 1)}
@@ -114,7 +114,7 @@ def residual_bootstrap(averages: Averages, first: Unknowns) -> dict[str, LazySer
     values |= {"A": A, "b1": intercept, "B": B, "X": X, "C": C}
     if averages.family.dispersion != 1:  # Eq. 32: the residuals give the noise
         values["dispersion"] = e00
-    mean: Substitution = averages.over_z(values, {}, mu="mu0")
+    mean: Mean = averages.over_z(values, {}, mu="mu0")
 
     def overlap(first: tuple[LazySeries, LazySeries], second: tuple[LazySeries, LazySeries]) -> LazySeries:
         """Of two multiples of the teacher and of the first fit's noise."""

@@ -15,7 +15,7 @@ from symboot.algebra.field import Field
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.moments import J
 from symboot.errors import NoAnswerError, UnsupportedError
-from symboot.problem.atoms import Atom, atoms_in
+from symboot.problem.atoms import Atom, BayesVariance, atoms_in
 from symboot.problem.calculus import At, Derivative, parameters_of
 from symboot.problem.definitions import by_definition
 from symboot.problem.limits import LARGE_ALPHA
@@ -24,7 +24,7 @@ from symboot.theory.ridge.identities import vanishes
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.moving import MovingSeries
 from symboot.theory.series.ridge import RidgeSeries
-from symboot.theory.series.smooth import SmoothSeries
+from symboot.theory.series.smooth import ERRORS, SmoothSeries
 from symboot.theory.series.spectral_ridge import SpectralRidgeSeries
 
 
@@ -81,6 +81,11 @@ class ScaledPenalty(MovingSeries):
         step = Fraction(-self.size(size).power - max(0, -self.size(penalty).power))
         if step <= 0:
             raise self._refusal(f"with lam = {penalty}" + f" and alpha = {size}" * (size != alpha))
+        is_angle = self.problem.labels.binary and isinstance(leaf.atom, ERRORS)
+        if point.get("rho") == 0 and (is_angle or isinstance(leaf.atom, BayesVariance)):
+            raise UnsupportedError(
+                f"the series of {leaf} is in powers of 1/(rho*alpha); at rho = 0, evaluate it"
+            )
         symbols = parameters_of(self.problem, leaf).union(self.problem.domains) - {alpha}
         held = {x.name: point[x.name] for x in symbols - {*variables} if substitute(x, point).is_number}
         held = {name: x for name, x in held.items() if (name, x) != ("rho", 0)}  # the equations divide by it

@@ -15,6 +15,8 @@ import sympy as sp
 
 from symboot.algebra.field import Element, Field
 from symboot.algebra.lazy import LazySeries
+from symboot.algebra.moments import J
+from symboot.errors import UnsupportedError
 from symboot.problem import atoms, parameters
 from symboot.problem.atoms import Atom, resolve
 from symboot.problem.calculus import Operator
@@ -22,18 +24,19 @@ from symboot.problem.definitions import by_definition
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
-from symboot.problem.schemes import FULL, Fit, Pair, Shared, Source, Subsampling
+from symboot.problem.schemes import FRESH_LABELS, FULL, Fit, Pair, Scheme, Shared, Source, Subsampling
 from symboot.problem.weights import UNIT, WeightLaw
 from symboot.theory.ridge.identities import vanishes
-from symboot.theory.series import eigenvalues, local
-from symboot.theory.series.averages import Averages, Unknowns, deferred
+from symboot.theory.series import eigenvalues, local, prediction
+from symboot.theory.series.averages import Averages, Mean, Unknowns, deferred
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.family import shifted_family
-from symboot.theory.series.local import Substitution, mapped, variable
+from symboot.theory.series.local import mapped, variable
 from symboot.theory.series.residual import residual_bootstrap
 
 # The jackknife is subsampling at this rate, which is then set to 1.
 _RATE = sp.Dummy("jackknife_rate", positive=True)
+ERRORS = (atoms.TestError, atoms.TrainError, atoms.BaggedError)
 
 
 class SmoothSeries(SeriesEngine):
@@ -48,14 +51,21 @@ class SmoothSeries(SeriesEngine):
     @staticmethod
     def constants(problem: Problem, fixed: Point) -> list[sp.Expr]:
         of_family = shifted_family(problem, fixed).constants(substitute(parameters.rho, fixed))
+        of_family += [J(0, substitute(parameters.rho, fixed))] * problem.labels.binary
         return [*of_family, *eigenvalues.constants(problem), _RATE]
 
     @staticmethod
+    def adjoins(problem: Problem, formula: sp.Expr) -> bool:
+        return problem.labels.binary and any(isinstance(atom, ERRORS) for atom in atoms.atoms_in(formula))
+
+    @staticmethod
     def supports(atom: Atom) -> bool:
-        if isinstance(atom, Operator | atoms.BaggedError):
+        if isinstance(atom, Operator):
             return False
         sources = {fit.source for fit in atom.fits}
-        if sources == {Source.PARENT_FIT}:
+        if isinstance(atom, (*ERRORS, atoms.BayesVariance)):
+            return sources <= {Source.TEACHER}
+        if sources in ({Source.PARENT_FIT}, {Source.PLUG_IN}):
             return isinstance(atom, (atoms.V, atoms.Intercept, *atoms.IN_NORM))
         return sources == {Source.TEACHER} and bool(atom.subject) and atom.definition() is None
 
@@ -68,7 +78,7 @@ class SmoothSeries(SeriesEngine):
         return vanishes(substitute(primitive, self.fixed))
 
     def _atom(self, atom: Atom) -> LazySeries:
-        if isinstance(atom, atoms.OfScheme) and atom.resamples is None:
+        if isinstance(atom, atoms.Variance | atoms.Bias2) and atom.resamples is None:
             dropped = atom.scheme.dropped
             if dropped is not None and substitute(dropped, self.fixed) == 0:
                 return self.atom(type(atom)(Subsampling(_RATE))).map(lambda _, c: c.at_one(_RATE))
@@ -79,6 +89,14 @@ class SmoothSeries(SeriesEngine):
         )
         if primitive != atom.symbol:
             return self.run(substitute(primitive, self.fixed))
+        if isinstance(atom, ERRORS):
+            return self._error(atom)
+        if isinstance(atom, atoms.BayesVariance):
+            self._require(atom)
+            return prediction.posterior_variance(self._averages)
+        if atom.fits[0].source is Source.PLUG_IN:
+            self._require(atom, self.problem.is_isotropic)
+            return self._plug_in[atom.head]
         if atom.fits[0].source is Source.PARENT_FIT:
             return self._residual_bootstrap[atom.head]
         if self._is_of_coefficients(atom):
@@ -90,6 +108,46 @@ class SmoothSeries(SeriesEngine):
         if isinstance(atom, atoms.Intercept):
             return self.run(averages.offset) + averages.beta * fit.b
         return averages.beta * {"shrinkage": fit.U, "v": fit.V, "s2": fit.S}[atom.head]
+
+    def _require(self, atom: Atom, holds: bool = True) -> None:
+        if not holds or self._averages.family.dispersion != 1:
+            raise UnsupportedError(f"{atom} has no series for {self.problem}; try evaluate or simulate")
+
+    def _error(self, atom: Atom) -> LazySeries:
+        averages, one, beta = self._averages, self._averages.one, self._averages.beta
+        fit, is_trained = self._of(atom.fits[0]), isinstance(atom, atoms.TrainError)
+        S = self._bagged(atom.scheme, atom.resamples) if isinstance(atom, atoms.BaggedError) else fit.S
+        V = fit.V if is_trained else averages.zero
+        if self.problem.labels.binary:  # a sample's own pull at the boundary is 1/2
+            a = one - beta * fit.U
+            return prediction.misclassified(averages, beta * S / (a * a), beta * V / (a + a))
+        # The residual is the force on a sample of weight 1, to which a new sample's prediction does not give way.
+        mean = averages.over_z({"w1": fit.U, "b1": fit.b, "V1": V, "S1": S}, {"1": UNIT})
+        return mean(self._along_teacher(averages.responses.g2))
+
+    def _bagged(self, scheme: Scheme, resamples: sp.Expr | None) -> LazySeries:
+        """s²/β for the mean of a scheme's fits."""
+        spread = self._of(scheme.fit).S - (C := self._pair(scheme.pair)[0])
+        return C + spread / self.run(substitute(resamples, self.fixed)) if resamples else C
+
+    @functools.cached_property
+    def _plug_in(self) -> dict[str, LazySeries]:
+        """Each atom of the paper's residual bootstrap, by its head: fresh labels, from a teacher as long as θ̂."""
+        averages, first, beta = self._averages, self.fit(UNIT), self._averages.beta
+        two = averages.one + averages.one
+        other = SmoothSeries(self.problem, self.fixed, self.field, self.limit)
+        other._averages = averages.moved(first.S - averages.rho * first.U * (two - beta * first.U), first.b)
+        fit, rho, C = other.fit(UNIT), other._averages.rho, other._pair(FRESH_LABELS.pair)[0]
+        a = averages.one - beta * fit.U
+        return {
+            "v": beta * fit.V,
+            "b": self.run(averages.offset) + beta * (first.b + fit.b),
+            "m": rho * a,
+            "q": rho * a * a + beta * fit.S,
+            "q12": rho * a * a + beta * C,
+            "var": beta * (fit.S - C),
+            "bias2": beta * (beta * rho * fit.U * fit.U + C),
+        }
 
     def _of(self, fit: Fit) -> Unknowns:
         return self.fit(fit.weights.at(self.fixed))
@@ -151,7 +209,7 @@ class SmoothSeries(SeriesEngine):
         force = deferred(field, lambda: mean(along(means.g2)))
         S = deferred(field, lambda: self._across(fit, fit, force))
         fit = Unknowns(U, over.mean(gain), S, b, force, gain, (felt - penalty) * (gain * (one - beta * U)))
-        mean: Substitution = averages.over_z({"w1": U, "b1": b, "V1": fit.V, "S1": S}, {"1": law})
+        mean: Mean = averages.over_z({"w1": U, "b1": b, "V1": fit.V, "S1": S}, {"1": law})
         return fit
 
     def _across(self, one: Unknowns, two: Unknowns, force: LazySeries) -> LazySeries:
