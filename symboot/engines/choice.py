@@ -140,7 +140,7 @@ class FixedPoints(Engine):
 
     def _refuse_closed_form(self) -> NoReturn:
         raise UnsupportedError(
-            f"only ridge, and the square loss with the identity covariance and no offset, have closed forms;"
+            "only ridge has closed forms, and the square loss without a covariance or an offset;"
             f" for {self.problem}, try evaluate or simulate"
         )
 

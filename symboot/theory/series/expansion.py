@@ -108,7 +108,7 @@ class Expansion:
         self.provisos = tuple(self._engine.provisos(self._set))
 
     def _require_one_series(self, *exprs: sp.Expr) -> None:
-        """An abs, a root or a log of what vanishes at the limit differs on its two sides, as does the atan of a pole."""
+        """An abs, a root or a log of what vanishes at the limit differs on its two sides, as does a pole's atan."""
         for node in set().union(*(expr.atoms(sp.Abs, sp.Pow, sp.log) for expr in exprs)):
             if (
                 not (node.is_Pow and node.exp.is_Integer)
