@@ -20,6 +20,7 @@ from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, SymbootError
 from symboot.language.region import Coordinates, Region
 from symboot.problem.atoms import atoms_in
 from symboot.problem.covariance import MeanOf, Moment
+from symboot.problem.labels import noise
 from symboot.problem.parameters import POSITIVE, Domain, lam, rho, substitute
 from symboot.support import display
 from symboot.theory.series.engine import InfiniteError
@@ -334,12 +335,14 @@ class Asymptotics:
         if relation == "Theta" or self.statement.right.is_infinite:
             scales.append(self.left - self.right)
         arguments = [argument for argument, _ in self.statement.conditions]
-        arguments += [node.args[0] for side in self.statement.sides for node in side.atoms(sp.Abs)]
+        arguments += [node.args[0] for side in self.statement.sides for node in side.atoms(sp.Abs, sp.atan)]
         scales += map(self._rescaled, arguments)
         found = [equation for scale in scales for equation in self.expansion(scale).rate().vanishes_at]
         # Limits do not commute: λ → 0 comes first even on an edge, and another limit may not be uniform there.
         if self.region.moving or (self.model.fixed.get("lam") == 0 and (arguments or self.unit != 1)):
             found += self.region.edges()
+        elif self.model.problem.labels.steep:  # without noise, a sign's error has half powers
+            found += (edge for edge in self.region.edges() if edge.lhs == noise)
         if self.region.moving:
             parts = (self.left - self.right, self.gauge, *map(self._rescaled, arguments))
             found += (place for part in parts for place in self.expansion(part).thresholds())

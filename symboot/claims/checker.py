@@ -207,7 +207,7 @@ def _for_each_sign(statement: Statement, region: Region, chain: Sequence[Stateme
 
 def _with_searches_solved(statement: Statement, region: Region) -> _Finding | None:
     formulas = sp.Tuple(*statement.formulas)
-    if not (searched(formulas) and engine_for(region.model.problem).is_exact):
+    if not (searched(formulas) and engine_for(region.model.problem).has_proofs):
         return None
     if (settled := without_searches(formulas, region)) is None:
         return None
@@ -283,7 +283,7 @@ def _exceptions(statement: Statement, region: Region, doubtful: Sequence[sp.Eq])
     for equation in doubtful:
         there = None
         try:
-            if engine_for(region.model.problem).is_exact and _is_simple(equation):
+            if engine_for(region.model.problem).has_proofs and _is_simple(equation):
                 # A hunt among searches is dear, and proves nothing.
                 is_hunted = searched(sp.Tuple(*statement.formulas)) and not statement.is_asymptotic
                 there = (_with_searches_solved if is_hunted else _find)(statement, region.on(equation))

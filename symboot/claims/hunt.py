@@ -17,7 +17,7 @@ from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import columns_at
 from symboot.claims.box import Box, Points
 from symboot.claims.statement import Statement
-from symboot.engines.choice import engine_for
+from symboot.engines.choice import SpectralRidge, engine_for
 from symboot.engines.engine import View
 from symboot.errors import InputError, NoAnswerError
 from symboot.language.region import Coordinates, Region
@@ -25,8 +25,6 @@ from symboot.problem.atoms import atoms_in
 from symboot.problem.calculus import awaited
 from symboot.problem.weights import Bernoulli
 from symboot.theory.ridge.numbers import value_at
-from symboot.theory.ridge.overlaps import closed_form
-from symboot.theory.ridge.spectral import forms_for
 from symboot.theory.ridge.spectral_numbers import spectral_program
 
 
@@ -189,11 +187,11 @@ class Hunt:
         return None
 
     def _in_balls(self, point: dict[str, sp.Expr]) -> mpmath.mpf:
-        margin, problem = self.statement.margin, self.region.model.problem
-        if self.is_exact:
-            return value_at(closed_form(margin), point, self.digits)
-        compiled = functools.partial(spectral_program, problem, False)
-        return value_at(forms_for(problem).closed_form(margin), point, self.digits, compiled)
+        engine = engine_for(self.region.model.problem)
+        closed = engine.in_roots(self.statement.margin)
+        if isinstance(engine, SpectralRidge):
+            return value_at(closed, point, self.digits, functools.partial(spectral_program, engine.problem, False))
+        return value_at(closed, point, self.digits)
 
 
 def _opposed_terms(margin: sp.Expr) -> list[sp.Expr]:

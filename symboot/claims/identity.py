@@ -15,15 +15,13 @@ from symboot.claims.pointwise import Pointwise
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
 from symboot.engines.choice import engine_for
 from symboot.engines.engine import View
-from symboot.engines.proofs import Arguer, zero_set
+from symboot.engines.proofs import Arguer, unpenalised, zero_set
 from symboot.errors import NoAnswerError, SymbootError
 from symboot.language.region import EmptyError, Place, Region
 from symboot.problem.definitions import by_definition
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha, substitute
 from symboot.theory.ridge.identities import vanishes
-from symboot.theory.ridge.spectral import forms_for
-from symboot.theory.ridge.unpenalised import Unpenalised
 
 BY_REDUCTION = "the difference of the sides reduces to zero modulo the defining equations"
 AGREED_DIGITS = (
@@ -34,9 +32,8 @@ SERIES_ORDER = 8
 
 def reduces_to_zero(difference: sp.Expr, region: Region) -> bool:
     """For all but isotropic ridge: by the definitions, or by closed forms whose means are taken as unrelated."""
-    model = region.model
-    has_forms = engine_for(model.problem).refusal(View.CLOSED_FORM, difference) is None
-    if has_forms and vanishes(forms_for(model.problem).closed_form(difference)):
+    model, engine = region.model, engine_for(region.model.problem)
+    if engine.refusal(View.CLOSED_FORM, difference) is None and vanishes(engine.in_roots(difference)):
         return True
     primitive = by_definition(difference, model.problem, lambda atom: atom.definition() is None)
     if vanishes(primitive):
@@ -94,7 +91,7 @@ class Identity(Pointwise):
 
     def _ridge_exceptions(self, region: Region) -> list[Place] | None:
         """The thin sets off which the difference is zero; None if it was not seen to be."""
-        whole = Unpenalised(self.statement.margin, region.model.fixed, region.bounds)
+        whole = unpenalised(self.statement.margin, region)
         if whole.is_zero:
             return []
         try:

@@ -15,7 +15,7 @@ from symboot.claims.pointwise import Pointwise
 from symboot.claims.simplest import ties
 from symboot.claims.statement import Statement
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
-from symboot.engines.proofs import Arguer
+from symboot.engines.proofs import Arguer, unpenalised
 from symboot.errors import NoAnswerError, SymbootError
 from symboot.language.region import Coordinates, Over, Region
 from symboot.problem.limits import LARGE_ALPHA
@@ -88,7 +88,7 @@ class Inequality(Pointwise):
 
     def proof(self, arguer: Arguer) -> Verdict | None:
         statement, region = self.statement, self.region
-        Unpenalised(statement.margin, region.model.fixed)  # raises if it has no value anywhere
+        unpenalised(statement.margin, region)  # raises if it has no value anywhere
         if (argument := statement.argument(arguer, region)) is None:
             return None
         if any(not equation.lhs.is_Symbol for place in argument.exceptions for equation in place):
@@ -128,7 +128,7 @@ class Inequality(Pointwise):
 
     def _hit_thresholds(self) -> Verdict | None:
         """At λ = 0 a threshold has values of its own, and it may lie between two floats."""
-        whole = Unpenalised(self.statement.margin, self.region.model.fixed, self.region.bounds)
+        whole = unpenalised(self.statement.margin, self.region)
         for place in whole.thresholds():
             with contextlib.suppress(SymbootError):
                 there = Inequality(self.statement, self.region.on(place)) if place.lhs.is_Symbol else None
@@ -163,7 +163,8 @@ class Inequality(Pointwise):
         if not self.is_exact:
             return reduces_to_zero(self.statement.margin, self.region) or self.hunt.difference(point) == 0
         with contextlib.suppress(NoAnswerError):
-            whole = Unpenalised(self.statement.margin, self.region.values_at(point))
+            labels = self.region.model.problem.linear_part
+            whole = Unpenalised(self.statement.margin, self.region.values_at(point), labels=labels)
             return all(vanishes(whole.limit(regime).coefficient) for regime in whole.regimes())
         return False
 

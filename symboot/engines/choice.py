@@ -46,7 +46,10 @@ class ClosedForms(Engine):
     is_exact = True
 
     def _require(self, view: View, formula: sp.Expr) -> None:
-        overlaps.closed_form(formula, self.problem.linear_part)
+        self.in_roots(formula)
+
+    def in_roots(self, formula: sp.Expr) -> sp.Expr:
+        return overlaps.closed_form(formula, self.problem.linear_part)
 
     def accuracy(self, formula: sp.Expr) -> float:
         from symboot.theory.ridge.numbers import TOLERANCE
@@ -59,10 +62,7 @@ class ClosedForms(Engine):
     ) -> list[Column]:
         from symboot.theory.ridge.numbers import closed_values
 
-        return [
-            closed_values(overlaps.closed_form(formula, self.problem.linear_part), grid, digits, failures)
-            for formula in formulas
-        ]
+        return [closed_values(self.in_roots(formula), grid, digits, failures) for formula in formulas]
 
     def closed_form(self, question: Question, unknowns: Unknowns = Unknowns.WRITTEN_OUT) -> sp.Expr:
         from symboot.theory.ridge.explicit import explicit
@@ -168,7 +168,10 @@ class SpectralRidge(Engine):
 
     def _require(self, view: View, formula: sp.Expr) -> None:
         if view is View.CLOSED_FORM or not operators_in(formula):
-            spectral.forms_for(self.problem).closed_form(formula)
+            self.in_roots(formula)
+
+    def in_roots(self, formula: sp.Expr) -> sp.Expr:
+        return spectral.forms_for(self.problem).closed_form(formula)
 
     def accuracy(self, formula: sp.Expr) -> float:
         from symboot.theory.ridge.numbers import TOLERANCE
@@ -182,9 +185,8 @@ class SpectralRidge(Engine):
         from symboot.theory.ridge.numbers import closed_values
         from symboot.theory.ridge.spectral_numbers import spectral_program
 
-        closed_form = spectral.forms_for(self.problem).closed_form
         compiled = functools.partial(spectral_program, self.problem, digits is not None)
-        return [closed_values(closed_form(formula), grid, digits, failures, compiled) for formula in formulas]
+        return [closed_values(self.in_roots(formula), grid, digits, failures, compiled) for formula in formulas]
 
     def closed_form(self, question: Question, unknowns: Unknowns = Unknowns.WRITTEN_OUT) -> sp.Expr:
         from symboot.theory.ridge.spectral_explicit import explicit
@@ -202,7 +204,7 @@ class SpectralRidge(Engine):
 class SquareLoss(Engine):
     """The square loss with other labels. It is ridge but for a few atoms, whose formulas go to the fixed points."""
 
-    is_exact = False
+    is_exact, has_proofs = False, True
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -219,6 +221,9 @@ class SquareLoss(Engine):
 
     def _require(self, view: View, formula: sp.Expr) -> None:
         (self._for(formula) if view is View.NUMBER else self._closed)._require(view, formula)
+
+    def in_roots(self, formula: sp.Expr) -> sp.Expr:
+        return self._closed.in_roots(formula)
 
     def accuracy(self, formula: sp.Expr) -> float:
         return (self._solved if awaited(formula) else self._for(formula)).accuracy(formula)

@@ -58,6 +58,10 @@ class Engine(ABC):
     @abstractmethod
     def _require(self, view: View, formula: sp.Expr) -> None: ...
 
+    def in_roots(self, formula: sp.Expr) -> sp.Expr:
+        """The closed form as proofs take it, in the parts of each fit's root."""
+        raise UnsupportedError(f"{self.problem} has no closed forms")
+
     @abstractmethod
     def accuracy(self, formula: sp.Expr) -> float:
         """The relative error that a float may have."""

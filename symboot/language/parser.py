@@ -30,19 +30,19 @@ from symboot.problem.schemes import NAMED, Scheme
 MAX_NESTING = 40
 LIMIT_WORD = "as"  # it ends an expression, as in: as alpha -> inf
 CONSTANTS = {"pi": sp.pi, "E": sp.E}
-MOMENTS = {f"J{k}": J(k, rho) for k in range(1, MAX_MOMENT + 1)}
+MOMENTS = {f"J{k}": J(k, rho) for k in range(MAX_MOMENT + 1)}
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
 FUNCTIONS: dict[str, Callable[[sp.Expr], sp.Expr]] = {
     "sqrt": sp.sqrt,
     "log": sp.log,
     "exp": limits.exponential,
     "abs": sp.Abs,
+    "atan": sp.atan,
 }
 LOSS_FUNCTIONS = FUNCTIONS | {
     "cosh": sp.cosh,
     "sinh": sp.sinh,
     "tanh": sp.tanh,
-    "atan": sp.atan,
     "erf": sp.erf,
 }
 OPERATORS = {
@@ -59,7 +59,9 @@ def vocabulary(problem: Problem) -> dict[str, sp.Expr]:
     """Every name that has a value in expressions about `problem`."""
     names = {name: atom.symbol for name, atom in named_atoms(problem).items()}
     if family := problem.labels.family:
-        names |= {name: moment for name, moment in MOMENTS.items() if moment in family.constants(rho)}
+        names |= {
+            name: moment for name, moment in MOMENTS.items() if family.constants(rho)[:1] == [J(1, rho)]
+        }
     return names | {symbol.name: symbol for symbol in problem.domains} | CONSTANTS
 
 
