@@ -14,7 +14,16 @@ import sympy as sp
 
 from symboot.errors import InputError, UnsupportedError
 from symboot.problem import parameters
-from symboot.problem.weights import UNIT, Bernoulli, Discrete, Exponential, Moments, PoissonCounts, WeightLaw
+from symboot.problem.weights import (
+    UNIT,
+    Bernoulli,
+    Discrete,
+    Exponential,
+    Frozen,
+    Moments,
+    PoissonCounts,
+    WeightLaw,
+)
 from symboot.support.escaping import require_whole
 from symboot.support.hashing import remembers_hash
 from symboot.support.letters import GREEK
@@ -264,14 +273,15 @@ def BayesianBootstrap() -> Scheme:
 
 
 def Weights(
-    values: Mapping[Any, Argument] | Sequence[Argument] | None = None,  # a Mapping's key type is invariant
+    values: Mapping[Any, Argument] | Sequence[Argument] | Frozen | None = None,
     probabilities: Sequence[Argument] | None = None,
     *,
     moments: Sequence[Argument] | None = None,
 ) -> Scheme:
     """Any weight law: `Weights({0: 0.5, 2: 0.5})`, `Weights([0, 2], [0.5, 0.5])` or `Weights(moments=[1, 2])`.
 
-    `moments` are E[p], E[p²], …, and give series only. Any entry may be a SymPy expression.
+    `moments` are E[p], E[p²], …, and give series only. Any entry may be a SymPy expression. `values` may also be a
+    frozen scipy.stats distribution that is never negative, as in `Weights(scipy.stats.gamma(4, scale=1/4))`.
 
     >>> import symboot as sb
     >>> round(sb.Ridge(lam=1).variance(sb.Weights({0: 0.5, 2: 0.5})).evaluate(alpha=2), 4)
@@ -279,6 +289,12 @@ def Weights(
     """
     if moments is not None and values is None and probabilities is None:
         return Reweighting(Moments(*moments))
+    if hasattr(values, "rvs") or hasattr(values, "icdf"):
+        if probabilities is not None or moments is not None:
+            raise InputError("give a distribution alone, without probabilities or moments")
+        from symboot.problem.distribution import law_from  # SciPy is slow to import
+
+        return Reweighting(law_from(values))
     if isinstance(values, Mapping) and probabilities is None:
         return Weights(list(values), list(values.values()), moments=moments)
     if values is None or probabilities is None or moments is not None or len(values) != len(probabilities):

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import mpmath
 import sympy as sp
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     import numpy as np
 
 Rule = tuple[tuple[mpmath.mpf, ...], tuple[mpmath.mpf, ...]]
+Frozen: TypeAlias = Any
+"""A scipy.stats distribution with its parameters set, for which SciPy has no public type."""
 MAX_VALUES = 200
 PROBABILITY = Domain(0, 1, includes_low=True, includes_high=True, typical=(0.05, 0.95))
 
@@ -33,6 +36,8 @@ PROBABILITY = Domain(0, 1, includes_low=True, includes_high=True, typical=(0.05,
 class WeightLaw(ABC):
     args: tuple[sp.Expr, ...]
     name: ClassVar[str]
+    digits: ClassVar[float] = math.inf
+    """To how many the law is known."""
 
     def __init__(self, *args: Any) -> None:
         object.__setattr__(self, "args", tuple(exact(arg, f"an argument of {self.name}") for arg in args))

@@ -1,0 +1,70 @@
+"""Weights from scipy.stats."""
+
+import pytest
+import sympy as sp
+from scipy import integrate, stats
+
+import symboot as sb
+
+
+@pytest.mark.parametrize(
+    ("frozen", "scheme"),
+    [
+        (stats.expon(), sb.BayesianBootstrap()),
+        (stats.poisson(0.5), sb.MOutOfN(0.5)),
+        (stats.binom(2, 0.5), sb.Weights({0: 0.25, 1: 0.5, 2: 0.25})),
+        (stats.rv_discrete(values=([0.5, 1.5], [0.5, 0.5])), sb.Weights({0.5: 0.5, 1.5: 0.5})),
+    ],
+)
+def test_a_known_law_has_its_numbers_and_series(frozen, scheme):
+    for model, tolerance in ((sb.Ridge(), 1e-12), (sb.Logistic(), 1e-9), (sb.Ridge(loss="absolute"), 1e-7)):
+        got, known = (model.variance(s).evaluate(alpha=2, lam=0.5) for s in (sb.Weights(frozen), scheme))
+        assert got == pytest.approx(known, rel=tolerance)
+    assert str(sb.Ridge().bias2(sb.Weights(frozen)).series(5)) == str(sb.Ridge().bias2(scheme).series(5))
+
+
+@pytest.mark.parametrize(
+    "frozen", [stats.beta(0.5, 0.5), stats.triang(0.3, 0, 2), stats.lognorm(1), stats.pareto(1.5)]
+)
+@pytest.mark.parametrize(("alpha", "lam"), [(0.5, 1e-4), (2, 0.5), (1e4, 1)])
+def test_v_solves_its_equation(frozen, alpha, lam):
+    v = sb.Ridge()[f"v({sb.Weights(frozen).named('drawn')})"].evaluate(alpha=alpha, lam=lam)
+    halves = [(frozen.ppf, 0, 0.3), (frozen.isf, 0, 0.7)]  # the triangle's peak is at its quantile 0.3
+    mean = sum(
+        integrate.tanhsinh(lambda u, at=at: 1 / (1 + 1 / (at(u) * v)), *ends, rtol=1e-14, minlevel=5).integral
+        for at, *ends in halves
+    )
+    assert lam * v + alpha * mean == pytest.approx(1, abs=1e-12)
+
+
+def test_a_series_stops_at_the_first_infinite_moment():
+    variance = sb.Ridge(Delta=1).variance(sb.Weights(stats.pareto(2.5)))
+    assert variance.series(1).expr.removeO() == sp.Rational(4, 5) / sb.alpha  # Var p/(E p)²
+    with pytest.raises(sb.NoAnswerError, match=r"E\[p\^3\] is infinite"):
+        variance.series(2)
+
+
+def test_simulation_draws_from_it():
+    result = sb.Ridge().variance(sb.Weights(stats.geom(0.4))).simulate(alpha=2, lam=0.5, d=60, trials=10)
+    assert abs(result.mean - result.theory) < 4 * result.stderr
+
+
+def test_two_are_equal_only_if_they_are_the_same_law():
+    flat, peaked = (sb.Weights(stats.rv_histogram((counts, [0, 1, 2]))) for counts in ([1, 1], [1, 2]))
+    assert flat != peaked
+    assert sb.Weights(stats.gamma(2)) == sb.Weights(stats.gamma(2)) != sb.Weights(stats.gamma(3))
+
+
+@pytest.mark.parametrize(
+    ("frozen", "message"),
+    [
+        (stats.norm(1), "negative"),
+        (stats.halfcauchy(), "finite mean"),
+        (stats.gamma, "each of its parameters"),
+        (stats.gamma([1, 2]), "each of its parameters"),
+        (stats.gamma(-1), "valid parameters"),
+    ],
+)
+def test_what_is_no_law_of_weights_is_refused(frozen, message):
+    with pytest.raises(sb.InputError, match=message):
+        sb.Weights(frozen)
