@@ -64,7 +64,7 @@ def gamp(
     Args:
         X: Covariates, of shape (n, d).
         y: Labels, of shape (n,).
-        loss: "square", "logistic", "poisson", "huber", "hinge", or a smooth convex expression in y and z.
+        loss: "square", "logistic", "poisson", "huber", "hinge", "absolute", or a smooth convex expression in y and z.
         lam: The strength of the l2 penalty.
         l1: The strength of the l1 penalty.
         weights: Of shape (n,), or (B, n) for B fits at once; by default ones.

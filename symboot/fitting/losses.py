@@ -158,15 +158,31 @@ class HuberLoss(ArrayLoss):
 
 
 class HingeLoss(ArrayLoss):
+    """max(gap, floor·gap), where the gap is the target less the margin, sign·z."""
+
     is_piecewise_linear = True
+    floor: ClassVar[float] = 0.0
+
+    def signs_and_targets(self, y: Array) -> tuple[Array, Array]:
+        return y, np.ones_like(y)
 
     def curvature(self, y: Array, z: Array) -> Array:
-        raise UnsupportedError("the hinge loss has no second derivative; refit, or use the logistic loss")
+        name, smooth = ("absolute", "huber") if self.floor else ("hinge", "logistic")
+        raise UnsupportedError(f"the {name} loss has no second derivative; refit, or use the {smooth} loss")
 
     def pull(self, y: Array, omega: Array, v: Array, weights: Array) -> tuple[Array, Array]:
-        to_margin = (1 - y * omega) / v
-        on_margin = (to_margin > 0) & (to_margin < weights)
-        return y * np.clip(to_margin, 0, weights), np.where(on_margin, 1 / v, 0)
+        signs, targets = self.signs_and_targets(y)
+        to_margin, least = (targets - signs * omega) / v, self.floor * weights
+        on_margin = (to_margin > least) & (to_margin < weights)
+        return signs * np.clip(to_margin, least, weights), np.where(on_margin, 1 / v, 0)
+
+
+class AbsoluteLoss(HingeLoss):
+    floor = -1.0
+    always_has_fit = True
+
+    def signs_and_targets(self, y: Array) -> tuple[Array, Array]:
+        return np.ones_like(y), y
 
 
 _WRITTEN_OUT: Mapping[losses.Loss, type[ArrayLoss]] = {
@@ -175,6 +191,7 @@ _WRITTEN_OUT: Mapping[losses.Loss, type[ArrayLoss]] = {
     losses.POISSON: PoissonLoss,
     losses.HUBER: HuberLoss,
     losses.HINGE: HingeLoss,
+    losses.ABSOLUTE: AbsoluteLoss,
 }
 """Each takes its loss's own parameters by name."""
 

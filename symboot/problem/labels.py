@@ -4,9 +4,10 @@ A law is declared here. Its quadrature is in theory/means/laws.py, and its draws
 """
 
 import enum
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, SupportsFloat
 
 import sympy as sp
 
@@ -21,6 +22,7 @@ u = sp.Symbol("u", real=True)
 noise = Parameter("noise", nonnegative=True)
 outliers = Parameter("outliers", nonnegative=True)
 outlier_scale = Parameter("outlier_scale", positive=True)
+dof = Parameter("dof", positive=True)
 
 
 class Support(enum.Enum):
@@ -64,6 +66,8 @@ class Labels:
     """Whether y is z plus a mixture of centred Gaussians."""
     noise_level: ClassVar[str | None] = None
     """The parameter, if any, that at zero makes y a function of z."""
+    tail_index: ClassVar[str | None] = None
+    """The parameter, if any, that is the order from which the noise's moments are infinite."""
     symmetric: ClassVar[bool] = False
     """Whether −y at −z is as likely as y at z."""
     steep: ClassVar[bool] = False
@@ -81,6 +85,11 @@ class Labels:
     def examples(self) -> tuple[float, ...]:
         """Some values that y can take, at which a user's loss is checked."""
         return _EXAMPLES[self.support]
+
+    def finite_below(self, values: Mapping[str, SupportsFloat]) -> float:
+        """The order from which a label's moments are infinite."""
+        is_heavy = self.tail_index and values.get(self.noise_level or "") != 0
+        return float(values.get(self.tail_index or "", math.inf)) if is_heavy else math.inf
 
     def lacks(self, piece: str, place: str) -> UnsupportedError:
         """The error for a piece of this law that nobody has written."""
@@ -112,6 +121,25 @@ class ContaminatedLabels(Labels):
         outliers: Domain(0, 1, includes_low=True, includes_high=True, default=0, typical=(0.01, 0.3)),
         outlier_scale: Domain(0, default=10, typical=(2, 20)),
     }
+
+
+class LaplaceLabels(Labels):
+    """y = z + Laplace noise of variance Δ."""
+
+    name = "laplace"
+    additive = symmetric = True
+    noise_level = "Delta"
+    domains: ClassVar = GaussianLabels.domains
+
+
+class StudentLabels(Labels):
+    """y = z + √Δ·t, where t is Student's with `dof` degrees of freedom; 1 gives Cauchy noise."""
+
+    name = "student"
+    additive = symmetric = True
+    noise_level = "Delta"
+    tail_index = "dof"
+    domains: ClassVar = GaussianLabels.domains | {dof: Domain(0, typical=(2.5, 30))}
 
 
 def _logistic_mean_power(k: int, rho: sp.Expr) -> sp.Expr:
@@ -170,5 +198,8 @@ class PoissonLabels(Labels):
 
 LABELS = {
     kind.name: kind()
-    for kind in (GaussianLabels, ContaminatedLabels, LogisticLabels, SignLabels, PoissonLabels)
+    for kind in (
+        *(GaussianLabels, ContaminatedLabels, LaplaceLabels, StudentLabels),
+        *(LogisticLabels, SignLabels, PoissonLabels),
+    )
 }

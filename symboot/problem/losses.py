@@ -51,7 +51,7 @@ class Loss:
             raise InputError(f"the loss {self.name} needs strip >= 0 and curvature > 0")
         if self.smooth and any(node.has(z) for node in self.expr.atoms(*KINKS)):
             raise InputError(
-                f"the loss {self.name} is not smooth; the losses with kinks are 'huber' and 'hinge',"
+                f"the loss {self.name} is not smooth; the losses with kinks are 'absolute', 'huber' and 'hinge',"
                 " and a `Loss` like them has strip=0 and its `corners`"
             )
         from symboot.problem.convexity import require_sound  # late, as it needs NumPy
@@ -104,9 +104,19 @@ class Loss:
     def smooth(self) -> bool:
         return self.strip > 0
 
+    @property
+    def is_piecewise_linear(self) -> bool:
+        return not self.smooth and self.corners[0][0] == self.corners[1][0]
+
     @functools.cached_property
     def derivatives(self) -> tuple[sp.Expr, ...]:
-        return self.stable_derivatives or tuple(self.expr.diff(z, k) for k in (1, 2, 3))
+        if self.stable_derivatives:
+            return self.stable_derivatives
+        slope = self.expr.diff(z)
+        tamed = slope.replace(sp.sinh, lambda x: sp.tanh(x) * sp.cosh(x))  # sinh/cosh overflows
+        if tamed != slope and not tamed.has(sp.cosh):
+            return tamed, tamed.diff(z), tamed.diff(z, 2)
+        return tuple(self.expr.diff(z, k) for k in (1, 2, 3))
 
     @functools.cached_property
     def is_even(self) -> bool:
@@ -190,8 +200,9 @@ HINGE = Loss(
     needs=Support.SIGNS,
     vouched_for=True,
 )
+ABSOLUTE = Loss("absolute", abs(y - z), strip=0, corners=((y, -sp.S.One), (y, sp.S.One)), vouched_for=True)
 
-BUILT_IN = (SQUARE, LOGISTIC, POISSON, HUBER, HINGE)
+BUILT_IN = (SQUARE, LOGISTIC, POISSON, HUBER, HINGE, ABSOLUTE)
 LOSSES = {loss.name: loss for loss in BUILT_IN}
 
 
@@ -210,12 +221,16 @@ def user_loss(expr: sp.Expr, second_stage: bool = False) -> Loss:
     expr = sp.nsimplify(expr, rational=True).xreplace({s: known.get(s.name, s) for s in expr.free_symbols})
     if not expr.has(z) or expr.free_symbols - set(known.values()):
         raise InputError(f"a loss must depend on z, and on nothing but {', '.join(known)}; {expr} does not")
+    if expr == ABSOLUTE.expr:
+        return ABSOLUTE
     # 1 + erf(x) has no digits left in its tail, where erfc(−x) has them all.
     spellings = (lambda x: erfc(-x) - 1, lambda x: 1 - erfc(x))
     expr = min(
         [expr, *(expr.replace(sp.erf, spelling) for spelling in spellings)], key=lambda e: e.count(sp.Add)
     )
-    return Loss(str(expr), expr, mean=_best_label(expr), typed=True)
+    is_quadratic = all(_slope(expr).diff(x).is_number for x in (y, z, u))
+    strip = math.inf if is_quadratic and not second_stage else Loss.strip
+    return Loss(str(expr), expr, mean=_best_label(expr), strip=strip, typed=True)
 
 
 def _best_label(expr: sp.Expr) -> sp.Expr:

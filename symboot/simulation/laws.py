@@ -55,6 +55,14 @@ def _contaminated(z: Array, values: Values, rng: Rng) -> Array:
     return z + noise * np.where(rng.random(z.shape) < values["outliers"], values["outlier_scale"], 1)
 
 
+def _laplace(z: Array, values: Values, rng: Rng) -> Array:
+    return z + math.sqrt(values["Delta"] / 2) * rng.laplace(size=z.shape)
+
+
+def _student(z: Array, values: Values, rng: Rng) -> Array:
+    return z + math.sqrt(values["Delta"]) * rng.standard_t(values["dof"], z.shape)
+
+
 def _logistic(z: Array, values: Values, rng: Rng) -> Array:
     return np.where(z + rng.logistic(size=z.shape) > 0, 1.0, -1.0)
 
@@ -72,6 +80,8 @@ def _poisson(z: Array, values: Values, rng: Rng) -> Array:
 SAMPLERS: dict[type[labels.Labels], Sampler] = {
     labels.GaussianLabels: Sampler(_gaussian, _gaussian_posterior),
     labels.ContaminatedLabels: Sampler(_contaminated),
+    labels.LaplaceLabels: Sampler(_laplace),
+    labels.StudentLabels: Sampler(_student),
     labels.LogisticLabels: Sampler(_logistic, _logistic_posterior),
     labels.SignLabels: Sampler(_sign),
     labels.PoissonLabels: Sampler(_poisson),

@@ -27,8 +27,11 @@ def response(experiment: Experiment, X: Array, y: Array, weights: Array, theta: 
         return 0.0
     if isinstance(objective.loss, HingeLoss):
         if objective.l2 == 0:
-            raise NoAnswerError("a hinge fit without an l2 penalty moves in jumps, so has no v; give it one")
-        pinned = free[(abs(y * z - 1) <= ON_MARGIN) & (weights > 0)]
+            raise NoAnswerError(
+                "a hinge fit or an absolute one without an l2 penalty moves in jumps, so has no v; give it one"
+            )
+        signs, targets = objective.loss.signs_and_targets(y)
+        pinned = free[(abs(signs * z - targets) <= ON_MARGIN * np.median(abs(targets))) & (weights > 0)]
         return weighted_spectrum(pinned, sigma)[2] / (d * objective.l2)
     curvature = weights * objective.loss.curvature(y, z)
     scaled = (free * np.sqrt(curvature)[:, None])[curvature > 0]
@@ -51,6 +54,8 @@ def prediction_error(experiment: Experiment, y: Array, z: Array) -> float:
 
 def held_out_error(experiment: Experiment, teacher: Array, theta: Array, rng: Rng) -> float:
     """`prediction_error` on new samples."""
+    if experiment.problem.labels.finite_below(experiment.values) <= 2:  # no sample of them would show it
+        return math.inf
     both = np.column_stack([teacher, theta])
     if experiment.covariates == "gaussian":  # only the two coordinates in the plane of θ* and θ̂ matter
         plane = np.linalg.qr(experiment.predictive(both.T).T).R / math.sqrt(experiment.d)

@@ -13,15 +13,18 @@ import numpy as np
 
 from symboot.algebra.reals import Indices, Real
 from symboot.solvers.linear import Matrix
+from symboot.theory.means.laws import require_finite_pull
 from symboot.theory.means.piecewise import KinkedResponse
 from symboot.theory.means.quadrature import Level, Trapezoids, trapezoids
 from symboot.theory.means.response import SmoothResponse
 from symboot.theory.means.setting import Setting, State, WeightNodes
+from symboot.theory.means.sharp import Bends, SharpResponse, bends_of
 from symboot.theory.means.sites import Shape, Sites, run_starts, sites_for
 
-Response = SmoothResponse | KinkedResponse
+Response = SmoothResponse | SharpResponse | KinkedResponse
 
 SHARP = 30  # a/s beyond which s blurs a smooth loss's bends so little that the sites must seek them out
+MOST_EVEN = 150  # trapezoids on a side; beyond this, panels in the proximal point are cheaper
 NEAR = 0.3  # a relative move of the state within which the last proximal points are a good start
 RARE = 1e-3  # of the level's accuracy: a sample that weighs less is dropped
 LEAST_STIFFNESS = 1e-250  # E h underflows where every sample is on a straight part of the loss
@@ -35,8 +38,19 @@ class Hats(NamedTuple):
     v: Real
 
 
+def _found_bends(setting: Setting, weights: WeightNodes, state: State) -> Bends | None:
+    """Those of a user's smooth loss of the residual, if they are sharp."""
+    loss = setting.loss
+    if loss.is_built_in or not (loss.smooth and loss.is_of_residual):
+        return None
+    return bends_of(loss, float(state.v) * setting.arithmetic.floats(weights.values))
+
+
 def shape_of(setting: Setting, weights: WeightNodes, state: State) -> Shape:
     loss, bends = setting.loss, None
+    if found := _found_bends(setting, weights, state):
+        bends = found.places if setting.problem.labels.additive else None
+        return Shape(float(state.a), float(state.s), found.strip, bends, float(state.b))
     if loss.corners and (not loss.smooth or setting.problem.labels.steep or state.a > SHARP * state.s):
         arithmetic = setting.arithmetic
         labels = arithmetic.array([[1.0], [-1.0]] if setting.problem.labels.binary else [[0.0]])
@@ -50,10 +64,10 @@ def _is_near(new: State, old: State) -> bool:
     return max(abs(float(move)) for move in moves) < NEAR
 
 
-def rule_for(setting: Setting, level: Level, s: Real) -> Trapezoids:
+def rule_for(setting: Setting, level: Level, s: Real, strip: float) -> Trapezoids:
     # Under an exponential link the integrand grows like e^(2sξ), until the proximal step tames it.
     loss, s = setting.loss, max(float(s), 1e-300)
-    return trapezoids(level, loss.strip / s, 0.0 if loss.mean.is_Symbol else min(2 * s, 1.0))
+    return trapezoids(level, strip / s, 0.0 if loss.mean.is_Symbol else min(2 * s, 1.0))
 
 
 class Samples:
@@ -70,7 +84,7 @@ class Samples:
         else:
             floats = level.arithmetic.floats
             importance = floats(weights.probabilities) * (1 + floats(weights.values) ** 2)
-            joint = np.outer(floats(sites.weights) * (1 + floats(sites.y) ** 2), importance)
+            joint = np.outer(abs(floats(sites.weights)) * (1 + floats(sites.y) ** 2), importance)
             site, value = np.nonzero((joint > level.accuracy * RARE) | (importance == importance.max()))
             self.p, self.probabilities = weights.values[value], weights.probabilities[value]
         self.site, self.z, self.y = site, sites.z[site], sites.y[site]
@@ -89,6 +103,7 @@ class DataStep:
     """It keeps its quadrature and its proximal points for as long as they suit the state."""
 
     def __init__(self, setting: Setting, weights: WeightNodes, level: Level) -> None:
+        require_finite_pull(setting)
         self.setting, self.weights, self.level = setting, weights, level
         self._quadrature: tuple[Sites, Trapezoids | None] | None = None
         self._state: State | None = None
@@ -98,16 +113,22 @@ class DataStep:
         """Bring `samples` and `response` to this state, on given sites if it is to meet another fit."""
         setting, level, loss = self.setting, self.level, self.setting.loss
         sites = sites or sites_for(setting, level, [shape_of(setting, self.weights, state)])
-        rule = rule_for(setting, level, state.s) if loss.smooth else None
+        found = _found_bends(setting, self.weights, state)
+        strip = found.strip if found else loss.strip
+        if found and level.half_count(strip / (float(state.s) + 1e-300)) <= MOST_EVEN:
+            found = None
+        rule = rule_for(setting, level, state.s, strip) if loss.smooth and not found else None
         near = self._state is not None and _is_near(state, self._state)
-        if (sites, rule) != self._quadrature:
+        if (sites, rule) != self._quadrature or (found and state is not self._state):
             self.samples = rows = samples_for(sites, self.weights, level)
             self.response: Response = (
                 SmoothResponse(loss, level, rule, rows.y, rows.p)
                 if rule
+                else SharpResponse(loss, level, found.knots, rows.y, rows.p)
+                if found
                 else KinkedResponse(setting, level, rows.y, rows.p)
             )
-        elif state is self._state and tolerance >= self._tolerance:
+        elif state is self._state and (found or tolerance >= self._tolerance):
             return
         self.response.move(state.b + state.a * self.samples.z, state.s, state.v, tolerance, near)
         self._quadrature, self._state, self._tolerance = (sites, rule), state, tolerance

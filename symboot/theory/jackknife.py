@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from symboot.algebra.reals import Real, Reals
+from symboot.theory.means.piecewise import KinkedResponse
 from symboot.theory.means.prox import derivatives
-from symboot.theory.means.response import SmoothResponse
 from symboot.theory.one_fit import FixedPoint
 
 
@@ -22,27 +22,34 @@ def _leverage(fit: FixedPoint) -> Real:
 
 def variance(fit: FixedPoint) -> Real:
     """That of the predictions."""
-    T = _leverage(fit)
-    return fit.mean_square_gain() * fit.final_hats().q / (1 - T)
+    setting, square = fit.setting, fit.mean_square_gain()
+    if not setting.loss.is_piecewise_linear:
+        return square * fit.final_hats().q / (1 - _leverage(fit))
+    # Here h is 0 or 1/v, so that 1 − T is the l2 penalty's share of the stiffness.
+    if setting.l2 == 0:
+        return math.inf
+    spectrum, gain = setting.spectrum, fit.profile.gain
+    per_l2 = square if setting.problem.is_isotropic else spectrum.shares @ (gain * gain / spectrum.sigma)
+    return square * fit.final_hats().q * fit.state.v / (setting.l2 * per_l2)
 
 
 def squared_bias(fit: FixedPoint) -> Real:
     """Infinite where the loss or the penalty has a kink: subsampling's grows like (1 − r)^(−1/2)."""
     setting, T, var_jk = fit.setting, _leverage(fit), variance(fit)
     samples, response = fit.data.samples, fit.data.response
-    if setting.l1 != 0 or not isinstance(response, SmoothResponse):
+    if setting.l1 != 0 or isinstance(response, KinkedResponse):
         return math.inf
     a, s, v = fit.state.a, fit.state.s, np.asarray(fit.state.v)
     a_dot, s_dot, v_dot, b_dot = fit.growth()
     c1 = s * s_dot + var_jk / 2
-    g, h, xi = response.g, response.h, response.rule.nodes
+    g, h, xi = response.g, response.h, response.xi
     (third,) = derivatives(setting.loss, setting.arithmetic, slice(2, 3))(
         samples.y[:, None], response.u, None
     )
     dh_domega = third * (1 - v * h) ** 3
 
     def mean(f: Reals) -> Real:
-        return setting.alpha * (samples.weights @ f @ response.rule.weights)
+        return setting.alpha * (samples.weights @ response.mean(f))
 
     # The mean force moves by g + P, and by −h times the move of ω that is free of z and ξ, of variance `free`.
     P = var_jk * dh_domega / 2 - v_dot * g * h - h * (b_dot + a_dot * samples.z[:, None] + c1 / s * xi)

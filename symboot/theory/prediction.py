@@ -7,9 +7,9 @@ import numpy as np
 from symboot.algebra.reals import Real, Reals
 from symboot.problem.labels import y, z
 from symboot.theory.means.laws import law_of
+from symboot.theory.means.piecewise import KinkedResponse
 from symboot.theory.means.prox import derivatives
 from symboot.theory.means.quadrature import Level, trapezoids
-from symboot.theory.means.response import SmoothResponse
 from symboot.theory.means.setting import Setting
 from symboot.theory.means.sites import Shape, binary_line, label_outcomes, sites_for
 from symboot.theory.one_fit import FixedPoint
@@ -40,6 +40,8 @@ def test_error(setting: Setting, level: Level, a: Real, s: Real, b: Real) -> Rea
         setting = setting.unfolded()
     if setting.problem.labels.binary:
         return _misclassified(setting, level, a, s, level.arithmetic.array([-b, -b]))
+    if setting.finite_below <= 2:
+        return math.inf
     if (closed := law_of(setting, level).closed_test_error(a, s, b)) is not None:
         return closed
     strip = math.inf if setting.loss.mean == z else setting.loss.strip
@@ -69,14 +71,16 @@ def train_error(fit: FixedPoint) -> Real:
                 list(map(_ramp_at_zero, *(x for corner in setting.corners(labels) for x in corner)))
             )
         return _misclassified(setting, level, a, s, v * slopes - b)
+    if setting.finite_below <= 2:
+        return math.inf
     fit.settle()
     samples, response = fit.data.samples, fit.data.response
-    if not isinstance(response, SmoothResponse):
+    if isinstance(response, KinkedResponse):
         return samples.weights @ response.mean_square_residual()
     # Under a canonical link the residual is g itself, which has its digits even when it is tiny.
     is_canonical = loss.derivatives[0] == loss.mean - y
     residuals = response.g if is_canonical else samples.y[:, None] - _predicted_label(setting, response.u)
-    return samples.weights @ (residuals * residuals) @ response.rule.weights
+    return samples.weights @ response.mean(residuals * residuals)
 
 
 def _ramp_at_zero(u_low: Real, slope_low: Real, u_high: Real, slope_high: Real) -> Real:

@@ -81,6 +81,27 @@ class Huber:
         return self._distance(fit) + sum(share * noise for share, noise in self.noises)
 
 
+class OfResidual(Huber):
+    """Any smooth loss of y − z with Gaussian noise, given its first two derivatives there."""
+
+    def __init__(self, rho, Delta, slope, curvature, kinks):
+        """`kinks` are fitted residuals, close together wherever the loss bends."""
+        super().__init__(rho, Delta, None)
+        self.slope, self.curvature, self.kinks = slope, curvature, np.array(kinks)
+
+    def _pull(self, fit, e):
+        p = fit.weights[:, None]
+        low, high = np.minimum(e, 0) + 0 * p, np.maximum(e, 0) + 0 * p
+        for _ in range(60):
+            t = (low + high) / 2
+            above = t + p * fit.v * self.slope(t) > e
+            low, high = np.where(above, low, t), np.where(above, t, high)
+        return p * self.slope(t), p * self.curvature(t) / (1 + p * fit.v * self.curvature(t))
+
+    def _kinks(self, fit):
+        return (self.kinks + np.outer(fit.weights * fit.v, self.slope(self.kinks))).ravel()
+
+
 class Hinge:
     """Labels sign(z + noise). Flipping every sign changes nothing, so a mean is twice its part with y = 1."""
 

@@ -89,16 +89,20 @@ def test_the_residual_bootstrap(model, at):
     assert_agree(model, at, getattr(residual_bootstrap, model)(**at), TWO_STAGE)
 
 
-def test_the_package_gives_the_stored_huber_values(robust_row):
-    assert_agree(robust_row["loss"], robust_row["at"], robust_row["values"], robust_row["rtol"])
+def test_the_package_gives_the_stored_robust_values(robust_row):
+    model, stored = sb.Ridge(labels=robust_row["labels"], loss=robust_row["loss"]), robust_row["values"]
+    values = {name: model[name].evaluate(**robust_row["at"]) for name in stored}
+    assert values == pytest.approx(stored, rel=robust_row["rtol"], abs=0)
 
 
 @pytest.mark.slow
 def test_the_reference_gives_the_stored_huber_values(robust_row):
+    if (robust_row["labels"], robust_row["loss"]) != ("contaminated", "huber"):
+        pytest.skip("the reference has Huber's loss on contaminated labels")
     values, stored = resampling.huber(**robust_row["at"]), robust_row["values"]
     assert {name: values[name] for name in stored} == pytest.approx(stored, rel=robust_row["rtol"], abs=0)
 
 
 def test_the_reference_does_not_import_the_package():
-    for path in set(Path(__file__).parent.glob("*.py")) - {Path(__file__)}:
+    for path in set(Path(__file__).parent.glob("*.py")) - set(Path(__file__).parent.glob("test_*.py")):
         assert not re.search(r"(from|import) symboot", path.read_text(encoding="utf-8")), path

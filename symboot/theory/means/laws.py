@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from symboot.algebra.reals import Real, Reals
-from symboot.errors import UnsupportedError
+from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem import labels, losses
-from symboot.theory.means.prox import Prox
+from symboot.theory.means.prox import Prox, growth
 from symboot.theory.means.quadrature import Level, Trapezoids, graded, panels, trapezoids
 from symboot.theory.means.setting import Setting
 
@@ -22,6 +22,7 @@ STEP_DEVIATIONS = 1.5  # a panel this many standard deviations wide resolves a G
 LARGEST_LOG_COUNT = 60  # the quadrature's upper end is not stretched beyond this z
 ROWS_TO_A_RULE = 400  # posteriors that share nodes: more would waste nodes, and fewer Python's time
 RARE_POSTERIOR = 1e-3  # of the accuracy: a posterior that weighs less is left out
+WIDEST_NOISE = 0.8  # of the depth: the log of the widest Gaussian in a heavy tail, beside its scale
 
 
 class Outcomes(NamedTuple):
@@ -100,6 +101,57 @@ class AdditiveLaw(Law):
         densities = [(share / sd * normal_density(widest * nodes / sd), sd) for share, sd in parts]
         density, slope = sum(d for d, _ in densities), sum(d * widest * nodes / sd**2 for d, sd in densities)
         return (weights * widest / normal_density(nodes)) @ (slope * slope / density)
+
+
+def is_overwhelmed(setting: Setting) -> bool:
+    """Whether the labels' tails make E g² infinite, and with it the norm of a fit."""
+    return setting.finite_below <= 2 and setting.finite_below <= 2 * growth(setting.loss)
+
+
+def require_finite_pull(setting: Setting) -> None:
+    if is_overwhelmed(setting):
+        raise NoAnswerError(
+            f"under noise this heavy a fit with the {setting.loss.name} loss has an infinite variance, so this has"
+            " no limit that is computed; try the huber or the absolute loss, or a larger dof"
+        )
+
+
+def _log_gamma_rule(level: Level, k: Real, lowest: float) -> tuple[Reals, Reals, float]:
+    """Trapezoids in x = log(G/k) for G ~ Gamma(k), from `lowest` up: nodes, weights up to a factor, and the step."""
+    depth, shape = level.depth + 5, float(k)
+    step, spread = math.tau / (depth / 1.4 + math.sqrt(2 * shape * depth)), math.sqrt(2 * depth / shape)
+    if shape > 2:  # far enough for the mean of 1/G too
+        lowest = max(lowest, -2 * spread - depth / (shape - 1))
+    highest = math.log1p(spread + depth / shape)
+    x = level.arithmetic.array(np.arange(math.floor(lowest / step), math.ceil(highest / step) + 1)) * step
+    return x, np.exp((x - np.expm1(x)) * np.asarray(k)), step
+
+
+class LaplaceLaw(AdditiveLaw):
+    """A Gaussian whose variance is exponential."""
+
+    def noise(self) -> list[tuple[Real, Real]]:
+        x, weights, _ = _log_gamma_rule(self.level, 1, -self.level.depth - 3)
+        return _mixture(self.setting, weights, x)
+
+
+class StudentLaw(AdditiveLaw):
+    """A Gaussian whose precision is Gamma(dof/2)."""
+
+    def noise(self) -> list[tuple[Real, Real]]:
+        setting, dof = self.setting, self.setting.values["dof"]
+        x, weights, step = _log_gamma_rule(self.level, dof / 2, -2 * WIDEST_NOISE * self.level.depth)
+        # The widest stands for all beyond it, whose parts of the highest moment in use form a geometric series.
+        order = 2 if dof > 2 else 0 if dof <= 2 * growth(setting.loss) else 2 * growth(setting.loss)
+        weights[0] /= 1 - self.arithmetic.exp((order - dof) * step / 2)
+        return _mixture(setting, weights, -x)
+
+
+def _mixture(setting: Setting, weights: Reals, log_variances: Reals) -> list[tuple[Real, Real]]:
+    if setting.has_noiseless_labels:
+        return [(1, setting.values["Delta"])]
+    sds = np.exp(log_variances / 2) * np.asarray(setting.values["Delta"] ** 0.5)
+    return list(zip(weights / weights.sum(), sds, strict=True))
 
 
 class GaussianLaw(AdditiveLaw):
@@ -246,6 +298,8 @@ class PoissonLaw(Law):
 LAWS: dict[type[labels.Labels], type[Law]] = {
     labels.GaussianLabels: GaussianLaw,
     labels.ContaminatedLabels: ContaminatedLaw,
+    labels.LaplaceLabels: LaplaceLaw,
+    labels.StudentLabels: StudentLaw,
     labels.LogisticLabels: LogisticLaw,
     labels.SignLabels: SignLaw,
     labels.PoissonLabels: PoissonLaw,

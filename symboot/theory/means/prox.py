@@ -23,6 +23,7 @@ ROUNDINGS = 8  # of the terms of a step: what is left of it below this is noise
 START_FOR_ARB = 1e-11  # the tolerance of the solve in floats that Arb starts from
 LINEAR = 30  # below minus this, log W(eˣ) is x to 13 digits
 GENTLE = 4  # below this c, the logistic step is a contraction (ℓ″ ≤ 1/4), and ω is start enough
+FAR_LABEL = 1e8  # from here to its square, a slope shows its power
 VARIABLES = (y, z, losses.u)
 
 
@@ -70,6 +71,16 @@ def _without_overflow(function: Compiled, formulas: Formulas, *arguments: Reals)
             for value, found in zip(values, wide.compile(VARIABLES, formulas)(*there), strict=True):
                 value[lost] = wide.floats(found)
     return values
+
+
+@functools.lru_cache(maxsize=64)
+def growth(loss: Loss) -> float:
+    """The power of a far label with which its pull g grows: that of ℓ′, but at most 1, as the fit gives way."""
+    if not loss.smooth:
+        return 0.0
+    labels = np.outer([FAR_LABEL, FAR_LABEL**2], [1, -1])
+    near, far = abs(derivatives(loss, FLOATS)(labels, 0 * labels, 0 * labels)[0] + 0 * labels).max(axis=1)
+    return round(float(np.fmin(np.log(far / near) / np.log(FAR_LABEL), 1)), 4)
 
 
 class Prox:

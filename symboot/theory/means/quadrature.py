@@ -153,13 +153,18 @@ def panels(
     arithmetic, reach = level.arithmetic, reach or level.reach
     count = math.ceil(reach / widest)
     even = np.broadcast_to(np.arange(-count, count + 1) * (reach / count), (len(edges), 2 * count + 1))
+    nodes, weights = plain_panels(level, np.hstack([even, np.clip(edges, -reach, reach)]))
+    return nodes, weights * arithmetic.normal_density(nodes)
+
+
+def plain_panels(level: Level, edges: Reals) -> tuple[Reals, Reals]:
+    """Nodes and weights [row, node] for a plain integral from the least of a row's edges to the largest."""
     unit_nodes, unit_weights = _legendre(level)
-    level.afford(len(edges) * (edges.shape[1] + 2 * count) * len(unit_nodes))
-    ends = arithmetic.array(np.sort(np.hstack([even, np.clip(edges, -reach, reach)]), axis=1))
+    level.afford((edges.size - len(edges)) * len(unit_nodes))
+    ends = level.arithmetic.array(np.sort(edges, axis=1))
     widths = np.diff(ends, axis=1)[:, :, None]
     nodes = ends[:, :-1, None] + widths * unit_nodes
-    weights = widths * unit_weights * arithmetic.normal_density(nodes)
-    return nodes.reshape(len(edges), -1), weights.reshape(len(edges), -1)
+    return nodes.reshape(len(edges), -1), (widths * unit_weights).reshape(len(edges), -1)
 
 
 def graded(centres: Sequence[float] | np.ndarray, finest: float, coarsest: float) -> np.ndarray:

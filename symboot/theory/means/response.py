@@ -82,6 +82,14 @@ class SmoothResponse:
             h = h + 0 * g
         return [u, p * g, p * h] if isinstance(p, np.ndarray) or p != 1 else [u, g, h]
 
+    @property
+    def xi(self) -> Reals:
+        return self.rule.nodes
+
+    def mean(self, f: Reals) -> Reals:
+        """Of f [row, node], in each row."""
+        return f @ self.rule.weights
+
     def means(self) -> tuple[Reals, Reals, Reals]:
         """E g, E h and E g² in each row."""
         return self.g @ self.rule.weights, self.h @ self.rule.weights, self.mean_square()

@@ -89,6 +89,11 @@ class Setting:
         return self.problem.intercept and not self.folded
 
     @functools.cached_property
+    def finite_below(self) -> float:
+        """The order from which a label's moments are infinite."""
+        return self.problem.labels.finite_below(self.values)
+
+    @functools.cached_property
     def spectrum(self) -> Spectrum:
         return spectrum_of(self.problem.covariance, self.problem.norm, self.arithmetic)
 

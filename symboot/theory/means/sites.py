@@ -10,12 +10,23 @@ import numpy as np
 
 from symboot.algebra.reals import Real, Reals
 from symboot.theory.means.laws import MOST_TRAPEZOIDS, Law, Outcomes, law_of, noisy_outcomes
-from symboot.theory.means.quadrature import Level, Trapezoids, gauss_hermite, graded, panels, trapezoids
+from symboot.theory.means.quadrature import (
+    Level,
+    Trapezoids,
+    gauss_hermite,
+    graded,
+    hermite_sequence,
+    panels,
+    plain_panels,
+    trapezoids,
+)
 from symboot.theory.means.setting import Setting
 
 BLUR = 0.7  # a product of two fits' responses is blurred by s/√2 at least
 RARE_SITE = 1e-5  # of the accuracy: a site that weighs less is left out, since there may be this many
 MOST_HERMITE_NODES = 16  # an integrand that needs more is not nearly a polynomial, so trapezoids suit it
+FEW_GAUSSIANS = 8  # in a noise: up to this many get a rule each, and more share one
+EVEN_PANELS = 16  # on a side, for a loss whose bends are unknown
 
 Mixture = Sequence[tuple[Real, Real]]
 """Additive Gaussian noise as (share, standard deviation) pairs."""
@@ -55,7 +66,7 @@ def _assemble(
 ) -> Sites:
     parent, y, probabilities = outcomes
     joint = weights[parent] * probabilities
-    kept = level.arithmetic.floats(joint) * importance > level.accuracy * RARE_SITE
+    kept = abs(level.arithmetic.floats(joint)) * importance > level.accuracy * RARE_SITE
     return Sites(z[parent[kept]], y[kept], joint[kept], probabilities[kept], run_starts(parent[kept]))
 
 
@@ -153,6 +164,8 @@ def _gaussian_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
     z, weights = _line(rule.nodes, rule.weights, setting.rho**0.5, setting.folded)
 
     columns, bends = [], _all_bends(shapes)
+    if len(mixture) > FEW_GAUSSIANS:
+        return _sites_of_many(setting, level, shapes, mixture, z, weights)
     for share, sd in mixture:
         if of_residual and bends and sd > 0 and level.half_count(y_strip / float(sd)) > MOST_TRAPEZOIDS:
             rough, spread = level.arithmetic.floats(z)[:, None], float(sd)
@@ -172,9 +185,16 @@ def _gaussian_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
     return _assemble(level, z, weights, Outcomes.from_table(*map(np.hstack, zip(*columns, strict=True))))
 
 
+def _hermite_count(level: Level, drift: float) -> int:
+    """For a quadratic times a function that moves by `drift` of its strip over a standard deviation."""
+    return 2 + math.ceil(level.depth / math.log1p(2 / (level.depth * drift * drift)) - 0.5) if drift else 2
+
+
 def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mixture: Mixture) -> Sites:
     """For a loss of y − ω. A fit then sees only e = y − offset − a·z, so given e a few nodes in z are enough."""
     arithmetic, rho = level.arithmetic, setting.rho
+    if len(mixture) > FEW_GAUSSIANS:
+        return _residual_sites_of_many(setting, level, shapes, mixture)
     a = arithmetic.number(shapes[0].a)
     parts = []
     for share, noise in mixture:
@@ -185,7 +205,7 @@ def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
         strip = min(width / stretch for width, stretch in zip(strips, stretches, strict=True))
         if level.half_count(strip) > MOST_TRAPEZOIDS / 2 and (bends := _all_bends(shapes)):
             edges = [
-                graded((x.b - float(setting.offset) - at) / k, 2 * BLUR * x.s / k, 2.0)
+                graded((x.b - float(setting.offset) - at) / k, (2 * BLUR * x.s + x.strip) / k, 2.0)
                 for x, at, k in zip(shapes, bends, stretches, strict=True)
             ]
             e, weights = (row[0] for row in panels(level, np.concatenate(edges)[None]))
@@ -196,10 +216,7 @@ def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
         drift = max(
             abs(shapes[0].a - x.a) * float(spread) / width for x, width in zip(shapes, strips, strict=True)
         )
-        count = (
-            2 + math.ceil(level.depth / math.log1p(2 / (level.depth * drift * drift)) - 0.5) if drift else 2
-        )
-        if count <= MOST_HERMITE_NODES:
+        if (count := _hermite_count(level, drift)) <= MOST_HERMITE_NODES:
             inner, inner_weights = gauss_hermite(level, count)
         else:
             inner, inner_weights = trapezoids(level, 1 / drift).nodes, trapezoids(level, 1 / drift).weights
@@ -208,3 +225,74 @@ def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
         parts.append([z.ravel(), (e[:, None] + a * z).ravel(), np.outer(weights, inner_weights).ravel()])
     z, y, weights = map(np.concatenate, zip(*parts, strict=True))
     return _assemble(level, z, weights, Outcomes(np.arange(len(z)), y + setting.offset, weights**0))
+
+
+def _wide_panels(
+    setting: Setting, level: Level, shapes: Sequence[Shape], sds: Reals, shifts: Sequence[np.ndarray]
+) -> tuple[Reals, Reals]:
+    """[row, node]: plain panels for Gaussians of all these widths. A shape sees the node less its shift [row, 1]."""
+    sds = level.arithmetic.floats(sds)
+    narrowest, end = sds.min(), level.reach * sds.max()
+    doubling = narrowest * 2.0 ** np.arange(math.ceil(math.log2(end / narrowest)) + 1)
+    edges = [np.concatenate([-doubling, [0.0], doubling]) + 0 * shifts[0]]
+    for x, shift in zip(shapes, shifts, strict=True):
+        if (width := 2 * BLUR * x.s + x.strip) < end:
+            bends = width * np.arange(-EVEN_PANELS, EVEN_PANELS + 1) if x.bends is None else x.bends
+            centre = shift + (x.b - float(setting.offset))
+            farthest = abs(bends).max() + abs(centre).max()  # beyond it, the doubling edges serve
+            edges.append(centre - graded(bends, width, max(farthest, 2 * width)))
+    ends = np.clip(np.hstack(edges), -end, end)
+    return plain_panels(level, np.unique(ends)[None] if len(ends) == 1 else ends)
+
+
+def _sites_of_many(
+    setting: Setting, level: Level, shapes: Sequence[Shape], mixture: Mixture, z: Reals, weights: Reals
+) -> Sites:
+    """At each z, the density of a noise of many Gaussians."""
+    arithmetic, rough = level.arithmetic, level.arithmetic.floats(z)[:, None]
+    shares, sds = arithmetic.array(mixture).T
+    noise, widths = _wide_panels(setting, level, shapes, sds, [(x.a - 1) * rough for x in shapes])
+    level.afford(noise.size * len(mixture) / 10)
+    sizes, place = np.unique(abs(noise), return_inverse=True)  # most panels are the same at every z
+    density = 0 * sizes
+    for height, sd in zip(shares / sds, sds, strict=True):
+        density += arithmetic.normal_density(sizes / sd) * height
+    outcomes = Outcomes.from_table(z[:, None] + noise + np.asarray(setting.offset), widths * density[place])
+    return _assemble(level, z, weights, outcomes, 1 + arithmetic.floats(outcomes.y) ** 2)
+
+
+def _residual_sites_of_many(
+    setting: Setting, level: Level, shapes: Sequence[Shape], mixture: Mixture
+) -> Sites:
+    """One rule in e for all the Gaussians. Given e, z is a mixture too, under which a polynomial through a few
+    nodes is integrated; so a weight may be negative.
+    """
+    arithmetic, rho = level.arithmetic, np.asarray(setting.rho)
+    drift = max(
+        abs(shapes[0].a - x.a) * float(rho) ** 0.5 / level.blurred(x.strip, BLUR * x.s) for x in shapes
+    )
+    if (count := _hermite_count(level, drift)) > MOST_HERMITE_NODES:
+        return _gaussian_sites(setting, level, shapes, mixture)
+    a, (shares, noise) = np.asarray(arithmetic.number(shapes[0].a)), arithmetic.array(mixture).T
+    sds = np.sqrt(noise * noise + rho * (1 - a) ** 2)
+    e, widths = (
+        row[0] for row in _wide_panels(setting, level, shapes, sds, [np.zeros((1, 1))] * len(shapes))
+    )
+    e, widths = _line(e, widths, 1, setting.folded)
+    level.afford(len(e) * len(sds))
+    joint = arithmetic.normal_density(e[:, None] / sds) * (shares / sds) + 1e-300  # [e, Gaussian]
+    given = joint / joint.sum(axis=1)[:, None]
+    means, variances = e[:, None] * (rho * (1 - a) / sds**2), (noise / sds) ** 2 * rho
+    mean = (given * means).sum(axis=1)[:, None]
+    spread = np.sqrt((given * (variances + (means - mean) ** 2)).sum(axis=1))[:, None]
+    shift, excess = (means - mean) / spread, variances / spread**2 - 1
+    inner, inner_weights = gauss_hermite(level, 2 * count if drift else 2)
+    weights, previous, current = 0 * inner, 0 * joint, joint  # the means of the Hermite polynomials, in turn
+    roots = np.sqrt(arithmetic.array(np.arange(len(inner) + 1)))
+    for k, polynomial in enumerate(hermite_sequence(inner, inner_weights, len(inner), arithmetic)):
+        weights = weights + np.outer(widths * current.sum(axis=1), polynomial)
+        previous, current = current, (shift * current + excess * previous * roots[k]) / roots[k + 1]
+    z = mean + spread * inner
+    y = (e[:, None] + a * z).ravel()
+    outcomes = Outcomes(np.arange(len(y)), y + setting.offset, y**0)
+    return _assemble(level, z.ravel(), weights.ravel(), outcomes, 1 + arithmetic.floats(y) ** 2)
