@@ -8,17 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from symboot.diagnosis import data
+from symboot.diagnosis import data, tables
 from symboot.diagnosis.debiasing import Debiased, debiased
 from symboot.diagnosis.estimates import Coefficients, Estimates
 from symboot.diagnosis.methods import Methods
-from symboot.diagnosis.objectives import Recipe
+from symboot.diagnosis.recipe import Recipe
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.fitting.losses import Array
 from symboot.fitting.regression import Regression
 from symboot.problem import losses
-from symboot.support import display
-from symboot.support.escaping import escape_latex
 from symboot.support.lines import listing, one_line
 
 FEW_DOF = 5
@@ -40,7 +38,8 @@ class Diagnosis(Coefficients):
 
     `coefficients`, `stderr`, `dof` and `interval()` have an entry for each column of X, and `intercept` and
     `intercept_stderr` are floats. Intervals are for the estimator's mean; those of `debiased` are for the truth.
-    `loo_predictions` are those of the fits that leave one row out. `loo_error` is their share of wrong classes,
+    `loo_predictions` are those of the fits that leave one row out, exactly so for least squares.
+    `loo_error` is their share of wrong classes,
     or else their mean squared error. `methods` compares the usual variances with these.
     """
 
@@ -57,7 +56,7 @@ class Diagnosis(Coefficients):
         self.methods = Methods(regression, spread.stderr[1:], dispersion, resamples, seed)
         left_out = regression.influence.left_out
         self.loo_predictions = pd.Series(left_out, source.labels.index) if source.named else left_out.copy()
-        self.notes = [*recipe.notes, *self._remarks()]
+        self.notes = [*recipe.notes, *self._notes()]
 
     @functools.cached_property
     @np.errstate(over="ignore")
@@ -106,21 +105,30 @@ class Diagnosis(Coefficients):
         index = given.index if isinstance(given, pd.DataFrame) else None
         return Estimates(contrasts @ self._regression.coefficients, self._regression.spread(contrasts), index)
 
-    def _remarks(self) -> Iterator[str]:
+    def _notes(self) -> Iterator[str]:
         source, regression, names = self._source, self._regression, np.array(self.names, object)
         if source.positive is not None:
             yield f"A positive coefficient favours {source.labels.name} = {source.positive}."
         if baselines := [f"{name} = {level}" for name, level in source.columns.baselines.items()]:
             yield f"Dummies are measured from {', '.join(baselines)}."
-        if regression.idle.any():
-            yield f"No interval for {listing('constant column', names[regression.idle])}."
+        for name, levels in source.columns.levels.items():
+            if (alike := pd.Index([str(level).casefold() for level in levels]).duplicated(keep=False)).any():
+                yield f"Column '{name}' has {listing('level', np.array(levels, object)[alike])}, which are kept apart."
+        if regression.design.idle.any():
+            yield f"No interval for {listing('constant column', names[regression.design.idle])}."
         if (lone := regression.influence.lone).any():
             yield (
                 f"Leverage 1 in {listing('row', source.labels.index[lone])}: the fit follows the label there,"
                 " whatever it is. Such rows are not in the leave-one-out error."
             )
-        if (unknown := np.isnan(self._spread.stderr) & ~regression.idle).any():
+        if (unknown := np.isnan(self._spread.stderr) & ~regression.design.idle).any():
             yield f"No interval for {listing('column', names[unknown])}: no residual shows the noise there."
+        if (tied := np.isnan(self._spread.dof) & np.isfinite(self._spread.stderr)).any():
+            yield (
+                f"No interval for {listing('column', names[tied])}: in these rows they follow from one another,"
+                " as dummies do without their baseline level, so only the penalty tells them apart. Their"
+                " standard errors are too small unless that is so in all such data."
+            )
         if (few := self._spread.dof < FEW_DOF).any():
             yield f"Few rows decide {listing('column', names[few])}: the intervals there are widened."
 
@@ -133,11 +141,23 @@ class Diagnosis(Coefficients):
         except (UnsupportedError, NoAnswerError) as error:
             return None, f"{mean}, not the true coefficients: {error}."
         if truth.inflation == 1:
-            return truth, "The intervals and p-values are for the true coefficients, if the model is right."
+            is_shifted = self._recipe.intercept and self._recipe.loss not in (losses.SQUARE, losses.POISSON)
+            return (
+                truth,
+                "The intervals and p-values are for the true coefficients, if the model is right."
+                + (
+                    " The intercept also holds the centre of the noise, as this loss measures it."
+                    * bool(is_shifted)
+                ),
+            )
         return truth, (
-            f"{mean}, which is about {truth.inflation:.3g} times the truth. The debiased columns and p-values are"
+            f"{mean}, which is about {truth.inflation:.3f} times the truth. The debiased columns and p-values are"
             " for the true coefficients, if the model is right and the covariates are roughly Gaussian."
         )
+
+    def remarks(self) -> list[str]:
+        """What the intervals cover, and then the `notes`."""
+        return [self._truth[1], *self.notes]
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
         """The summary's table: `to_frame(level)`, and what `debiased` adds to it."""
@@ -148,18 +168,6 @@ class Diagnosis(Coefficients):
         added.columns = ["debiased", "debiased_low", "debiased_high", "pvalue"]
         return pd.concat([frame, added[["pvalue"]] if truth.inflation == 1 else added], axis=1)
 
-    def _cells(self, level: float) -> list[list[str]]:
-        """The table, with its heading."""
-        frame = self.table(level)
-        words = {"estimate": "coef", "stderr": "std err", "pvalue": "p-value"}
-        words |= {"low": f"[{(1 - level) / 2:.6g}", "high": f"{(1 + level) / 2:.6g}]"}
-        heading = ["", *(words.get(name.removeprefix("debiased_"), name) for name in frame)]
-        rows = frame.itertuples(name=None)
-        return [
-            heading,
-            *([name, *(f"{x:.4g}" if np.isfinite(x) else "-" for x in row)] for name, *row in rows),
-        ]
-
     def summary(self, level: float = 0.95) -> str:
         """The table with intervals at `level`, what they cover, and what other methods would have said."""
         title = (
@@ -167,33 +175,14 @@ class Diagnosis(Coefficients):
             f" n = {self.n}, d = {self.d}, n/d = {self.n / self.d:.3g}"
         )
         error = "share of wrong classes" if self._recipe.is_binary else "mean squared error"
-        table = display.aligned([list(map(one_line, row)) for row in self._cells(level)], left=1)
-        notes = [textwrap.fill(one_line(note), WIDTH) for note in [self._truth[1], *self.notes]]
+        table = tables.as_text(self.table(level), level)
+        notes = [textwrap.fill(one_line(note), WIDTH) for note in self.remarks()]
         head = [one_line(title), f"Leave-one-out {error}: {self.loo_error:.4g}"]
         return "\n\n".join("\n".join(part) for part in (head, table, notes, [repr(self.methods)]))
 
     def latex(self, level: float = 0.95) -> str:
         """The summary's table with intervals at `level`, for the package booktabs."""
-        heading, *rows = self._cells(level)
-
-        def number(cell: str) -> str:
-            digits, _, exponent = cell.partition("e")
-            return (
-                "--"
-                if cell == "-"
-                else rf"${digits}\times10^{{{int(exponent)}}}$"
-                if exponent
-                else f"${cell}$"
-            )
-
-        # Braces keep a name such as [a] from passing for an option of the line before.
-        lines = [" & ".join([f"{{{escape_latex(name)}}}", *map(number, row)]) + r" \\" for name, *row in rows]
-        head = [
-            rf"\begin{{tabular}}{{l{'r' * (len(heading) - 1)}}}",
-            r"\toprule",
-            " & ".join(heading) + r" \\",
-        ]
-        return "\n".join([*head, r"\midrule", *lines, r"\bottomrule", r"\end{tabular}"])
+        return tables.as_latex(self.table(level), level)
 
     def record(self, level: float = 0.95) -> dict[str, object]:
         """Everything as plain values for JSON, with intervals at `level`. What is unknown is None."""
@@ -203,7 +192,7 @@ class Diagnosis(Coefficients):
             rows = frame.astype(object).where(np.isfinite(frame), None).reset_index().to_dict("records")
             return {"coefficients": rows[-self.d :], "intercept": rows[0] if self._recipe.intercept else None}
 
-        truth, covers = self._truth
+        truth, _ = self._truth
         return entries(self) | {
             "debiased": truth and entries(truth) | {"inflation": truth.inflation},
             "loss": self._recipe.loss.name,
@@ -211,10 +200,14 @@ class Diagnosis(Coefficients):
             "n": self.n,
             "d": self.d,
             "level": level,
-            "loo_error": self.loo_error,
-            "methods": self.methods.so_far(),
-            "notes": [covers, *self.notes],
+            "loo_error": _known(self.loo_error),
+            "methods": {name: _known(ratio) for name, ratio in self.methods.so_far().items()},
+            "notes": self.remarks(),
         }
 
     def __repr__(self) -> str:
         return self.summary()
+
+
+def _known(value: float | None) -> float | None:
+    return None if value is None or np.isnan(value) else value
