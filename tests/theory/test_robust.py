@@ -46,9 +46,11 @@ def test_the_absolute_fit_solves_its_equations_under_students_density(dof):
     assert (1 - lam * v, variance) == pytest.approx((alpha * mass, alpha * (v * v - gap)), rel=1e-7)
 
 
-def test_many_degrees_of_freedom_are_gaussian():
+@pytest.mark.parametrize("at", [{}, {"alpha": 100, "lam": 300}])
+def test_many_degrees_of_freedom_are_gaussian(at):
     student, names = sb.Ridge(labels="student", loss="absolute", dof=1e6), NAMES + " var_bayes"
-    assert values(student, names) == pytest.approx(values(sb.Ridge(loss="absolute"), names), rel=1e-5)
+    gaussian = values(sb.Ridge(loss="absolute"), names, **at)
+    assert values(student, names, **at) == pytest.approx(gaussian, rel=1e-5)
 
 
 def test_the_posterior_has_the_information_of_laplace_noise():

@@ -240,7 +240,7 @@ def _wide_panels(
             bends = width * np.arange(-EVEN_PANELS, EVEN_PANELS + 1) if x.bends is None else x.bends
             centre = shift + (x.b - float(setting.offset))
             farthest = abs(bends).max() + abs(centre).max()  # beyond it, the doubling edges serve
-            edges.append(centre - graded(bends, width, max(farthest, 2 * width)))
+            edges.append(centre - graded(bends, width, max(farthest, 2 * width, narrowest)))
     ends = np.clip(np.hstack(edges), -end, end)
     return plain_panels(level, np.unique(ends)[None] if len(ends) == 1 else ends)
 
@@ -251,7 +251,9 @@ def _sites_of_many(
     """At each z, the density of a noise of many Gaussians."""
     arithmetic, rough = level.arithmetic, level.arithmetic.floats(z)[:, None]
     shares, sds = arithmetic.array(mixture).T
-    noise, widths = _wide_panels(setting, level, shapes, sds, [(x.a - 1) * rough for x in shapes])
+    # Unblurred, the density is smooth on each side of zero, however narrow its rare parts are.
+    wide = sds[sds > sds[np.argmax(shares)] / 4]
+    noise, widths = _wide_panels(setting, level, shapes, wide, [(x.a - 1) * rough for x in shapes])
     level.afford(noise.size * len(mixture) / 10)
     sizes, place = np.unique(abs(noise), return_inverse=True)  # most panels are the same at every z
     density = 0 * sizes
