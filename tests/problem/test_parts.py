@@ -44,7 +44,7 @@ def test_a_law_has_the_same_moments_exactly_by_rule_and_by_sampling(scheme):
         (lambda: sb.Ridge(loss="logistic"), "needs labels"),
         (lambda: sb.Ridge(loss="-(y - z)^2"), "not convex"),
         (lambda: sb.Ridge(loss="log(1 + (y - z)^2)"), "not convex"),
-        (lambda: sb.Ridge(loss="abs(y - z)"), "not smooth"),
+        (lambda: sb.Ridge(loss="abs(y - 2*z)"), "not smooth"),
         (lambda: sb.Ridge(loss="y*z"), "linear"),
         (lambda: sb.Ridge(loss="log(z)"), "not (defined|convex)"),
     ],

@@ -89,6 +89,13 @@ class Law:
 class AdditiveLaw(Law):
     """A subclass gives `noise`."""
 
+    def closed_test_error(self, a: Real, s: Real, b: Real) -> Real | None:
+        setting = self.setting
+        if setting.loss.mean != labels.z:
+            return None
+        noise = sum(share * sd * sd for share, sd in self.noise())
+        return noise + setting.rho * (1 - a) ** 2 + s * s + (b - setting.offset) ** 2
+
     def information(self, q: Real, V: Real) -> Real:
         """That of the noise, once it is widened by V."""
         normal_density = self.arithmetic.normal_density
@@ -118,7 +125,7 @@ def require_finite_pull(setting: Setting) -> None:
 
 def _log_gamma_rule(level: Level, k: Real, lowest: float) -> tuple[Reals, Reals, float]:
     """Trapezoids in x = log(G/k) for G ~ Gamma(k), from `lowest` up: nodes, weights up to a factor, and the step."""
-    depth, shape = level.depth + 5, float(k)
+    depth, shape = level.useful_depth + 5, float(k)
     step, spread = math.tau / (depth / 1.4 + math.sqrt(2 * shape * depth)), math.sqrt(2 * depth / shape)
     if shape > 2:  # far enough for the mean of 1/G too
         lowest = max(lowest, -2 * spread - depth / (shape - 1))
@@ -131,7 +138,7 @@ class LaplaceLaw(AdditiveLaw):
     """A Gaussian whose variance is exponential."""
 
     def noise(self) -> list[tuple[Real, Real]]:
-        x, weights, _ = _log_gamma_rule(self.level, 1, -self.level.depth - 3)
+        x, weights, _ = _log_gamma_rule(self.level, 1, -self.level.useful_depth - 3)
         return _mixture(self.setting, weights, x)
 
 
@@ -140,7 +147,7 @@ class StudentLaw(AdditiveLaw):
 
     def noise(self) -> list[tuple[Real, Real]]:
         setting, dof = self.setting, self.setting.values["dof"]
-        x, weights, step = _log_gamma_rule(self.level, dof / 2, -2 * WIDEST_NOISE * self.level.depth)
+        x, weights, step = _log_gamma_rule(self.level, dof / 2, -2 * WIDEST_NOISE * self.level.useful_depth)
         # The widest stands for all beyond it, whose parts of the highest moment in use form a geometric series.
         order = 2 if dof > 2 else 0 if dof <= 2 * growth(setting.loss) else 2 * growth(setting.loss)
         weights[0] /= 1 - self.arithmetic.exp((order - dof) * step / 2)

@@ -48,9 +48,14 @@ class Level:
         return max(math.exp(-self.depth), self.arithmetic.eps)
 
     @functools.cached_property
+    def useful_depth(self) -> float:
+        """For a rule whose error is known: beyond this the arithmetic shows no gain."""
+        return min(self.depth, EXTRA_DEPTH - math.log(self.arithmetic.eps))
+
+    @functools.cached_property
     def reach(self) -> float:
         """How many standard deviations the rules cover."""
-        return math.sqrt(2 * min(self.depth, EXTRA_DEPTH - math.log(self.arithmetic.eps))) + EXTRA_REACH
+        return math.sqrt(2 * self.useful_depth) + EXTRA_REACH
 
     def blurred(self, strip: float, blur: float) -> float:
         """The strip that a function behaves as if it had, once averaged over a Gaussian of width `blur`."""

@@ -160,6 +160,8 @@ def _gaussian_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
         y_strip = min(level.blurred(x.strip, BLUR * x.s) for x in shapes)
     else:
         z_strip, y_strip = min(x.strip / max(x.a, 1) for x in shapes), min(x.strip for x in shapes)
+    if len(mixture) > FEW_GAUSSIANS:  # no noise blurs how two fits drift apart
+        z_strip = min(z_strip, 1 / (_drift(level, shapes) + 1e-300))
     rule = trapezoids(level, z_strip / float(setting.rho) ** 0.5)
     z, weights = _line(rule.nodes, rule.weights, setting.rho**0.5, setting.folded)
 
@@ -183,6 +185,11 @@ def _gaussian_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
             (y.reshape(len(z), -1) + np.asarray(setting.offset), share * probabilities.reshape(len(z), -1))
         )
     return _assemble(level, z, weights, Outcomes.from_table(*map(np.hstack, zip(*columns, strict=True))))
+
+
+def _drift(level: Level, shapes: Sequence[Shape]) -> float:
+    """The most of its strip by which a shape moves from the first, for each unit of z."""
+    return max(abs(shapes[0].a - x.a) / level.blurred(x.strip, BLUR * x.s) for x in shapes)
 
 
 def _hermite_count(level: Level, drift: float) -> int:
@@ -213,9 +220,7 @@ def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
             e, weights = trapezoids(level, strip).nodes, trapezoids(level, strip).weights
         e, weights = _line(e, share * weights, sd, setting.folded)
 
-        drift = max(
-            abs(shapes[0].a - x.a) * float(spread) / width for x, width in zip(shapes, strips, strict=True)
-        )
+        drift = _drift(level, shapes) * float(spread)
         if (count := _hermite_count(level, drift)) <= MOST_HERMITE_NODES:
             inner, inner_weights = gauss_hermite(level, count)
         else:
@@ -270,9 +275,7 @@ def _residual_sites_of_many(
     nodes is integrated; so a weight may be negative.
     """
     arithmetic, rho = level.arithmetic, np.asarray(setting.rho)
-    drift = max(
-        abs(shapes[0].a - x.a) * float(rho) ** 0.5 / level.blurred(x.strip, BLUR * x.s) for x in shapes
-    )
+    drift = _drift(level, shapes) * float(rho) ** 0.5
     if (count := _hermite_count(level, drift)) > MOST_HERMITE_NODES:
         return _gaussian_sites(setting, level, shapes, mixture)
     a, (shares, noise) = np.asarray(arithmetic.number(shapes[0].a)), arithmetic.array(mixture).T
@@ -281,20 +284,26 @@ def _residual_sites_of_many(
         row[0] for row in _wide_panels(setting, level, shapes, sds, [np.zeros((1, 1))] * len(shapes))
     )
     e, widths = _line(e, widths, 1, setting.folded)
-    level.afford(len(e) * len(sds))
-    joint = arithmetic.normal_density(e[:, None] / sds) * (shares / sds) + 1e-300  # [e, Gaussian]
-    given = joint / joint.sum(axis=1)[:, None]
-    means, variances = e[:, None] * (rho * (1 - a) / sds**2), (noise / sds) ** 2 * rho
-    mean = (given * means).sum(axis=1)[:, None]
-    spread = np.sqrt((given * (variances + (means - mean) ** 2)).sum(axis=1))[:, None]
-    shift, excess = (means - mean) / spread, variances / spread**2 - 1
+    level.afford(3 * len(e) * len(sds))
+    densities, heights = arithmetic.normal_density(e[:, None] / sds), shares / sds  # [e, Gaussian]
+    slopes, variances = rho * (1 - a) / sds**2, (noise / sds) ** 2 * rho  # of z given e, in each Gaussian
+    total, *sums = (
+        densities @ (heights * f)[:, None] + 1e-300 for f in (sds**0, slopes, slopes**2, variances)
+    )
+    slope, square, within = (x / total for x in sums)
+    mean, spread = e[:, None] * slope, np.sqrt(within + e[:, None] ** 2 * abs(square - slope * slope))
     inner, inner_weights = gauss_hermite(level, 2 * count if drift else 2)
-    weights, previous, current = 0 * inner, 0 * joint, joint  # the means of the Hermite polynomials, in turn
-    roots = np.sqrt(arithmetic.array(np.arange(len(inner) + 1)))
-    for k, polynomial in enumerate(hermite_sequence(inner, inner_weights, len(inner), arithmetic)):
-        weights = weights + np.outer(widths * current.sum(axis=1), polynomial)
-        previous, current = current, (shift * current + excess * previous * roots[k]) / roots[k + 1]
+    weights = total * inner_weights
+    if drift:  # the means of the Hermite polynomials, in turn
+        shift, excess = (e[:, None] * slopes - mean) / spread, variances / spread**2 - 1
+        weights, previous, current = 0 * weights, 0 * densities, densities * heights
+        roots = np.sqrt(arithmetic.array(np.arange(len(inner) + 1)))
+        for k, polynomial in enumerate(hermite_sequence(inner, inner_weights, len(inner), arithmetic)):
+            weights = weights + np.outer(current.sum(axis=1), polynomial)
+            previous, current = current, (shift * current + excess * previous * roots[k]) / roots[k + 1]
     z = mean + spread * inner
     y = (e[:, None] + a * z).ravel()
     outcomes = Outcomes(np.arange(len(y)), y + setting.offset, y**0)
-    return _assemble(level, z.ravel(), weights.ravel(), outcomes, 1 + arithmetic.floats(y) ** 2)
+    return _assemble(
+        level, z.ravel(), (widths[:, None] * weights).ravel(), outcomes, 1 + arithmetic.floats(y) ** 2
+    )
