@@ -108,9 +108,9 @@ class Distribution(WeightLaw):
     def __init__(self, frozen: Frozen, values: np.ndarray, masses: np.ndarray) -> None:
         super().__init__()
         family: Frozen = getattr(frozen, "dist", frozen)
-        if type(family) is type(getattr(stats, str(family.name), None)):
+        if type(family) is type(getattr(stats, family_name := str(family.name), None)):
             named = (f"{key}={x}" for key, x in sorted(getattr(frozen, "kwds", {}).items()))
-            name = f"{family.name}({', '.join([*map(str, getattr(frozen, 'args', ())), *named])})"
+            name = f"{family_name}({', '.join([*map(str, getattr(frozen, 'args', ())), *named])})"
         else:
             name = f"distribution({zlib.crc32(values.tobytes() + masses.tobytes())})"
         self._name, self._frozen, self._zero = name, frozen, float(masses[values == 0].sum())
