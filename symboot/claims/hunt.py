@@ -190,7 +190,9 @@ class Hunt:
         engine = engine_for(self.region.model.problem)
         closed = engine.in_roots(self.statement.margin)
         if isinstance(engine, SpectralRidge):
-            return value_at(closed, point, self.digits, functools.partial(spectral_program, engine.problem, False))
+            return value_at(
+                closed, point, self.digits, functools.partial(spectral_program, engine.problem, False)
+            )
         return value_at(closed, point, self.digits)
 
 

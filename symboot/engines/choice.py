@@ -186,7 +186,9 @@ class SpectralRidge(Engine):
         from symboot.theory.ridge.spectral_numbers import spectral_program
 
         compiled = functools.partial(spectral_program, self.problem, digits is not None)
-        return [closed_values(self.in_roots(formula), grid, digits, failures, compiled) for formula in formulas]
+        return [
+            closed_values(self.in_roots(formula), grid, digits, failures, compiled) for formula in formulas
+        ]
 
     def closed_form(self, question: Question, unknowns: Unknowns = Unknowns.WRITTEN_OUT) -> sp.Expr:
         from symboot.theory.ridge.spectral_explicit import explicit

@@ -146,11 +146,14 @@ def _value_or_limit(ladder: Ladder, formula: Formula, use_series: bool) -> float
         problem = ladder.problem
         if problem.second or formula.has_second_fit or not vanishing.is_zero("lam", ladder, formula.asked):
             raise
-        if vanishing.is_cheap(problem.loss):
-            return vanishing.limit("lam", ladder, formula.asked, solve, formula.tolerance)
-        if (simpler := vanishing.with_simpler_loss(ladder, formula.asked)) is None:
-            raise
-        return solve(simpler, formula.asked)
+        is_cheap = vanishing.is_cheap(problem.loss)
+        # A heavy tail reaches past a kink at any lam, so that the limit is slow or infinite.
+        if not is_cheap or (problem.labels.tail_index and not problem.loss.smooth):
+            if simpler := vanishing.with_simpler_loss(ladder, formula.asked):
+                return solve(simpler, formula.asked)
+            if not is_cheap:
+                raise
+        return vanishing.limit("lam", ladder, formula.asked, solve, formula.tolerance)
 
 
 def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:

@@ -54,6 +54,7 @@ LINEAR_PARTS: dict[type[labels.Labels], LinearPart] = {
     labels.ContaminatedLabels: LinearPart(
         Delta * (1 - labels.outliers + labels.outliers * labels.outlier_scale**2)
     ),
+    labels.LaplaceLabels: LinearPart(Delta),
     labels.LogisticLabels: _of_signs(2 * J(1, rho), 4 * J(1, rho)),
     labels.SignLabels: _of_signs(
         sp.sqrt(2 / (sp.pi * (rho + labels.noise))),

@@ -18,6 +18,7 @@ from symboot.theory import jackknife, norm, pairs, prediction
 from symboot.theory.bayes import posterior_variance
 from symboot.theory.continuation import followed_state
 from symboot.theory.existence import THRESHOLD_ERROR, require_fit, threshold
+from symboot.theory.means.laws import is_overwhelmed, require_finite_pull
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.means.setting import Setting, State
 from symboot.theory.one_fit import FixedPoint, first_guess, solve_fit
@@ -31,6 +32,8 @@ ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two 
 UNDERFLOW = 1e-185
 _OF_ANY_FIT = (atoms.V, atoms.Intercept, atoms.M, atoms.Variance, atoms.Bias2)
 _OF_DATA_FITS = (atoms.Shrinkage, atoms.S2, atoms.C, atoms.TestError, atoms.TrainError)
+_GROW_WITH_NOISE = (atoms.Variance, atoms.S2, atoms.Q, atoms.TestError, atoms.TrainError, atoms.BaggedError)
+LIGHT_TAIL = 100.0
 _OF_NO_FIT = (atoms.BayesVariance, atoms.LeastAlpha)
 
 
@@ -143,6 +146,8 @@ class Solution:
         if isinstance(atom, atoms.LeastAlpha):
             least = threshold(self.setting)
             return least, THRESHOLD_ERROR * least
+        if not isinstance(atom, atoms.BayesVariance) and is_overwhelmed(self.setting):
+            return self._under_infinite_noise(atom)
         if self._is_recovered_exactly(atom) or self._is_zero_by_symmetry(atom):
             is_true_bias = isinstance(atom, atoms.Bias2) and not atom.scheme.is_estimate
             unseen = self.setting.rho * self.setting.spectrum.unseen if is_true_bias else 0.0
@@ -166,6 +171,26 @@ class Solution:
         if abs(float(value)) < UNDERFLOW:  # not zero, which would pass for exact in a product or a root
             return UNDERFLOW, 2 * UNDERFLOW + eps * size
         return value, UNDERFLOW + eps * size
+
+    def _under_infinite_noise(self, atom: Atom) -> tuple[Real, float]:
+        """A fit's norm is infinite. But ridge is linear in the noise, so its mean is as under any that has one."""
+        setting, weights = self.setting, self.setting.weights(atom.fits[0].weights, self.level)
+        is_ridge = setting.loss.derivatives[2] == 0 and setting.loss.is_of_residual and setting.l1 == 0
+        is_estimate = isinstance(atom, atoms.OfScheme) and atom.scheme.is_estimate
+        is_fixed = isinstance(atom, atoms.OfScheme) and is_estimate and atom.scheme.dropped is None
+        if not (is_fixed and weights.probabilities[0] == 1) and (
+            isinstance(atom, _GROW_WITH_NOISE) or (is_estimate and is_ridge and setting.l2 != 0)
+        ):
+            return math.inf, 0.0
+        is_of_mean = isinstance(atom, atoms.M | atoms.Shrinkage | atoms.Intercept | atoms.Bias2)
+        if (
+            not is_ridge
+            or is_estimate
+            or not (isinstance(atom, atoms.V) or (is_of_mean and setting.finite_below > 1))
+        ):
+            require_finite_pull(setting)
+        lighter = setting.changed(**{str(setting.problem.labels.tail_index): LIGHT_TAIL})
+        return Solution(lighter, self.level, Starts()).estimate(atom)
 
     def _sizes(self, fit: Fit) -> tuple[float, float]:
         """The norms of a fit's parts along the teacher and across it."""

@@ -81,7 +81,7 @@ VERDICTS = [
     # λ = 0 is a limit.
     ("lam*v_fr == 0", {"lam": 0, "alpha": "1/2"}, "refuted"),
     ("lam*v_fr == 1 - alpha", {"lam": 0, "over": {"alpha": [0, 1]}}, "proved"),
-    ("lam*v_fr == 0", {"model": "lasso", "lam": 0, "alpha": "1/2"}, "undecided"),
+    ("lam*v_fr == 0", {"model": "lasso", "lam": 0, "alpha": "1/2", "Delta": 1, "rho": 1}, "refuted"),
     ("lam^2*rho/bias2_true -> 0", {"lam": 0}, "refuted"),
     ("lam^2*rho/bias2_true == (alpha - 1)^2", {"lam": 0, "over": {"alpha": [1, "inf"]}}, "proved"),
     ("bias2_rb == 0", {"lam": 0, "alpha": 1}, "refuted"),

@@ -44,6 +44,19 @@ def test_a_series_stops_at_the_first_infinite_moment():
         variance.series(2)
 
 
+def test_a_series_at_a_small_penalty_is_that_of_the_same_law():
+    got, known = (
+        sb.Ridge(alpha=3, Delta=1, rho=1).variance(scheme).series(0, limit="lam -> 0").expr.removeO()
+        for scheme in (sb.Weights(stats.expon()), sb.BayesianBootstrap())
+    )
+    assert float(got) == pytest.approx(float(known), rel=1e-12)
+
+
+def test_no_digits_are_given_that_floats_do_not_have():
+    with pytest.raises(sb.InputError, match="at most 12"):
+        sb.Ridge().variance(sb.Weights(stats.expon())).evaluate(alpha=2, lam=1, digits=20)
+
+
 def test_simulation_draws_from_it():
     result = sb.Ridge().variance(sb.Weights(stats.geom(0.4))).simulate(alpha=2, lam=0.5, d=60, trials=10)
     assert abs(result.mean - result.theory) < 4 * result.stderr

@@ -65,6 +65,26 @@ def test_mean_squares_are_infinite_under_heavy_noise(dof):
         model.test_error.simulate(**AT, d=10, trials=2)
 
 
+@pytest.mark.parametrize(
+    "parts", [{}, {"loss": "(y - z)^4"}, {"penalty": "lasso"}, {"covariance": "ar1(0.5)"}]
+)
+def test_an_unbounded_slope_has_infinite_variances_under_cauchy_noise(parts):
+    model = sb.Ridge(labels="student", dof=1, **parts)
+    assert set(values(model, "var_true var_cond var_pb var_jk test_error").values()) == {math.inf}
+
+
+def test_ridge_keeps_its_bias_while_the_noise_has_a_mean():
+    model, names = sb.Ridge(labels="student", dof=1.5), "bias2_true bias2_cond m_pb v_fr"
+    assert values(model, names) == pytest.approx(values(sb.Ridge(), names), rel=1e-9)
+    assert model.bias2_pb.evaluate(**AT) == math.inf
+
+
+def test_an_interpolating_absolute_fit_is_ridgeless():
+    model = sb.Ridge(labels="student", loss="absolute", alpha=0.5, lam=0)
+    ridge = sb.Ridge(Delta=3).var_pb.evaluate(alpha=0.5, lam=0)
+    assert model.var_pb.evaluate(dof=[1, 3]) == pytest.approx([math.inf, ridge], rel=1e-7)
+
+
 def test_a_steep_loss_has_no_finite_numbers_under_cauchy_noise():
     with pytest.raises(sb.NoAnswerError, match="infinite variance"):
         sb.Ridge(labels="student", loss="(y - z)^4", dof=1).bias2_pb.evaluate(**AT)

@@ -89,6 +89,8 @@ def values_on(
     whole = isinstance(digits, numbers.Integral) and not isinstance(digits, bool)
     if digits is not None and not (whole and 1 <= digits <= MAX_DIGITS):
         raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits}")
+    for law in (law for question in questions for law in question.laws if (digits or 0) > law.digits):
+        raise InputError(f"{law} weights are known in floats, so digits is at most {law.digits}")
     failures: list[NoAnswerError] | None = [] if errors == "nan" else None
     if grid.has_offset:
         questions = [question.naming(offset) for question in questions]

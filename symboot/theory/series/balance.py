@@ -177,7 +177,7 @@ class Balance:
             return field.number(2) / (
                 b + (b if lam.is_zero() else self._sqrt(b**2 + (field(value) * lam).scaled(4)))
             )
-        limiting = type(law)(*(self._limit(argument).expr() for argument in law.args))
+        limiting = type(law)(*(self._limit(argument).expr() for argument in law.args)) if law.args else law
         if limiting.support:  # two spellings of a law share their root
             shares: Counter[sp.Expr] = Counter()
             for p, share in limiting.support:
