@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
     if target in dropped:
         raise InputError(f"column '{target}' is the target, so it cannot be dropped")
     content, categorical = (
-        read_text(arguments.file, arguments.encoding),
+        read_text(arguments.file, encoding=arguments.encoding),
         list(map(tidy, arguments.categorical)),
     )
     frame = read_table(content, target, arguments.separator, arguments.decimal, dropped, categorical)
