@@ -84,7 +84,9 @@ SIZES = [
 )
 def test_every_named_ridge_quantity_matches_its_theory(point, size):
     varying = [
-        RIDGE[name] for name, entry in QUANTITIES.items() if not isinstance(entry.atom, atoms.Intercept | atoms.LeastAlpha)
+        RIDGE[name]
+        for name, entry in QUANTITIES.items()
+        if not isinstance(entry.atom, atoms.Intercept | atoms.LeastAlpha)
     ]
     assert not disagreements(varying, r=0.8, **point, **size)
 

@@ -1,6 +1,8 @@
 """Checking one claim: read it, hand it to the right judge, and state what the verdict rests on."""
 
 import contextlib
+import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -33,7 +35,7 @@ from symboot.language.region import Over, Place, Region, widest
 from symboot.language.setup import Setup
 from symboot.language.space import Space
 from symboot.language.values import Count, Scalar, check_fixed, untangled
-from symboot.problem.calculus import searched
+from symboot.problem.calculus import searched, with_operands
 from symboot.problem.parameters import Parameter, offset
 from symboot.support import display
 from symboot.support.exclusive import exclusive
@@ -88,7 +90,7 @@ def check(
     links = [link.with_resamples(resamples) for link in links]
     region = _region(links, setup, {**within, **(over or {})} if within else over or {})
     with silence():
-        finding = _weakest(links, region)
+        finding = _with_rounding(_weakest(links, region), links)
     verdict = stated.respected_in(finding.verdict)
     limit = str(links[0].limit) if links[0].is_asymptotic else None
     if simulate is not None:
@@ -162,6 +164,20 @@ def _weakest(links: Sequence[Statement], region: Region) -> _Finding:
         verdict = verdict.but(reason=f"for {links[weakest]}, {verdict.reason}")
     places = [place for each in findings for place in each.exceptions] if verdict.holds else []
     return _Finding(verdict, places, findings[weakest].window)
+
+
+def _with_rounding(finding: _Finding, links: Sequence[Statement]) -> _Finding:
+    """A SciPy law's moments are floats, so algebra on them is no proof."""
+    atoms = with_operands(*(formula for link in links for formula in link.formulas))
+    if all(fit.weights.digits == math.inf for atom in atoms for fit in atom.fits):
+        return finding
+    verdict = finding.verdict
+    reason = f"{verdict.reason}, but with a law's moments rounded to floats"
+    if verdict.verdict == PROVED:
+        verdict = verdict.but(verdict=SUPPORTED, reason=reason, certificate=None)
+    elif re.search(r"\d{12}", verdict.first_difference or ""):  # a rounded moment is part of the difference
+        verdict = Verdict(UNDECIDED, reason)
+    return finding._replace(verdict=verdict)
 
 
 def _find(statement: Statement, region: Region, chain: Sequence[Statement] = ()) -> _Finding:

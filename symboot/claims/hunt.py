@@ -19,7 +19,9 @@ from symboot.claims.box import Box, Points
 from symboot.claims.statement import Statement
 from symboot.engines.choice import SpectralRidge, engine_for
 from symboot.engines.engine import View
-from symboot.errors import InputError, NoAnswerError
+from symboot.engines.formula import ROUGH
+from symboot.errors import InputError, NoAnswerError, SymbootError
+from symboot.language.points import grid_for
 from symboot.language.region import Coordinates, Region
 from symboot.problem.atoms import atoms_in
 from symboot.problem.calculus import awaited
@@ -124,12 +126,26 @@ class Hunt:
             try:
                 return np.array([np.broadcast_to(x, len(points)) for x in columns_at(quantities, columns)])
             except (NoAnswerError, InputError) as error:
+                if len(points) == 1 and (rough := self._far_apart(quantities, columns)) is not None:
+                    return rough
                 if len(points) == 1:
                     self._fail(points[0], error)
                     return np.full((len(formulas), 1), math.nan)
         if self._failures >= MOST_FAILURES:
             return np.full((len(formulas), len(points)), math.nan)
         return np.hstack([self.values(formulas, half) for half in np.array_split(points, 2)])
+
+    def _far_apart(self, quantities: list[Quantity], columns: dict[str, Points]) -> Points | None:
+        """Rough values, if they tell the sides apart. A side such as abs(A - 3.07136) may have no more digits."""
+        formulas = [quantity.formula for quantity in quantities]
+        if self.is_exact or formulas[:2] != self._terms or any(map(awaited, formulas)):
+            return None
+        with contextlib.suppress(SymbootError):
+            engine, grid = engine_for(self.region.model.problem), grid_for(quantities, columns)
+            rough = np.array([engine.rough_values(formula, grid, None) for formula in formulas])
+            if abs(rough[0] - rough[1]) > 3 * ROUGH * abs(rough[:2]).max():
+                return rough
+        return None
 
     def _fail(self, point: Points, error: Exception | str) -> None:
         if np.all(point > 0) and not isinstance(

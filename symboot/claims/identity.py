@@ -85,9 +85,16 @@ class Identity(Pointwise):
         conditions = self.statement.conditions
         if any(relation != "!=" or x.has(sp.Abs) for x, relation in conditions):
             return None
-        if not reduces_to_zero(self.statement.margin, self.region):
+        if self._may_be_infinite() or not reduces_to_zero(self.statement.margin, self.region):
             return None
         return [place for divisor, _ in conditions for place in zero_set(divisor, self.region)]
+
+    def _may_be_infinite(self) -> bool:
+        """Whether the labels may have no variance, so that terms which cancel by definition are inf − inf."""
+        model = self.region.model
+        least = {x.name: domain.low for x, domain in self.region.domains.items() if x.name != "Delta"}
+        least |= {name: x if x.is_number else 0 for name, x in model.fixed.items()}
+        return model.problem.labels.finite_below(least) <= 2
 
     def _ridge_exceptions(self, region: Region) -> list[Place] | None:
         """The thin sets off which the difference is zero; None if it was not seen to be."""
@@ -132,7 +139,7 @@ class Identity(Pointwise):
         with contextlib.suppress(SymbootError):
             sides = [Quantity(model, side) for side in self.statement.sides[:2]]
             one, other = evaluate(sides, digits=AGREED_DIGITS)
-            return bool(
+            return bool(mpmath.isfinite(one)) and bool(
                 one == other or abs(mpmath.fsub(one, other, exact=True) / one) < 10 ** (1 - AGREED_DIGITS)
             )
         return False

@@ -140,7 +140,8 @@ class FixedPoints(Engine):
 
     def _refuse_closed_form(self) -> NoReturn:
         raise UnsupportedError(
-            "only ridge has closed forms, and the square loss without a covariance or an offset;"
+            "only ridge has closed forms, and the square loss with most"
+            " other labels if there is no covariance or offset;"
             f" for {self.problem}, try evaluate or simulate"
         )
 

@@ -138,13 +138,13 @@ def _value_or_limit(ladder: Ladder, formula: Formula, use_series: bool) -> float
             there, compiled_formula(there.problem, moved, formula.tolerance == ROUGH), use_series
         )
 
-    if vanishing.is_zero("rho", ladder, formula.asked):
+    if vanishing.sees_zero("rho", ladder, formula.asked):
         return vanishing.limit("rho", ladder, formula.asked, solve, formula.tolerance)
     try:
         return float_value(ladder, formula, use_series)
     except NoFitError:
         problem = ladder.problem
-        if problem.second or formula.has_second_fit or not vanishing.is_zero("lam", ladder, formula.asked):
+        if problem.second or formula.has_second_fit or not vanishing.sees_zero("lam", ladder, formula.asked):
             raise
         is_cheap = vanishing.is_cheap(problem.loss)
         # A heavy tail reaches past a kink at any lam, so that the limit is slow or infinite.
@@ -160,7 +160,7 @@ def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:
     if formula.has_second_fit:
         what = ladder.problem if ladder.problem.second else "the residual bootstrap of this model"
         raise UnsupportedError(f"{what} is solved in floats only; drop `digits`")
-    if vanishing.is_zero("rho", ladder, formula.asked):
+    if vanishing.sees_zero("rho", ladder, formula.asked):
         raise UnsupportedError(
             f"for {ladder.problem}, rho = 0 is a limit that is taken in floats; drop `digits`"
         )

@@ -12,6 +12,7 @@ from collections.abc import Callable
 
 import sympy as sp
 
+from symboot.algebra.conditions import divisors_of
 from symboot.engines.ladder import Ladder
 from symboot.errors import NoAnswerError
 from symboot.problem import atoms, losses
@@ -19,13 +20,15 @@ from symboot.problem.atoms import Atom, atoms_in
 from symboot.problem.calculus import At, Derivative, with_operands
 from symboot.problem.parameters import Parameter, exact, lam
 from symboot.problem.schemes import Source
+from symboot.problem.weights import UNIT
 from symboot.theory.existence import threshold
 from symboot.theory.means.quadrature import Level
 from symboot.theory.solution import Starts
 
 VANISHING = Parameter("vanishing value", positive=True)
-DECADES = {"lam": range(3, 14, 2), "rho": range(4, 11, 2)}
-ROUGH = Level(20)
+DECADES = {"lam": range(3, 14, 2), "rho": range(4, 13, 2)}
+NOISE = 1e-6  # of the last value: a floor below this cannot be told from 0
+COARSE = Level(20)
 STEADY, FAST = (
     0.05,
     3,
@@ -40,7 +43,7 @@ def _seen(name: str, formula: sp.Expr) -> set[sp.Expr | None]:
     return {atom.point.get(name) if isinstance(atom, At) else None for atom in atoms_in(formula)}
 
 
-def is_zero(name: str, ladder: Ladder, formula: sp.Expr) -> bool:
+def sees_zero(name: str, ladder: Ladder, formula: sp.Expr) -> bool:
     """Whether some atom sees this parameter at 0."""
     return any((ladder.floats.get(name) if value is None else value) == 0 for value in _seen(name, formula))
 
@@ -55,8 +58,10 @@ def limit(name: str, ladder: Ladder, formula: sp.Expr, solve: Solver, tolerance:
         if isinstance(atom, At)
     }
     moving = [VANISHING.name, *[name] * (ladder.floats.get(name) == 0)]
-    others = (abs(x) for other, x in ladder.floats.items() if x and other != "alpha")
-    scale = min(1, *others, 1 / ladder.floats.get("alpha", 1) if name == "lam" else 1)
+    sizes = [1, 1 / ladder.floats.get("alpha", 1), *(abs(x) for x in ladder.floats.values())]
+    if name == "lam":  # a fit near its threshold changes where λ meets the square of the distance
+        sizes += [(share - 1) ** 2 for share in _shares_of_threshold(ladder, formula)]
+    scale = min(size for size in sizes if size > 0)
     values: list[float] = []
     guesses: list[float] = []
     for decades in DECADES[name]:
@@ -66,10 +71,30 @@ def limit(name: str, ladder: Ladder, formula: sp.Expr, solve: Solver, tolerance:
         guesses.append(_extrapolated(values))
         if len(values) > 1 and math.isclose(*guesses[-2:], rel_tol=tolerance):
             return guesses[-1]
-    earlier, last = (b / a if a else math.nan for a, b in itertools.pairwise(values[-3:]))
-    if abs(last / earlier - 1) < STEADY and not 1 / FAST < last < FAST:
-        return 0.0 if last < 1 else math.copysign(math.inf, values[-1])
+    if _tends_to_zero(values):
+        return 0.0
+    if all(values) and _tends_to_zero([1 / value for value in values]):
+        return math.copysign(math.inf, values[-1])
     raise NoAnswerError(f"{formula} does not settle as {name} -> 0, or only slowly; set a small {name}")
+
+
+def _tends_to_zero(values: list[float]) -> bool:
+    """As a steady power, with no sign of a floor below the last value."""
+    earlier, last = (b / a if a else math.nan for a, b in itertools.pairwise(values[-3:]))
+    before, floor = (abs(_extrapolated(each)) for each in (values[:-1], values))
+    has_no_floor = floor < max(before / FAST, NOISE * abs(values[-1]))
+    return abs(last / earlier - 1) < STEADY and last < 1 / FAST and has_no_floor
+
+
+def _shares_of_threshold(ladder: Ladder, formula: sp.Expr) -> list[float]:
+    """For each fit, how many of the samples that it needs it has."""
+    if "alpha" not in ladder.floats or any(isinstance(atom, At) for atom in atoms_in(formula)):
+        return []
+    setting = ladder.solution(COARSE).setting
+    share = float(setting.alpha) / threshold(setting)
+    return [
+        share * setting.weights(fit.weights, COARSE).kept for atom in atoms_in(formula) for fit in atom.fits
+    ]
 
 
 def _extrapolated(values: list[float]) -> float:
@@ -117,8 +142,11 @@ def with_simpler_loss(ladder: Ladder, formula: sp.Expr) -> Ladder | None:
         return None
     if any(isinstance(atom, At | atoms.V) or lam in getattr(atom, "variables", ()) for atom in inside):
         return None
-    setting = ladder.solution(ROUGH).setting
-    kept = max(setting.weights(fit.weights, ROUGH).kept for atom in inside for fit in atom.fits)
-    if not setting.alpha * kept < threshold(setting):
+    # The other loss has the same limits, but comes to them at another pace, which 0/0 would show.
+    divided = atoms_in(*divisors_of(formula))
+    weighted = (fit for atom in divided for fit in atom.fits if fit.weights != UNIT and fit.weights.kept == 1)
+    if formula.has(lam) or any(weighted) or any(isinstance(atom, atoms.TrainError) for atom in divided):
+        return None
+    if not max(_shares_of_threshold(ladder, formula)) < 1:
         return None
     return Ladder(dataclasses.replace(problem, loss=loss), ladder.floats, ladder.exact, Starts())

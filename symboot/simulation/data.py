@@ -95,7 +95,7 @@ class Experiment:
 
     @functools.cached_property
     def scale(self) -> float:
-        return math.sqrt(self._quantiles[0].mean())
+        return 1.0 if self.problem.is_isotropic else math.sqrt(self._quantiles[0].mean())
 
     @functools.cached_property
     def spectrum(self) -> tuple[Array, Array]:

@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from symboot.errors import NoAnswerError
+from symboot.problem.losses import Loss
 from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.prox import derivatives
 from symboot.theory.means.quadrature import Level
@@ -57,7 +58,7 @@ def _per_direction(setting: Setting) -> float:
         weighted = 2 * weights * columns
         return float(weights @ (x * excess + below)), weighted @ excess, (weighted * below) @ columns.T
 
-    if setting.problem.labels.additive:
+    if setting.problem.labels.additive and (not loss.smooth or _rises_both_ways(loss)):
         return 1.0
     if setting.has_noiseless_labels and (setting.offset == 0 or setting.solves_intercept):
         steep, steeper = (cost(t, t * float(setting.offset) / sd)[0] for t in (STEEP, STEEPER))
@@ -74,6 +75,11 @@ def _per_direction(setting: Setting) -> float:
         options={"gtol": LEAST_SLOPE},
     )
     return 1 / float(best.fun)
+
+
+def _rises_both_ways(loss: Loss) -> bool:
+    down, up = derivatives(loss, FLOATS)(np.zeros(2), np.array([-FAR, FAR]), None)[0]
+    return not (up <= FLAT or down >= -FLAT)
 
 
 def require_fit(setting: Setting, kept: float) -> None:

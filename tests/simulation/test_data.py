@@ -6,11 +6,13 @@ import symboot as sb
 from symboot.problem.labels import LABELS
 from symboot.simulation.data import draw_data, draw_labels
 
-VALUES = {"Delta": 2.0, "outliers": 0.1, "outlier_scale": 3.0, "noise": 4.0}
+VALUES = {"Delta": 2.0, "outliers": 0.1, "outlier_scale": 3.0, "noise": 4.0, "dof": 6.0}
 Z = 0.7
 MEAN_AND_MEAN_SQUARE = {
     "gaussian": (Z, Z**2 + 2),
     "contaminated": (Z, Z**2 + 2 * (0.9 + 0.1 * 9)),
+    "laplace": (Z, Z**2 + 2),
+    "student": (Z, Z**2 + 2 * 6 / 4),
     "logistic": (2 * expit(Z) - 1, 1),
     "sign": (2 * ndtr(Z / 2) - 1, 1),
     "poisson": (np.exp(Z), np.exp(Z) + np.exp(2 * Z)),

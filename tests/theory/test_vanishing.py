@@ -85,6 +85,22 @@ def test_the_real_procedure_takes_the_same_limit(model, alpha):
     assert abs(result.mean - result.theory) < 4 * result.stderr
 
 
+def test_a_small_limit_is_not_taken_for_zero():
+    assert logistic.q_fr.evaluate(alpha=1e9, lam=1, rho=0) == pytest.approx(4e-9, rel=1e-6)
+    with pytest.raises(sb.NoAnswerError, match="exists only"):
+        sb.Ridge(loss="log(cosh(2*(y - z)))")["train_error/lam^2"].evaluate(alpha=0.5, lam=0)
+
+
+def test_a_one_sided_loss_needs_two_samples_a_dimension():
+    assert sb.Ridge(loss="exp(y - z)").alpha_min.evaluate() == pytest.approx(2)
+
+
+@pytest.mark.parametrize(("value", "holds"), [("3.0713605", True), ("3.071361", False)])
+def test_a_claim_needs_no_more_digits_than_tell_its_sides_apart(value, holds):
+    verdict = sb.check(f"abs(alpha_min - {value}) < 1e-7", "logistic", rho=5).verdict
+    assert verdict == ("supported" if holds else "refuted")
+
+
 def test_basis_pursuit_recovers_a_sparse_teacher():
     error = sb.Lasso(density=0.2, Delta=0, lam=0).test_error  # Donoho and Tanner's threshold is near 0.51
     assert error.evaluate(alpha=0.55) == 0

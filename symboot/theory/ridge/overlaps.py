@@ -146,10 +146,11 @@ def _of_operator(atom: Operator, labels: LinearPart | None) -> sp.Expr | None:
     assert isinstance(atom, At)
     if labels and rho in atom.varied and labels.slope.has(J):  # a Jk does not show its ρ
         return None
+    if labels and labels.under_sign is not None and atom.point.get("rho") == 0:  # see `Unpenalised`
+        return None
     point = atom.point | ({"lam": SMALL} if lifts_penalty(atom.symbol) else {})
-    if (
-        atom.of == lam and point["lam"] != SMALL
-    ):  # as u/v of any fit, λ goes to the limit wherever its value is 0
+    if atom.of == lam and point["lam"] != SMALL:
+        # As u/v of any fit, λ goes to the limit wherever its value is 0.
         root = Root(UNIT, point["lam"], sp.Integer(2))
         return root["u"] / root["v"]
     return fix(closed_form(atom.of, labels), point)
@@ -192,6 +193,8 @@ def _with_labels(atom: Atom, labels: LinearPart) -> sp.Expr | None:
 
     match atom:
         case _ if any(fit.source is not Source.TEACHER for fit in atom.fits):
+            return None
+        case _ if any(fit.weights.symbols & {rho, Delta} for fit in atom.fits):  # they would be replaced too
             return None
         case atoms.Intercept():
             return labels.intercept

@@ -26,7 +26,7 @@ from symboot.algebra.tape import Tape
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.atoms import Placeholder
 from symboot.problem.linear_part import LinearPart
-from symboot.problem.parameters import POSITIVE, Domain, Point, lam
+from symboot.problem.parameters import POSITIVE, Domain, Point, lam, substitute
 from symboot.problem.weights import WeightLaw
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.overlaps import closed_form
@@ -58,6 +58,11 @@ class Unpenalised:
         self, formula: sp.Expr, fixed: Point, bounds: Bounds = (), labels: LinearPart | None = None
     ) -> None:
         self.fixed, self.bounds, self._labels = fixed, bounds, labels
+        noise = labels and labels.under_sign
+        if noise is not None and fixed.get("rho") == 0 and not substitute(noise, fixed).is_positive:
+            raise NoAnswerError(
+                "at rho = 0, sign labels without noise are another limit than with it; set noise"
+            )
         self.closed = self._approached(formula)
         if self.closed.has(sp.zoo, sp.nan) or any(
             vanishes(self._approached(d)) for d in divisors_of(formula)
