@@ -147,7 +147,7 @@ class Unknown(atoms.OfFit):
 @pytest.mark.parametrize("model", [sb.Logistic(), sb.TwoStage("logistic")], ids=str)
 def test_an_unknown_atom_is_not_taken_for_another(model, atom):
     point = dict.fromkeys(("alpha", "lam", "rho", "initial"), sp.S.One)
-    (ladder,) = ladders(model.problem, Grid(point, {}))
+    (ladder,) = ladders(model.problem, Grid(point, {}), [0])
     trial = Trial(Experiment(model.problem, point, d=5), key=0)
     for value_of in (ladder.solution(Level(20)).estimate, trial.value):
         with pytest.raises(sb.UnsupportedError, match="unknown"):

@@ -1,4 +1,8 @@
-"""The numbers that equations are solved in: floats, or Arb numbers used as multiprecision floats."""
+"""The numbers that equations are solved in: floats, or Arb numbers used as multiprecision floats.
+
+In a *batch*, one `Real` is an array of floats with an entry for each point, and any other array has the points as
+its first axis. The same equations then solve all the points in step, and each decision goes by the worst of them.
+"""
 
 import math
 from collections.abc import Callable
@@ -14,6 +18,36 @@ Reals: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[np.intp]
 
 
+def most(x: Real | Reals) -> float:
+    return float(x.max() if isinstance(x, np.ndarray) else x)
+
+
+def least(x: Real | Reals) -> float:
+    return float(x.min() if isinstance(x, np.ndarray) else x)
+
+
+def longest(x: Real | Reals) -> float:
+    return float(abs(x).max()) if isinstance(x, np.ndarray) else math.fabs(x)
+
+
+def rounded(x: Real | Reals) -> Any:
+    """A float, or one for each point of a batch."""
+    return x if isinstance(x, np.ndarray) else float(x)
+
+
+def lesser(x: Any, y: Any) -> Any:
+    return np.minimum(x, y) if isinstance(x, np.ndarray) or isinstance(y, np.ndarray) else min(x, y)
+
+
+def greater(x: Any, y: Any) -> Any:
+    return -lesser(-x, -y)
+
+
+def column(x: Real) -> Any:
+    """Ready to meet an array with one more axis."""
+    return x[..., None] if isinstance(x, np.ndarray) else x
+
+
 class Arithmetic:
     """What a solver needs of its numbers beside + − × /. These are floats; a subclass may give Arb's."""
 
@@ -27,3 +61,12 @@ class Arithmetic:
     exp: Callable[[Real], Real] = staticmethod(math.exp)
     log: Callable[[Real], Real] = staticmethod(math.log)
     log1p: Callable[[Real], Real] = staticmethod(math.log1p)
+
+
+class Batches(Arithmetic):
+    exp: Callable[[Any], Any] = staticmethod(np.exp)
+    log: Callable[[Any], Any] = staticmethod(np.log)
+    log1p: Callable[[Any], Any] = staticmethod(np.log1p)
+
+    def number(self, value: Real) -> Real:
+        return value

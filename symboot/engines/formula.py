@@ -66,16 +66,17 @@ class Formula:
                 f" logistic and poisson; for {problem}, try the pair bootstrap, subsampling or the jackknife"
             )
         resolved = resolve(formula, functools.partial(_supports, problem), f"the numbers of {problem}")
-        self._tape, atoms = Tape([resolved]), with_operands(resolved)
+        self._tape, self.atoms = Tape([resolved]), with_operands(resolved)
+        self.leaves = self._tape.leaves
         self.order = order_of(resolved)
-        redraws = any(fit.is_redrawn for atom in atoms for fit in atom.fits)
+        redraws = any(fit.is_redrawn for atom in self.atoms for fit in atom.fits)
         self.has_second_fit = redraws or problem.second is not None
         if self.has_second_fit:
             self.promise = RESIDUAL_BOOTSTRAP if redraws else TWO_STAGES
         elif problem.is_kinked:
             self.promise = KINKED
         else:
-            self.promise = SQUARED_BIAS if any(isinstance(atom, Bias2) for atom in atoms) else SMOOTH
+            self.promise = SQUARED_BIAS if any(isinstance(atom, Bias2) for atom in self.atoms) else SMOOTH
         if self.order:
             self.promise = (
                 SLOPE_OF_TWO_FITS._replace(levels=self.promise.levels) if self.has_second_fit else SLOPE
@@ -97,28 +98,32 @@ class Formula:
         """
         if not (self._has_slack and isinstance(solved := ladder.solution(level), TwoStageSolution)):
             return 0.0
-        slacks = [solved.slack(x.atom) if isinstance(x, Placeholder) else 0.0 for x in self._tape.leaves]
+        slacks = [solved.slack(x.atom) if isinstance(x, Placeholder) else 0.0 for x in self.leaves]
         if not any(slacks):
             return 0.0
-        values = (np.float64(neighbours.estimate(ladder, level, expr)[0]) for expr in self._tape.leaves)
+        values = (np.float64(neighbours.estimate(ladder, level, expr)[0]) for expr in self.leaves)
         return float(self._tape.run(list(map(Bounded, values, slacks)))[0].error)
+
+    def in_floats(self, ladder: Ladder, level: Level) -> Bounded:
+        return self._from([neighbours.estimate(ladder, level, expr) for expr in self.leaves])
+
+    def _from(self, leaves: list[tuple[Real, float]]) -> Bounded:
+        return self._tape.run([Bounded(np.float64(value), error) for value, error in leaves])[0]
 
     def estimate(self, ladder: Ladder, level: Level) -> tuple[Real, Real]:
         """The value, and a bound on its rounding error; as Arb numbers where floats would not hold them."""
-        leaves = [neighbours.estimate(ladder, level, expr) for expr in self._tape.leaves]
+        leaves = [neighbours.estimate(ladder, level, expr) for expr in self.leaves]
         in_floats = level.arithmetic is FLOATS
-        (rough,) = self._tape.run([Bounded(np.float64(value), error) for value, error in leaves])
+        rough = self._from(leaves)
         value: Real = float(rough.value)
         error: Real = float(rough.error)
         if in_floats and rough.within(self.tolerance):
             return value, error
-        atoms = [
-            x for (x, _), expr in zip(leaves, self._tape.leaves, strict=True) if isinstance(expr, Placeholder)
-        ]
+        atoms = [x for (x, _), expr in zip(leaves, self.leaves, strict=True) if isinstance(expr, Placeholder)]
         if any(map(math.isinf, atoms)) and not math.isfinite(value):
             return value, 0.0
         with ctx.workprec(FLOAT_BITS if in_floats else ctx.prec):
-            (ball,) = self._tape.run(list(map(_ball, self._tape.leaves, leaves)))
+            (ball,) = self._tape.run(list(map(_ball, self.leaves, leaves)))
         if ball.is_finite():
             is_over_inf = abs(ball) < VANISHING
             value, error = (0.0, 0.0) if is_over_inf else (ball.mid(), ball.rad())

@@ -3,17 +3,16 @@
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from symboot.algebra.reals import Real
 from symboot.errors import NoAnswerError
-from symboot.problem.grid import Grid
+from symboot.problem.grid import Floats, Grid
 from symboot.problem.parameters import Point
 from symboot.problem.problem import Problem
-from symboot.support.progress import track
 from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.quadrature import Level
 from symboot.theory.means.setting import Setting
@@ -26,12 +25,21 @@ BELOW_A_SECOND_FIT = Level(34)  # single fits are cheap, so they are solved once
 
 
 class Ladder:
-    """Each solution starts from the last one found."""
+    """Each solution starts from the last one found.
+
+    In a batch, each point has its own `units` of some parameters, and `floats` and `exact` are in those.
+    """
 
     def __init__(
-        self, problem: Problem, floats: dict[str, float], exact: Callable[[], Point], starts: Starts
+        self,
+        problem: Problem,
+        floats: dict[str, float],
+        exact: Callable[[], Point],
+        starts: Starts,
+        units: Mapping[str, Floats] | None = None,
     ) -> None:
         self.problem, self.floats, self.exact, self._starts = problem, floats, exact, starts
+        self.units = units or {}
         self._solutions: dict[Level, Solution | TwoStageSolution] = {}
         self._two_stages: TwoStageFits | None = None
         self._others: dict[frozenset[tuple[str, sp.Expr]], Ladder] = {}
@@ -48,7 +56,9 @@ class Ladder:
         return self._solutions[level]
 
     def _single_fits(self, level: Level) -> Solution:
-        values: Mapping[str, Real] = self.floats
+        values: Mapping[str, Any] = self.floats | {
+            name: self.floats[name] * x for name, x in self.units.items()
+        }
         if level.arithmetic is not FLOATS:
             values = {name: level.arithmetic.number(x) for name, x in self.exact().items()}
         return Solution(Setting(self.problem, level.arithmetic, values, self.exact), level, self._starts)
@@ -60,7 +70,9 @@ class Ladder:
         distance, key = _distance(self.floats, floats), frozenset(values.items())
         if key not in self._others:
             exact = functools.cache(lambda: {**self.exact(), **values})
-            self._others[key] = Ladder(self.problem, floats, exact, _carried(self._starts, distance))
+            self._others[key] = Ladder(
+                self.problem, floats, exact, _carried(self._starts, distance), self.units
+            )
         yield self._others[key]
         found = _carried(self._others[key]._starts, distance)
         own = {fit: start for fit, start in self._starts.fits.items() if start[1] == 0}
@@ -79,11 +91,11 @@ class Ladder:
             raise NoAnswerError(f"{why} (at {where})") from None
 
 
-def ladders(problem: Problem, grid: Grid) -> Iterator[Ladder]:
-    """One for each point; each starts from its predecessor's solution if that is near."""
+def ladders(problem: Problem, grid: Grid, indices: Iterable[int]) -> Iterator[Ladder]:
+    """One for each of these points; each starts from its predecessor's solution if that is near."""
     starts = Starts()
     previous: dict[str, float] = {}
-    for index in track(range(grid.size), grid.size, "solving"):
+    for index in indices:
         floats = grid.float_point(index)
         starts = _carried(starts, _distance(previous, floats))
         yield Ladder(problem, floats, functools.cache(functools.partial(grid.exact_point, index)), starts)

@@ -9,11 +9,12 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
+from typing import Any
 
 import sympy as sp
 
 from symboot.algebra.domain import Domain
-from symboot.algebra.reals import Real
+from symboot.algebra.reals import Real, longest, most, rounded
 from symboot.engines.ladder import Ladder
 from symboot.errors import NoAnswerError
 from symboot.language.setup import Setup
@@ -48,7 +49,7 @@ def estimate(ladder: Ladder, level: Level, leaf: sp.Expr) -> tuple[Real, float]:
     if atom is not None:
         return ladder.solution(level).estimate(atom)
     value = ladder.solution(level).setting.number(leaf)
-    return value, abs(float(value)) * level.arithmetic.eps + (LEAST_FLOAT if leaf.is_Rational else 0)
+    return value, abs(rounded(value)) * level.arithmetic.eps + (LEAST_FLOAT if leaf.is_Rational else 0)
 
 
 def _derivative(ladder: Ladder, level: Level, atom: Derivative) -> tuple[Real, float]:
@@ -57,11 +58,14 @@ def _derivative(ladder: Ladder, level: Level, atom: Derivative) -> tuple[Real, f
     sizes = {x: abs(ladder.floats[x.name]) or 1.0 for x in atom.orders}
     value, error = _difference(ladder, level, atom, sizes)
     # A small parameter, such as a penalty that hardly matters, may act on a scale far above itself.
-    while error > DROWNED * abs(float(value)) and min(sizes.values()) < 0.1 and level.arithmetic is FLOATS:
-        factor = min(max(10, 10 * error / (DROWNED * abs(float(value)) + LEAST_FLOAT)), 1e3)
+    while level.arithmetic is FLOATS and min(sizes.values()) < 0.1:
+        if not (excess := most(error / (DROWNED * abs(rounded(value)) + LEAST_FLOAT))) > 1:
+            break
+        factor = min(10 * excess, 1e3)
         sizes = {x: min(size * factor, max(size, 1.0)) for x, size in sizes.items()}
         value, error = _difference(ladder, level, atom, sizes)
-    return value, error
+    unit: Any = math.prod(ladder.units.get(x.name, 1) for x in atom.variables)
+    return value / unit, error / unit
 
 
 def _accuracy_and_step(ladder: Ladder, level: Level, atom: Derivative) -> tuple[int, float]:
@@ -87,7 +91,7 @@ def _difference(
     for values, weight in _samples(ladder.problem, ladder.exact(), atom, steps, accuracy):
         with ladder.moved(values) as there:
             value, error = estimate(there, level, atom.of)
-        if not math.isfinite(value):
+        if not longest(value) < math.inf:
             raise NoAnswerError(f"{atom.of} is infinite, so it has no derivative")
         total += level.arithmetic.number(weight) * value
         rounding += abs(float(weight)) * error

@@ -16,7 +16,7 @@ from flint import arb, ctx
 from numpy.typing import NDArray
 
 from symboot.algebra.balls import BITS_PER_DIGIT, to_mpf
-from symboot.engines import vanishing
+from symboot.engines import batches, vanishing
 from symboot.engines.formula import FLOAT_LEVELS, LEAST_FLOAT, ROUGH, Formula, compiled_formula, magnitude
 from symboot.engines.ladder import Ladder, ladders
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
@@ -191,9 +191,15 @@ def solved_values(
             f"digits is limited to {MAX_DIGITS} for {problem}, where each one costs quadrature nodes"
         )
     compiled = [compiled_formula(problem, formula, is_rough) for formula in formulas]
-    columns = [np.empty(grid.size, dtype=float if digits is None else object) for _ in formulas]
-    for index, ladder in enumerate(ladders(problem, grid)):
-        for formula, column in zip(compiled, columns, strict=True):
+    columns = [np.full(grid.size, math.nan, dtype=float if digits is None else object) for _ in formulas]
+    if digits is None and grid.size >= batches.FEWEST:
+        batches.fill(problem, formulas, grid, columns, is_rough)
+    is_open = np.isnan(np.array(columns, dtype=float))
+    points = np.flatnonzero(is_open.any(axis=0)).tolist()
+    for index, ladder in zip(
+        track(points, len(points), "solving"), ladders(problem, grid, points), strict=True
+    ):
+        for formula, column in itertools.compress(zip(compiled, columns, strict=True), is_open[:, index]):
             with left_blank(column, index, failures), ladder.solving():
                 if digits is None:
                     column[index] = _value_or_limit(ladder, formula, use_series)

@@ -1,6 +1,7 @@
 """The points at which numbers are wanted: checked once, held as floats, and exact on demand."""
 
 import contextlib
+import copy
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -57,6 +58,15 @@ class Grid:
     @property
     def has_offset(self) -> bool:
         return "offset" in self.floats and bool(np.any(self.floats["offset"]))
+
+    def part(self, indices: NDArray[np.intp]) -> "Grid":
+        part = copy.copy(self)
+        part.size, part.shape = len(indices), indices.shape
+        part._given, part.floats = (
+            {name: x[indices] if isinstance(x, np.ndarray) else x for name, x in values.items()}
+            for values in (self._given, self.floats)
+        )
+        return part
 
     def float_point(self, index: int) -> dict[str, float]:
         return {name: x if isinstance(x, float) else float(x[index]) for name, x in self.floats.items()}

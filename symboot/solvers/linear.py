@@ -1,9 +1,8 @@
-"""Small linear systems, on lists: the same code serves floats and Arb, and spares NumPy's cost for each call."""
+"""Small linear systems, on lists: one code for floats, Arb and batches, without NumPy's cost for each call."""
 
 from collections.abc import Sequence
-from math import fabs
 
-from symboot.algebra.reals import Real
+from symboot.algebra.reals import Real, longest
 
 Vector = Sequence[Real]
 Matrix = Sequence[Vector]  # [row][column]
@@ -17,10 +16,10 @@ def solve_shifted(matrix: Matrix, shift: float, sides: Matrix) -> tuple[list[lis
     n = len(matrix)
     if n == 1:
         gap = shift - matrix[0][0]
-        return ([], 0.0) if gap == 0 else ([[side[0] / gap] for side in sides], gap)
+        return ([], 0.0) if longest(gap) == 0 else ([[side[0] / gap] for side in sides], gap)
     rows = list(map(list, matrix))
     for k, row in enumerate(rows):
-        row[k] -= shift
+        row[k] = row[k] - shift
         for side in sides:
             row.append(side[k])
     width = n + len(sides)
@@ -28,16 +27,16 @@ def solve_shifted(matrix: Matrix, shift: float, sides: Matrix) -> tuple[list[lis
     for k in range(n):
         top = rows[k]
         for i in range(k + 1, n):
-            if fabs(rows[i][k]) > fabs(top[k]):
+            if longest(rows[i][k]) > longest(top[k]):
                 rows[k], rows[i], top, determinant = rows[i], top, rows[i], -determinant
         pivot = top[k]
-        if pivot == 0:
+        if longest(pivot) == 0:
             return [], 0.0
-        determinant *= -pivot
+        determinant = -determinant * pivot
         for row in rows[k + 1 :]:
             factor = row[k] / pivot
             for j in range(k + 1, width):
-                row[j] -= factor * top[j]
+                row[j] = row[j] - factor * top[j]
     solutions = []
     for column in range(n, width):
         x: list[Real] = [0.0] * n
@@ -45,7 +44,7 @@ def solve_shifted(matrix: Matrix, shift: float, sides: Matrix) -> tuple[list[lis
             row = rows[k]
             total = row[column]
             for j in range(k + 1, n):
-                total += row[j] * x[j]
+                total = total + row[j] * x[j]
             x[k] = -total / row[k]
         solutions.append(x)
     return solutions, determinant

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from symboot.algebra.reals import Real
+from symboot.algebra.reals import Real, least, longest
 from symboot.errors import UnsupportedError
 from symboot.solvers.fixed_point import Search
 from symboot.solvers.linear import Vector, solve_shifted
@@ -19,7 +19,7 @@ STEEPEST = 0.98  # a secant's slope is held below this, so that its step follows
 
 
 def _length(vector: Vector) -> float:
-    return max(map(math.fabs, vector))
+    return max(map(longest, vector))
 
 
 @dataclass(slots=True)
@@ -44,7 +44,7 @@ class Newton:
             limit *= SHRINKING ** (search.count - FREE_STEPS)
         for damping in self.dampings:
             steps, determinant = solve_shifted(image.jacobian, 1.0 + damping, (residual,))
-            if determinant > 0 and _length(steps[0]) <= limit:
+            if least(determinant) > 0 and _length(steps[0]) <= limit:
                 return steps[0], damping == 0
         return [x * (limit / length if length > limit else 1) for x in residual], False
 

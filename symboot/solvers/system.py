@@ -1,15 +1,14 @@
-"""Equations x = image(x) at each point of a grid, and nothing about solving them.
+"""Equations x = image(x), at one point or a batch of them, and nothing about solving them.
 
 Each unknown has a coordinate: itself, or its log. Residuals, steps and derivatives are all in coordinates.
 """
 
-import abc
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from symboot.algebra.reals import Real
+from symboot.algebra.reals import Real, greater, most, rounded
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.solvers.linear import Matrix, Vector, solve_shifted
 
@@ -25,14 +24,14 @@ class Unknown:
     unit: float = 0.0
     """On a linear scale, errors are relative to the value, or to this if it is larger."""
 
-    def size(self, value: Real) -> float:
+    def size(self, value: Real) -> Real:
         """What a change of the coordinate is compared with."""
-        return 1.0 if self.scale == "log" else max(abs(float(value)), self.unit, LEAST_SUBNORMAL)
+        return 1.0 if self.scale == "log" else greater(abs(rounded(value)), self.unit or LEAST_SUBNORMAL)
 
 
 @dataclass(slots=True)
 class Image:
-    """Where the equations take one point's x, with whatever else is known there."""
+    """Where the equations take an x, with whatever else is known there."""
 
     values: Vector
     jacobian: Matrix | None = None
@@ -52,7 +51,7 @@ class Image:
             raise UnsupportedError(f"these equations give no derivative in {parameter}")
         return self._fed_back([self.by_parameter[parameter]])[0]
 
-    def amplification(self, sizes: Sequence[float]) -> list[float]:
+    def amplification(self, sizes: Vector) -> list[float]:
         """By how many roundings each unknown of a fixed point at this x may be off, relative to `sizes`."""
         n = len(sizes)
         errors = [[0.0] * n for _ in sizes]
@@ -61,8 +60,8 @@ class Image:
         totals = [0.0] * n
         for source, effects in zip(sizes, self._fed_back(errors), strict=True):
             for k in range(n):
-                totals[k] += abs(float(effects[k])) * (source / sizes[k])
-        return [max(1.0, total) for total in totals]
+                totals[k] += abs(rounded(effects[k])) * (source / sizes[k])
+        return [max(1.0, most(total)) for total in totals]
 
     def _fed_back(self, changes: Matrix) -> Matrix:
         """What each of these changes of the image does to the fixed point."""
@@ -74,35 +73,9 @@ class Image:
         return effects
 
 
-@dataclass(slots=True)
-class Guess:
-    """An x to be tried at the grid's point of this index."""
-
-    point: int
-    x: Vector
-    distance: float
-    """Roughly how far x is from the solution, relative to its size. At 0, the image must have every digit."""
-
-
 class System(Protocol):
     @property
     def unknowns(self) -> Sequence[Unknown]: ...
 
-    def image(self, trials: Sequence[Guess]) -> Sequence[Image | ArithmeticError]:
-        """For each trial its image, or why it has none. All the unsolved points are asked for together."""
-
-
-class Pointwise(abc.ABC):
-    """A base for systems that take one point at a time. An `ArithmeticError` fails that point alone."""
-
-    @abc.abstractmethod
-    def image_at(self, trial: Guess) -> Image: ...
-
-    def image(self, trials: Sequence[Guess]) -> Sequence[Image | ArithmeticError]:
-        images: list[Image | ArithmeticError] = []
-        for trial in trials:
-            try:
-                images.append(self.image_at(trial))
-            except ArithmeticError as error:
-                images.append(error)
-        return images
+    def image(self, x: Vector, distance: float) -> Image:
+        """`distance` is roughly how far x is from the solution, relative to its size."""

@@ -8,14 +8,21 @@ import functools
 import os
 import threading
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 _LOCK = threading.RLock()
+_HELD = ContextVar("held", default=False)
 
 if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it does not have
     os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+
+
+def is_held() -> bool:
+    """By this thread."""
+    return _HELD.get()
 
 
 def exclusive(function: Callable[P, T]) -> Callable[P, T]:
@@ -27,6 +34,10 @@ def exclusive(function: Callable[P, T]) -> Callable[P, T]:
     @functools.wraps(function)
     def in_turn(*args: P.args, **kwargs: P.kwargs) -> T:
         with _LOCK:
-            return function(*args, **kwargs)
+            token = _HELD.set(True)
+            try:
+                return function(*args, **kwargs)
+            finally:
+                _HELD.reset(token)
 
     return in_turn

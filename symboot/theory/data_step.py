@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symboot.algebra.reals import Indices, Real
+from symboot.algebra.reals import Indices, Real, column, least, longest, most, rounded
+from symboot.problem.weights import UNIT
 from symboot.solvers.linear import Matrix
+from symboot.theory.means.lattice import LatticeResponse
 from symboot.theory.means.laws import require_finite_pull
 from symboot.theory.means.piecewise import KinkedResponse
 from symboot.theory.means.quadrature import Level, Trapezoids, trapezoids
@@ -21,10 +23,12 @@ from symboot.theory.means.setting import Setting, State, WeightNodes
 from symboot.theory.means.sharp import Bends, SharpResponse, bends_of
 from symboot.theory.means.sites import Shape, Sites, run_starts, sites_for
 
-Response = SmoothResponse | SharpResponse | KinkedResponse
+Response = SmoothResponse | LatticeResponse | SharpResponse | KinkedResponse
 
 SHARP = 30  # a/s beyond which s blurs a smooth loss's bends so little that the sites must seek them out
 MOST_EVEN = 150  # trapezoids on a side; beyond this, panels in the proximal point are cheaper
+OVERLAPPING = 12  # a√ρ/s up to which the sites' windows overlap enough for a lattice to pay
+WORTH_A_LATTICE = 5000  # nodes; fewer are quicker to solve than to lay out
 NEAR = 0.3  # a relative move of the state within which the last proximal points are a good start
 RARE = 1e-3  # of the level's accuracy: a sample that weighs less is dropped
 LEAST_STIFFNESS = 1e-250  # E h underflows where every sample is on a straight part of the loss
@@ -48,6 +52,8 @@ def _found_bends(setting: Setting, weights: WeightNodes, state: State) -> Bends 
 
 def shape_of(setting: Setting, weights: WeightNodes, state: State) -> Shape:
     loss, bends = setting.loss, None
+    if setting.is_batch:  # one that is as sharp as any of them
+        return Shape(most(state.a), least(state.s), loss.strip)
     if found := _found_bends(setting, weights, state):
         bends = found.places if setting.problem.labels.additive else None
         return Shape(float(state.a), float(state.s), found.strip, bends, float(state.b))
@@ -61,12 +67,12 @@ def shape_of(setting: Setting, weights: WeightNodes, state: State) -> Shape:
 
 def _is_near(new: State, old: State) -> bool:
     moves = (new.a / old.a - 1, new.s / old.s - 1, new.v / old.v - 1, (new.b - old.b) / (1 + old.s))
-    return max(abs(float(move)) for move in moves) < NEAR
+    return max(map(longest, moves)) < NEAR
 
 
 def rule_for(setting: Setting, level: Level, s: Real, strip: float) -> Trapezoids:
     # Under an exponential link the integrand grows like e^(2sξ), until the proximal step tames it.
-    loss, s = setting.loss, max(float(s), 1e-300)
+    loss, s = setting.loss, max(most(s), 1e-300)
     return trapezoids(level, strip / s, 0.0 if loss.mean.is_Symbol else min(2 * s, 1.0))
 
 
@@ -120,9 +126,13 @@ class DataStep:
         rule = rule_for(setting, level, state.s, strip) if loss.smooth and not found else None
         near = self._state is not None and _is_near(state, self._state)
         if (sites, rule) != self._quadrature or (found and state is not self._state):
-            self.samples = rows = samples_for(sites, self.weights, level)
+            on_lattice = rule and self._suits_a_lattice(state, len(sites.z) * len(rule.nodes))
+            weights = setting.weights(UNIT, level) if on_lattice else self.weights
+            self.samples = rows = samples_for(sites, weights, level)
             self.response: Response = (
-                SmoothResponse(loss, level, rule, rows.y, rows.p)
+                LatticeResponse(loss, level, rule, rows.y, self.weights)
+                if rule and on_lattice
+                else SmoothResponse(loss, level, rule, rows.y, rows.p)
                 if rule
                 else SharpResponse(loss, level, found.knots, rows.y, rows.p)
                 if found
@@ -130,8 +140,17 @@ class DataStep:
             )
         elif state is self._state and (found or tolerance >= self._tolerance):
             return
-        self.response.move(state.b + state.a * self.samples.z, state.s, state.v, tolerance, near)
+        centres = column(state.b) + column(state.a) * self.samples.z
+        self.response.move(centres, state.s, state.v, tolerance, near)
         self._quadrature, self._state, self._tolerance = (sites, rule), state, tolerance
+
+    def _suits_a_lattice(self, state: State, nodes: int) -> bool:
+        setting = self.setting
+        return setting.is_batch or (
+            not setting.problem.labels.additive
+            and nodes * len(self.weights.values) > WORTH_A_LATTICE
+            and state.a * setting.rho**0.5 < OVERLAPPING * state.s
+        )
 
     def __call__(self, state: State, tolerance: float = 0.0) -> tuple[Hats, Matrix]:
         """The hats, and the derivatives of their logs in the logs of a, s and v, as [hat][unknown].
@@ -142,10 +161,12 @@ class DataStep:
         a, s, v, _ = state
         alpha, rho = self.setting.alpha, self.setting.rho
         moments = self.response.moments()
-        g, h, g2, gh, g2h = (self.samples.z_powers @ moments).tolist()  # each [power of z][k]
+        table = self.samples.z_powers @ moments
+        # Each is [power of z][k].
+        g, h, g2, gh, g2h = table.transpose(0, 2, 3, 1) if self.setting.is_batch else table.tolist()
         self.net_pull = alpha * g[1][0] / rho
         """m̂ − a·v̂, with the digits that the difference would lose."""
-        self._pulls = (self.samples.z_powers[1], moments[0, :, 0], a * h[2][0])
+        self._pulls = (self.samples.z_powers[1], moments[0, ..., 0], a * h[2][0])
         stiffness = h[0][0] + LEAST_STIFFNESS
         pull, force = g[1][0] / rho + a * stiffness, g2[0][0]
         d_stiffness = (a * h[1][1] / s, h[0][2], v * gh[0][1] / s)
@@ -166,7 +187,7 @@ class DataStep:
             """E g/E h: how far b is from its equation's root."""
         return Hats(alpha * pull, alpha * force, alpha * stiffness), jacobian
 
-    def gross_pull(self) -> float:
+    def gross_pull(self) -> Real:
         """The size of the terms of `net_pull`, and of what rounding ω does to them."""
         weighted_z, g, through_omega = self._pulls
-        return float(self.setting.alpha * (abs(weighted_z) @ abs(g) + through_omega) / self.setting.rho)
+        return rounded(self.setting.alpha * (abs(g) @ abs(weighted_z) + through_omega) / self.setting.rho)

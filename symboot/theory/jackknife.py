@@ -4,10 +4,14 @@ import math
 
 import numpy as np
 
-from symboot.algebra.reals import Real, Reals
+from symboot.algebra.reals import Real, Reals, column, greater
 from symboot.theory.means.piecewise import KinkedResponse
 from symboot.theory.means.prox import derivatives
 from symboot.theory.one_fit import FixedPoint
+
+
+def _at_nodes(x: Real) -> Reals:
+    return np.asarray(column(column(x)))
 
 
 def _leverage(fit: FixedPoint) -> Real:
@@ -16,7 +20,7 @@ def _leverage(fit: FixedPoint) -> Real:
     return (
         fit.setting.alpha
         * fit.mean_square_gain()
-        * (fit.data.samples.weights @ fit.data.response.mean_square_slope())
+        * (fit.data.response.mean_square_slope() @ fit.data.samples.weights)
     )
 
 
@@ -39,22 +43,23 @@ def squared_bias(fit: FixedPoint) -> Real:
     samples, response = fit.data.samples, fit.data.response
     if setting.l1 != 0 or isinstance(response, KinkedResponse):
         return math.inf
-    a, s, v = fit.state.a, fit.state.s, np.asarray(fit.state.v)
+    a, s, v = fit.state.a, fit.state.s, fit.state.v
     a_dot, s_dot, v_dot, b_dot = fit.growth()
     c1 = s * s_dot + var_jk / 2
     g, h, xi = response.g, response.h, response.xi
     (third,) = derivatives(setting.loss, setting.arithmetic, slice(2, 3))(
         samples.y[:, None], response.u, None
     )
-    dh_domega = third * (1 - v * h) ** 3
+    dh_domega = third * (1 - _at_nodes(v) * h) ** 3
 
     def mean(f: Reals) -> Real:
-        return setting.alpha * (samples.weights @ response.mean(f))
+        return setting.alpha * (response.mean(f) @ samples.weights)
 
     # The mean force moves by g + P, and by −h times the move of ω that is free of z and ξ, of variance `free`.
-    P = var_jk * dh_domega / 2 - v_dot * g * h - h * (b_dot + a_dot * samples.z[:, None] + c1 / s * xi)
+    spread, give, level, along, across = map(_at_nodes, (var_jk / 2, v_dot, b_dot, a_dot, c1 / s))
+    P = spread * dh_domega - h * (give * g + level + along * samples.z[:, None] + across * xi)
     along_g = mean(P * g) / fit.final_hats().q
-    rest = mean(np.square(P - g * along_g))
+    rest = mean(np.square(P - g * _at_nodes(along_g)))
     spectrum, (gain, _, bend, noise), square = setting.spectrum, fit.profile, fit.mean_square_gain()
     gain_rate = gain * (v_dot / square)  # d log gain/d log α
     bend_dot = bend * (a_dot / a) + gain_rate * (bend - spectrum.energies @ (bend * bend) / a)
@@ -64,4 +69,4 @@ def squared_bias(fit: FixedPoint) -> Real:
     )
     free = (known + square * rest - (c1 / s) ** 2) / (1 - T)
     across = spectrum.across(noise_dot, noise_dot) + spectrum.stretch(gain) * (square * rest + T * free)
-    return setting.rho * spectrum.along(bend_dot + a_dot, bend_dot + a_dot) + max(across, 0)
+    return setting.rho * spectrum.along(bend_dot + a_dot, bend_dot + a_dot) + greater(across, 0)

@@ -5,18 +5,16 @@ predictions, since under a weak penalty it grows with them.
 """
 
 import functools
-import math
 import operator
-from collections.abc import Sequence
 
 import numpy as np
 
-from symboot.algebra.reals import Real
+from symboot.algebra.reals import Real, least, lesser, longest, most, rounded
 from symboot.errors import NoAnswerError
-from symboot.solvers.fixed_point import Search, Solved, solve
+from symboot.solvers.fixed_point import Search, solve
 from symboot.solvers.linear import Matrix, Vector
 from symboot.solvers.newton import Newton
-from symboot.solvers.system import Guess, Image, Pointwise, Unknown
+from symboot.solvers.system import Image, Unknown
 from symboot.theory.data_step import DataStep, Hats, Response
 from symboot.theory.means.quadrature import Level
 from symboot.theory.means.setting import Setting, State, WeightNodes
@@ -42,19 +40,15 @@ def first_guess(setting: Setting, weights: WeightNodes) -> State:
     """The fit under a quadratic loss of the same typical curvature."""
     h = setting.loss.curvature * weights.mean / weights.kept
     rank = setting.spectrum.rank
-    samples, lam = float(setting.alpha) * weights.kept / rank, setting.strength / (h * rank) + TINY
+    samples, lam = rounded(setting.alpha) * weights.kept / rank, setting.strength / (h * rank) + TINY
     b = samples + lam - 1
-    root = math.sqrt(b * b + 4 * lam)
-    give = 2 / (b + root) if b > 0 else (root - b) / (2 * lam)
+    give = 2 / (b + (b * b + 4 * lam) ** 0.5)
     a = samples * give / (1 + give)
-    leverage = min(a * a / samples, MOST_LEVERAGE)
+    leverage = lesser(a * a / samples, MOST_LEVERAGE)
     noise = float(setting.values.get("Delta", 1 / setting.loss.curvature)) + float(setting.rho) * (1 - a) ** 2
-    return State(
-        a,
-        math.sqrt(leverage * (noise + TINY) / (1 - leverage)),
-        min(give / h, MOST_GIVE if lam < 10 * TINY else math.inf),
-        float(setting.offset) * setting.solves_intercept,
-    )
+    v = lesser(give / h, MOST_GIVE) if most(lam) < 10 * TINY else give / h
+    s = (leverage * (noise + TINY) / (1 - leverage)) ** 0.5
+    return State(a, s, v, float(setting.offset) * setting.solves_intercept)
 
 
 def _size(setting: Setting, a: Real, s: Real) -> Real:
@@ -76,30 +70,39 @@ def _slopes_of_intercept(setting: Setting, state: State) -> Vector:
     return b * setting.rho * (a / size) ** 2, b * (s / size) ** 2, 0, size
 
 
-class FitEquations:
-    """The equations at one point, on a quadrature of its own. `hats` and E η′² are those of the last image."""
+class OneFit:
+    """The equations, on a quadrature of their own. `hats` and E η′² are those of the last image."""
 
     def __init__(self, setting: Setting, weights: WeightNodes, level: Level) -> None:
         self.setting, self.data = setting, DataStep(setting, weights, level)
+        self.goal = SLACK * level.accuracy
+        self.unknowns = UNKNOWNS if setting.solves_intercept else UNKNOWNS[:3]
 
-    def image(self, state: State, tolerance: float) -> Image:
+    def image(self, x: Vector, distance: float) -> Image:
+        # The proximal points need be no better than the state that the next step will reach.
+        tolerance = min(ROUGHEST_PROX, max(distance**4, self.goal / 10))
+        image = self.image_of(state_of(self.setting, x), tolerance)
+        image.is_rough = tolerance > self.goal
+        return image
+
+    def image_of(self, state: State, tolerance: float) -> Image:
         """`tolerance` is that of the proximal points."""
         setting, a = self.setting, state.a
         hats, data = self.data(state, tolerance)
-        if not (hats.m > 0 and hats.q > 0 and hats.v > 0):
+        if not (least(hats.m) > 0 and least(hats.q) > 0 and least(hats.v) > 0):
             raise NoAnswerError(
                 "the fixed point is degenerate: the loss must pull the fit towards noisy labels"
             )
         image, penalty, self.mean_square_gain, l2 = penalty_step(setting, hats)
         self.hats, dead = hats, dead_share(setting, hats)
         moves: dict[int, Real] = {}
-        if abs(image.a / a - 1) < NEARLY_FIXED and dead < MOSTLY_DEAD:
+        if longest(image.a / a - 1) < NEARLY_FIXED and dead < MOSTLY_DEAD:
             # For separable labels little but the penalty holds a, and beside v̂ it is lost to rounding.
             moves[0] = (self.data.net_pull - a * l2 - dead * hats.m) / (l2 + hats.v)
 
         def roundings() -> list[float]:
-            terms = self.data.gross_pull() + float(a * l2 + dead * hats.m)
-            of_a = terms / float(a * (l2 + hats.v)) if dead < MOSTLY_DEAD else 1.0
+            terms = self.data.gross_pull() + rounded(a * l2 + dead * hats.m)
+            of_a = most(terms / rounded(a * (l2 + hats.v))) if dead < MOSTLY_DEAD else 1.0
             return [of_a, *[1.0] * (len(data) - 1)]
 
         by_log_alpha = [m + q + v for m, q, v in penalty]  # every hat is proportional to α
@@ -133,27 +136,10 @@ def _through_hats(penalty: Matrix, data: Matrix) -> Matrix:
     return [[m * dm + q * dq + v * dv for dm, dq, dv in columns] for m, q, v in penalty]
 
 
-class OneFit(Pointwise):
-    """The system of one fit, at any number of points, of which all or none solve for an intercept."""
-
-    def __init__(self, points: Sequence[tuple[Setting, WeightNodes]], level: Level) -> None:
-        self.level, self.goal = level, SLACK * level.accuracy
-        self.unknowns = UNKNOWNS if points[0][0].solves_intercept else UNKNOWNS[:3]
-        self.equations = [FitEquations(setting, weights, level) for setting, weights in points]
-
-    def image_at(self, trial: Guess) -> Image:
-        # The proximal points need be no better than the state that the next step will reach.
-        tolerance = min(ROUGHEST_PROX, max(trial.distance**4, self.goal / 10))
-        equations = self.equations[trial.point]
-        image = equations.image(state_of(equations.setting, trial.x), tolerance)
-        image.is_rough = tolerance > self.goal
-        return image
-
-
 class FixedPoint:
     """A solved fit: `state` meets the equations on this level's quadrature, to its accuracy."""
 
-    def __init__(self, equations: FitEquations, search: Search) -> None:
+    def __init__(self, equations: OneFit, search: Search) -> None:
         """If the search failed, this raises the reason."""
         self.state = state_of(equations.setting, search.solution(NotConvergedError))
         self._equations, self._image, self.data = equations, search.image, equations.data
@@ -172,7 +158,7 @@ class FixedPoint:
     def settle(self) -> None:
         """Bring the response, the hats and the Jacobian up to the final state."""
         if self._settled_on is not self.data.response:
-            self._image = self._equations.image(self.state, 0.0)
+            self._image = self._equations.image_of(self.state, 0.0)
             self._settled_on = self.data.response
 
     def final_hats(self) -> Hats:
@@ -200,14 +186,6 @@ class FixedPoint:
         return State(a * rates[0], s * rates[1], v * rates[2], b_dot)
 
 
-def solve_fits(
-    system: OneFit, starts: Sequence[State], distances: Sequence[float], steps: int = MAX_STEPS
-) -> Solved:
-    """Each distance is roughly how far, in logs, that point's start may be from its solution."""
-    xs = [unknowns_of(each.setting, start) for each, start in zip(system.equations, starts, strict=True)]
-    return solve(system, xs, Newton(system.goal**0.5, steps), system.level.arithmetic, distances)
-
-
 def solve_fit(
     setting: Setting,
     weights: WeightNodes,
@@ -216,5 +194,7 @@ def solve_fit(
     distance: float,
     steps: int = MAX_STEPS,
 ) -> FixedPoint:
-    system = OneFit([(setting, weights)], level)
-    return FixedPoint(system.equations[0], solve_fits(system, [start], [distance], steps).searches[0])
+    """`distance` is roughly how far, in logs, `start` may be from the solution."""
+    system = OneFit(setting, weights, level)
+    method = Newton(system.goal**0.5, steps)
+    return FixedPoint(system, solve(system, unknowns_of(setting, start), method, level.arithmetic, distance))

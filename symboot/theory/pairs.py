@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symboot.algebra.reals import Indices, Real, Reals
+from symboot.algebra.reals import Indices, Real, Reals, column, greater, lesser, most, rounded
 from symboot.errors import NoAnswerError
 from symboot.problem.schemes import Shared
 from symboot.solvers.fixed_point import solve
+from symboot.solvers.linear import Vector
 from symboot.solvers.newton import Newton
-from symboot.solvers.system import Guess, Image, Pointwise, Unknown
+from symboot.solvers.system import Image, Unknown
 from symboot.theory import norm
 from symboot.theory.data_step import Response, shape_of
 from symboot.theory.means.quadrature import MAX_TERMS, Level
@@ -68,21 +69,24 @@ class Half:
 
     def spectrum(self, first: int, second: int) -> Reals:
         """[k]: E[H₁ₖH₂ₖ], the coefficient of τᵏ."""
-        return self.weights.dot(self.coefficients(first) * self.coefficients(second))
+        return self.weights @ (self.coefficients(first) * self.coefficients(second))
 
-    def tail(self, spectrum: Reals) -> float:
+    def tail(self, spectrum: Reals) -> Real:
         """What the terms left out may sum to: they fall at least as fast as k^(−5/2)."""
-        return max(map(math.fabs, spectrum[-TAIL_TERMS:].tolist())) * len(spectrum)
+        return (
+            abs(self.level.arithmetic.floats(spectrum[..., -TAIL_TERMS:])).max(axis=-1) * spectrum.shape[-1]
+        )
 
     def extend(self, neglected: Real, tau: Real, allowed: Real) -> bool:
         """Take more terms if those left out, which fall like τᵏ, could matter."""
-        if neglected <= allowed or self.terms >= self.limit:
-            if neglected > allowed and self.terms >= MAX_TERMS:
+        excess = most(neglected / allowed)
+        if excess <= 1 or self.terms >= self.limit:
+            if excess > 1 and self.terms >= MAX_TERMS:
                 raise NoAnswerError(
                     "two resamples give too nearly the same fit; try a larger lam, or weights that vary more"
                 )
             return False
-        enough = self.terms + np.log(np.float64(neglected) / float(allowed)) / max(1 - float(tau), 1e-9)
+        enough = self.terms + np.log(excess) / max(1 - most(tau), 1e-9)
         self.terms = int(
             min(self.limit, max(LEAST_GROWTH * self.terms, min(enough, MOST_GROWTH * self.terms)))
         )
@@ -105,9 +109,8 @@ def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
             if shared is Shared.COVARIATES:
                 probabilities = probabilities * sites.label_probabilities[samples.site]
                 starts = starts[sites.first_of_z]
-            parts.append(
-                (response, probabilities / (samples.weights @ response.mean_square()) ** 0.5, starts)
-            )
+            size = (response.mean_square() @ samples.weights) ** 0.5
+            parts.append((response, probabilities / column(size), starts))
         weights = (
             sites.weights
             if shared is Shared.DATA
@@ -117,7 +120,7 @@ def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
 
         def nonlinear_share() -> Real:
             response, scale, _ = parts[0]
-            return weights @ (scale * scale * response.nonlinear_square())
+            return (scale * scale * response.nonlinear_square()) @ weights
 
         result.append(
             Half(level, weights, lambda i, terms: _padded(terms, *parts[i]), limit, nonlinear_share)
@@ -141,20 +144,21 @@ def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
 
 def _padded(terms: int, response: Response, probabilities: Reals, starts: Indices) -> Reals:
     known = response.hermite(min(terms, response.resolved_terms), probabilities, starts)
-    return known if known.shape[1] == terms else np.pad(known, ((0, 0), (0, terms - known.shape[1])))
+    missing = terms - known.shape[-1]
+    return np.pad(known, [*[(0, 0)] * (known.ndim - 1), (0, missing)]) if missing else known
 
 
-class Chain(Pointwise):
+class Chain:
     """One unknown that maps, one after another, take to itself. Each gives its value and its slope.
 
-    It has a single point, and remembers the last pass through the maps.
+    It remembers the last pass through the maps.
     """
 
     def __init__(self, unknown: Unknown, maps: Sequence[Map]) -> None:
         self.unknowns, self.maps = (unknown,), maps
 
-    def image_at(self, trial: Guess) -> Image:
-        (x,) = trial.x
+    def image(self, unknowns: Vector, distance: float) -> Image:
+        (x,) = unknowns
         slope: Real = 1.0
         self._tried, self._links = x, []
         for link in self.maps:
@@ -163,26 +167,30 @@ class Chain(Pointwise):
             self._links.append((x, slope))
         return Image((x,), ((slope,),))
 
-    def from_zero(self, level: Level, last_step: float, failure: str) -> list[Real]:
+    def from_zero(self, zero: Real, level: Level, last_step: float, failure: str) -> list[Real]:
         """The first fixed point above zero, followed by its image under each map.
 
         Newton's method climbs to it if the chain is convex. A concave one may start steeper than 1, and
         there a plain iteration is the safe step.
         """
         method = Newton(last_step, longest_step=math.inf, dampings=(0,))
-        (search,) = solve(self, [[0.0]], method, level.arithmetic).searches
+        search = solve(self, [zero], method, level.arithmetic)
         (root,) = search.solution(lambda: NoAnswerError(f"{failure} did not converge; try a larger lam"))
         # The last pass was one step short of the root, and its slopes bridge that step.
         return [root, *(image + slope * (root - self._tried) for image, slope in self._links)]
 
 
+def _dot(x: Reals, y: Reals) -> Real:
+    return x.dot(y) if x.ndim == 1 else np.vecdot(x, y)
+
+
 def _power_series(spectrum: Reals) -> Map:
-    k = np.arange(len(spectrum))
-    slopes = spectrum[1:] * k[1:]
+    k = np.arange(spectrum.shape[-1])
+    slopes = spectrum[..., 1:] * k[1:]
 
     def link(tau: Real) -> tuple[Real, Real]:
-        powers = np.power(np.asarray(tau), k)
-        return spectrum.dot(powers), slopes.dot(powers[:-1])
+        powers = np.power(np.asarray(column(tau)), k)
+        return _dot(spectrum, powers), _dot(slopes, powers[..., :-1])
 
     return link
 
@@ -193,7 +201,9 @@ def smallest_root(level: Level, maps: Sequence[Reals]) -> list[Real]:
     Only rounding is left of its error, whatever the level, since 1 − τ may be tiny.
     """
     chain = Chain(CORRELATION, [_power_series(spectrum) for spectrum in maps])
-    return chain.from_zero(level, level.arithmetic.eps**LAST_STEP_OF_TAU, "the overlap of two fits")
+    return chain.from_zero(
+        0 * maps[0].T[0], level, level.arithmetic.eps**LAST_STEP_OF_TAU, "the overlap of two fits"
+    )
 
 
 def correlations(chain: Sequence[Half], first: int, second: int) -> list[Real]:
@@ -202,8 +212,8 @@ def correlations(chain: Sequence[Half], first: int, second: int) -> list[Real]:
     while True:
         spectra = [half.spectrum(first, second) for half in chain]
         taus = smallest_root(level, spectra)
-        allowed = level.accuracy * max(min(1 - float(taus[0]), float(taus[0])), LEAST_CORRELATION)
-        entering = (min(abs(float(tau)), 1.0) for tau in taus)
+        allowed = level.accuracy * greater(lesser(1 - rounded(taus[0]), rounded(taus[0])), LEAST_CORRELATION)
+        entering = (lesser(abs(rounded(tau)), 1.0) for tau in taus)
         extended = [
             half.extend(half.tail(spectrum) * tau**half.terms, tau, allowed)
             for half, spectrum, tau in zip(chain, spectra, entering, strict=False)
@@ -247,13 +257,13 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Real:
         ]
         links = [_misalignment_map(*terms) for terms in maps]
         deltas = Chain(MISALIGNMENT, links).from_zero(
-            level, level.accuracy**LAST_STEP_OF_DELTA, "the squared bias"
+            0 * s0, level, level.accuracy**LAST_STEP_OF_DELTA, "the squared bias"
         )
         extended = [
             half.extend(
                 half.tail(cross),
-                float(tau) ** 0.5,
-                BIAS_SLACK * level.accuracy * max(float(delta), LEAST_MISALIGNMENT),
+                rounded(tau) ** 0.5,
+                BIAS_SLACK * level.accuracy * greater(rounded(delta), LEAST_MISALIGNMENT),
             )
             for half, (_, cross), tau, delta in zip(chain, maps, taus, deltas[1:], strict=False)
         ]
@@ -268,18 +278,19 @@ def squared_bias(full: FixedPoint, resample: FixedPoint) -> Real:
 def _misalignment(half: Half, entering: Real, leaving: Real) -> tuple[Real, Reals]:
     """Σₖ E(Aₖ − Bₖ)²/2, and E[AₖBₖ] for each k."""
     A = half.coefficients(0)
-    B = half.coefficients(1) * (np.power(np.asarray(entering**0.5), np.arange(half.terms)) / leaving**0.5)
+    decay = np.power(np.asarray(column(entering**0.5)), np.arange(half.terms)) / column(leaving**0.5)
+    B = half.coefficients(1) * decay[..., None, :]
     # Where B has died out, A alone is left, and Parseval's identity sums it.
-    beyond = max(half.nonlinear_share() - half.spectrum(0, 0)[2:].sum(), 0)
-    return ((half.weights @ np.square(A - B)).sum() + beyond) / 2, half.weights @ (A * B)
+    beyond = greater(half.nonlinear_share() - half.spectrum(0, 0)[..., 2:].sum(axis=-1), 0)
+    return ((half.weights @ np.square(A - B)).sum(axis=-1) + beyond) / 2, half.weights @ (A * B)
 
 
 def _misalignment_map(offset: Real, cross: Reals) -> Map:
-    k = np.arange(len(cross))
+    k = np.arange(cross.shape[-1])
     slopes = cross * k
 
     def link(delta: Real) -> tuple[Real, Real]:
-        lost = -np.expm1(k * np.log1p(np.asarray(-delta)))
-        return offset + cross.dot(lost), slopes.dot(1 - lost) / (1 - delta)
+        lost = -np.expm1(k * np.log1p(np.asarray(column(-delta))))
+        return offset + _dot(cross, lost), _dot(slopes, 1 - lost) / (1 - delta)
 
     return link

@@ -11,8 +11,9 @@ from collections.abc import Callable
 from symboot.algebra.reals import Real, Reals
 from symboot.errors import NoAnswerError
 from symboot.solvers.fixed_point import solve
+from symboot.solvers.linear import Vector
 from symboot.solvers.newton import Secant
-from symboot.solvers.system import Guess, Image, Pointwise, Unknown
+from symboot.solvers.system import Image, Unknown
 from symboot.theory.means.quadrature import Level
 from symboot.theory.means.spectrum import Spectrum
 
@@ -21,7 +22,7 @@ Information = Callable[[Real, Real], Real]
 TYPICAL_INFORMATION = 1 / 3  # a first guess, between a logistic label's and a Gaussian one's
 
 
-class Posterior(Pointwise):
+class Posterior:
     unknowns = (Unknown("q_hat", "log"),)
 
     def __init__(self, alpha: Real, rho: Real, spectrum: Spectrum, information: Information) -> None:
@@ -31,8 +32,8 @@ class Posterior(Pointwise):
         """[eigenvalue]: the posterior variance over the prior's."""
         return 1.0 / (self.spectrum.teacher * (self.rho * q_hat) + 1.0)
 
-    def image_at(self, trial: Guess) -> Image:
-        (q_hat,), spectrum, rho = trial.x, self.spectrum, self.rho
+    def image(self, x: Vector, distance: float) -> Image:
+        (q_hat,), spectrum, rho = x, self.spectrum, self.rho
         variances = spectrum.energies * self.remaining(q_hat)
         q, V = rho * rho * q_hat * (variances @ spectrum.teacher), rho * variances.sum()
         return Image([self.alpha * self.information(q, V)])
@@ -40,6 +41,6 @@ class Posterior(Pointwise):
     def solve(self, level: Level, start: Real | None = None) -> tuple[Real, Real]:
         """The posterior variance in the spectrum's norm, and q̂, at which `start` is a guess."""
         guess = self.alpha * TYPICAL_INFORMATION if start is None else start
-        (search,) = solve(self, [[guess]], Secant(level.accuracy), level.arithmetic).searches
+        search = solve(self, [guess], Secant(level.accuracy), level.arithmetic)
         (q_hat,) = search.solution(lambda: NoAnswerError("the Bayes-optimal fixed point did not converge"))
         return self.rho * (self.spectrum.along(self.remaining(q_hat), 1.0) + self.spectrum.unseen), q_hat

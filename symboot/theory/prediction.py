@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from symboot.algebra.reals import Real, Reals
+from symboot.algebra.reals import Real, Reals, column, least, longest, most, rounded
 from symboot.problem.labels import y, z
 from symboot.theory.means.laws import law_of
 from symboot.theory.means.piecewise import KinkedResponse
@@ -20,26 +20,27 @@ FARTHEST = 37.0  # standard deviations; a rare error can come from anywhere that
 def _misclassified(setting: Setting, level: Level, a: Real, s: Real, boundaries: Reals) -> Real:
     """The chance that a·z + s·ξ is on the wrong side of `boundaries`, given for the labels 1 and −1."""
     arithmetic = level.arithmetic
-    bends = np.append(arithmetic.floats(boundaries), 0.0)
-    shape = Shape(float(a), float(s), 0.0, bends)
+    scale = np.asarray(column(most(a) / a) if setting.is_batch else 1.0)  # to the largest a's bends
+    bends = np.append(arithmetic.floats(boundaries) * scale, 0.0)
+    shape = Shape(most(a), least(column(rounded(s)) * scale), 0.0, bends)
     # Graded towards the labels' step as well, where a far tail of Φ falls much faster than 1/s.
     steep = shape._replace(
-        s=shape.s / (1 + abs(bends).max() / shape.s), bends=np.array([-float(a * setting.offset)])
+        s=shape.s / (1 + abs(bends).max() / shape.s), bends=np.array([-shape.a * float(setting.offset)])
     )
     teacher, weights = binary_line(setting, level, [shape, steep], FARTHEST)
     parent, labels, probabilities = label_outcomes(setting, level, teacher)
-    margins = labels * (a * teacher[parent] - np.tile(boundaries, len(teacher))) / s
-    return (weights[parent] * probabilities) @ arithmetic.normal_tail(margins)
+    margins = labels * (column(a) * teacher[parent] - np.tile(boundaries, len(teacher))) / column(s)
+    return arithmetic.normal_tail(margins) @ (weights[parent] * probabilities)
 
 
 def test_error(setting: Setting, level: Level, a: Real, s: Real, b: Real) -> Real:
     """Of the prediction ω = b + a·z + s·ξ on a new sample."""
-    if s == 0:  # the mean over fresh data has no noise, but the rules need a scale
+    if longest(s) == 0:  # the mean over fresh data has no noise, but the rules need a scale
         s = a * level.arithmetic.eps
-    if b != 0:  # a second fit may have an intercept where the first has none
+    if longest(b) != 0:  # a second fit may have an intercept where the first has none
         setting = setting.unfolded()
     if setting.problem.labels.binary:
-        return _misclassified(setting, level, a, s, level.arithmetic.array([-b, -b]))
+        return _misclassified(setting, level, a, s, level.arithmetic.array([-b, -b]).T)
     if setting.finite_below <= 2:
         return math.inf
     if (closed := law_of(setting, level).closed_test_error(a, s, b)) is not None:
@@ -70,7 +71,7 @@ def train_error(fit: FixedPoint) -> Real:
             slopes = np.array(
                 list(map(_ramp_at_zero, *(x for corner in setting.corners(labels) for x in corner)))
             )
-        return _misclassified(setting, level, a, s, v * slopes - b)
+        return _misclassified(setting, level, a, s, column(v) * slopes - column(b))
     if setting.finite_below <= 2:
         return math.inf
     fit.settle()

@@ -34,7 +34,6 @@ def residual_bootstrap(
     # Two resamples share the first fit and a part c of s²: c = ⟨gain²⟩(α E[ḡḡ′] − e₀₁²/e₀₀), ḡ a mean over
     # labels, and the part that a covariance has bent.
     fit_map, response = solver.map, solver.map.response
-    fit_map.image(second)
     spectrum, (gain, signal, carried, _) = setting.spectrum, fit_map.parts
     unit = (spectrum.shares @ gain**2) / second.s**2
     half = Half(

@@ -17,15 +17,17 @@ from typing import NamedTuple
 import numpy as np
 
 from symboot.errors import NoAnswerError
+from symboot.problem.labels import u as first_prediction
 from symboot.problem.rules import PerSample, Rules
 from symboot.solvers.anderson import Anderson
 from symboot.theory.continuation import follow
 from symboot.theory.means.arithmetic import FLOATS
+from symboot.theory.means.lattice import LatticeResponse
 from symboot.theory.means.laws import COUNT_STRIP, law_of
 from symboot.theory.means.prox import Prox, derivatives
 from symboot.theory.means.quadrature import Level, panels, trapezoids
 from symboot.theory.means.response import SmoothResponse
-from symboot.theory.means.setting import Setting, State
+from symboot.theory.means.setting import Setting, State, WeightNodes
 from symboot.theory.means.sites import (
     BLUR,
     Outcomes,
@@ -52,6 +54,7 @@ RULE_STRIP = 1.0  # for a start: where a rule is sharper, finer levels show it
 # Shares of a level's accuracy. Many cases are dropped, and each has several outcomes, so these must add up to less.
 NEGLIGIBLE_CASE, NEGLIGIBLE_OUTCOME = 1e-3, 1e-4
 PROX_SHARE, STEP_SHARE = 1e-2, 0.1  # inner iterations end well below it, so that the quadrature's error leads
+LATTICE_STEP = 1e-3  # of the predictions: the least s at which cases share enough of a lattice
 LARGEST_LOG = 200  # of v, in an extrapolated step, so that its square is still a float
 RARE = 0.01  # a smaller share of the samples still makes the whole first fit, so is pruned as if it were this
 
@@ -194,9 +197,16 @@ class SecondFitMap:
         self._directions = np.array([cases.z, first.s * cases.xi0, cases.g0])[:, parent]  # (3, outcomes)
         p = cases.p[parent]
         rule = trapezoids(level, loss.strip / max(near.s, 1e-9))
-        self.response = SmoothResponse(
-            loss, level, rule, labels[kept], p if np.ptp(p) else p[0], cases.u[parent]
-        )
+        labels, self._least_s = labels[kept], 0.0
+        self.response: SmoothResponse | LatticeResponse
+        is_alike = not (np.ptp(p) or loss.expr.has(first_prediction)) and 2 * len(np.unique(labels)) < len(p)
+        if is_alike and near.s > LATTICE_STEP * math.hypot(near.a * setting.rho**0.5, near.noise(first)):
+            self.response = LatticeResponse(loss, level, rule, labels, WeightNodes(p[:1], np.ones(1)))
+            self._least_s = LATTICE_STEP**3 * near.s  # an iterate may have none, and a lattice needs a step
+        else:
+            self.response = SmoothResponse(
+                loss, level, rule, labels, p if np.ptp(p) else p[0], cases.u[parent]
+            )
         self._last: np.ndarray | None = None
 
     def _outcomes(self, cases: Cases, rules: Rules) -> Outcomes:
@@ -208,7 +218,9 @@ class SecondFitMap:
         x = np.array(second)
         near = self._last is not None and bool(np.all(abs(x - self._last) < NEAR * abs(x).max()))
         centre = second.intercept + x[:3] @ self._directions
-        self.response.move(centre, second.s, second.v, self.level.accuracy * PROX_SHARE, near)
+        self.response.move(
+            centre, max(second.s, self._least_s), second.v, self.level.accuracy * PROX_SHARE, near
+        )
         self._last = x
 
     def image(self, second: Second) -> Second:

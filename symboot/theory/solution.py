@@ -6,12 +6,14 @@ import functools
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
 import sympy as sp
 
-from symboot.algebra.reals import Real
+from symboot.algebra.reals import Real, greater, longest, most, rounded
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom
+from symboot.problem.labels import Support
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import FRESH_DATA, FULL, Fit, Pair, Scheme, Shared, Source
 from symboot.theory import jackknife, norm, pairs, prediction
@@ -25,6 +27,7 @@ from symboot.theory.one_fit import FixedPoint, first_guess, solve_fit
 from symboot.theory.residual_bootstrap import redrawing_solver, residual_bootstrap
 from symboot.theory.second_fit import SecondFitSolver
 
+ROUGH_DEPTH = 11
 WELL_CONDITIONED = 30  # an amplification below this is much the same on every level, so is found once
 ROUNDINGS = 4  # what a converged number is taken to have lost, beside what two levels reveal
 # Atoms are not resolved below this. A fit thresholded penalty_step.DEEPEST = 30 standard deviations deep keeps
@@ -105,9 +108,13 @@ class Solution:
                 if distance == 0 and isinstance(error, TooManyNodesError):
                     raise
         try:
-            return solve_fit(setting, weights, level, first_guess(setting, weights), 1.0)
+            start, distance = first_guess(setting, weights), 1.0
+            if setting.is_batch or setting.problem.labels.support is Support.COUNTS:  # each step is dear
+                few = setting.weights(fit.weights, rough := Level(ROUGH_DEPTH, level.arithmetic))
+                start, distance = solve_fit(setting, few, rough, start, distance).state, rough.accuracy
+            return solve_fit(setting, weights, level, start, distance)
         except (NoAnswerError, ZeroDivisionError, OverflowError):
-            if setting.is_unpenalised:
+            if setting.is_unpenalised or setting.is_batch:
                 raise
         return solve_fit(setting, weights, level, followed_state(setting, weights), 0.0)
 
@@ -155,20 +162,21 @@ class Solution:
         value = self.value(atom)
         solved = [self._amplification(fit) for fit in (FULL, *atom.fits) if fit in self._fits]
         lost = State(*map(max, zip(State(1, 1, 1, 1), *solved, strict=True)))
-        size = abs(float(value)) * max(lost)
+        magnitude = abs(rounded(value))
+        size = magnitude * max(lost)
         if isinstance(atom, atoms.Shrinkage):
-            size = (abs(float(value)) + 1) * lost.a
+            size = (magnitude + 1) * lost.a
         elif isinstance(atom, atoms.Intercept):
             size += max(lost)
-        elif isinstance(atom, atoms.Variance | atoms.Bias2) and math.isfinite(size):
+        elif isinstance(atom, atoms.Variance | atoms.Bias2) and most(size) < math.inf:
             along, across = self._sizes(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL)
             dropped = float(self._dropped(atom.scheme)) or 1.0
             if isinstance(atom, atoms.Bias2):  # the square of a difference between fits of this norm
-                length = math.hypot(lost.a * along, lost.s * across) / dropped
-                size += length * (2 * abs(float(value)) ** 0.5 + eps * length)
+                length = np.hypot(lost.a * along, lost.s * across) / dropped
+                size += length * (2 * magnitude**0.5 + eps * length)
             else:
                 size += across * across / dropped
-        if abs(float(value)) < UNDERFLOW:  # not zero, which would pass for exact in a product or a root
+        if most(magnitude) < UNDERFLOW:  # not zero, which would pass for exact in a product or a root
             return UNDERFLOW, 2 * UNDERFLOW + eps * size
         return value, UNDERFLOW + eps * size
 
@@ -195,7 +203,7 @@ class Solution:
     def _sizes(self, fit: Fit) -> tuple[float, float]:
         """The norms of a fit's parts along the teacher and across it."""
         solved, spectrum = self.fit(fit), self.setting.spectrum
-        a, s = float(solved.state.a), float(solved.state.s)
+        a, s = rounded(solved.state.a), rounded(solved.state.s)
         if not self.setting.problem.is_isotropic:
             gain, signal, *_ = solved.profile
             a, s = float(spectrum.along(signal, signal)) ** 0.5, s * float(spectrum.stretch(gain)) ** 0.5
@@ -223,14 +231,14 @@ class Solution:
 
     def _is_zero_by_symmetry(self, atom: Atom) -> bool:
         if isinstance(atom, atoms.C) and atom.pair.shared is Shared.NOTHING and self.setting.l1 == 0:
-            return bool(self.value(atom) == 0)  # independent noise; the fits must exist
+            return longest(self.value(atom)) == 0  # independent noise; the fits must exist
         if isinstance(atom, atoms.Intercept) and not self.setting.solves_intercept:
-            return bool(self.value(atom) == 0)
+            return longest(self.value(atom)) == 0
         if not isinstance(atom, atoms.Shrinkage | atoms.Variance | atoms.Bias2):
             return False
         setting, loss, fit = self.setting, self.setting.loss, atom.fits[0]
         scheme = atom.scheme if isinstance(atom, atoms.OfScheme) else FRESH_DATA
-        if fit.source is not Source.TEACHER or (setting.l2 != 0 and scheme.shared is Shared.NOTHING):
+        if fit.source is not Source.TEACHER or (most(setting.l2) != 0 and scheme.shared is Shared.NOTHING):
             return False
         self.fit(fit)  # it must exist
         weights = setting.weights(fit.weights, self.level)
@@ -324,7 +332,7 @@ class Solution:
         if scheme.fit.is_redrawn:
             a, b, c, own = (self._residual_bootstrap[name] for name in ("a", "intercept", "c", "own"))
         else:
-            (a, s, _, b), tau = self.fit(scheme.fit).state, max(self._correlation(scheme.pair).of_fits, 0)
+            (a, s, _, b), tau = self.fit(scheme.fit).state, greater(self._correlation(scheme.pair).of_fits, 0)
             c, own = s * s * tau, s * s * (1 - tau)
         noise = c if resamples is None else c + own / self.setting.number(resamples)
         return prediction.test_error(self.setting, self.level, a, noise**0.5, b)
@@ -335,5 +343,7 @@ class Solution:
         if scheme.shared is not Shared.DATA:
             solved = self.fit(scheme.fit)
             a, s, *_ = solved.state
-            return solved.setting.rho * (1 - a) ** 2 + s * s * max(self._correlation(scheme.pair).of_fits, 0)
+            return solved.setting.rho * (1 - a) ** 2 + s * s * greater(
+                self._correlation(scheme.pair).of_fits, 0
+            )
         return pairs.squared_bias(self.fit(), self.fit(scheme.fit)) / self._dropped(scheme) ** 2

@@ -9,8 +9,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import symboot as sb
-from symboot.simulation import parallel
 from symboot.simulation.parallel import run_trials
+from symboot.support import workers as sharing
 
 
 def numbers(**options):
@@ -87,7 +87,7 @@ def test_only_a_long_run_starts_workers_and_only_as_many_as_fit(monkeypatch):
 
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     assert processes() == {os.getpid()}
-    monkeypatch.setattr(parallel, "WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr(sharing, "WORTH_WORKERS_SECONDS", 0)
     assert processes() > {os.getpid()}
     monkeypatch.setattr("symboot.simulation.memory.available_bytes", lambda: 1e9)
     assert processes(workers=2, bytes_per_trial=6e8) == {os.getpid()}

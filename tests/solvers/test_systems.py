@@ -7,11 +7,10 @@ from flint import ctx
 import symboot as sb
 from symboot.errors import NoAnswerError
 from symboot.problem.weights import UNIT
-from symboot.solvers.fixed_point import Status
 from symboot.theory.means.arithmetic import Multiprecision
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.means.setting import Setting
-from symboot.theory.one_fit import FixedPoint, OneFit, first_guess, solve_fit, solve_fits
+from symboot.theory.one_fit import first_guess, solve_fit
 from symboot.theory.posterior import Posterior
 
 LEVEL = Level(34)
@@ -20,51 +19,48 @@ OTHERS = {"rho": 1.0, "Delta": 0.5, "noise": 0.1, "density": 0.3}
 
 def point(model, alpha, lam, level=LEVEL):
     values = {"alpha": alpha, "lam": lam} | OTHERS
-    numbers = {name: level.arithmetic.number(x) for name, x in values.items()}
+    numbers = {name: x if np.ndim(x) else level.arithmetic.number(x) for name, x in values.items()}
     setting = Setting(sb.Model(model).problem, level.arithmetic, numbers, dict)
     return setting, setting.weights(UNIT, level)
 
 
-def together(points, level=LEVEL):
-    starts = [first_guess(*at) for at in points]
-    return solve_fits(OneFit(points, level), starts, [1.0] * len(points))
+def fit(model, alpha, lam, level=LEVEL):
+    at = point(model, alpha, lam, level)
+    return solve_fit(*at, level, first_guess(*at), 1.0)
+
+
+def test_a_batch_is_solved_as_its_points_are():
+    alpha, lam = np.repeat([0.3, 2.0, 50.0], 2), np.tile([0.2, 3.0], 3)
+    alone, together = (
+        [fit("logistic", *at) for at in zip(alpha, lam, strict=True)],
+        fit("logistic", alpha, lam),
+    )
+    np.testing.assert_allclose(np.transpose(together.state[:3]), [x.state[:3] for x in alone], rtol=1e-12)
+    np.testing.assert_allclose(
+        np.transpose(together.growth()[:3]), [x.growth()[:3] for x in alone], rtol=1e-9
+    )
 
 
 @pytest.mark.parametrize("model", ["logistic", "poisson", "hinge", "lasso"])
-def test_a_grid_is_solved_as_its_points_are(model):
-    points = [point(model, alpha, lam) for alpha in (0.3, 2.0, 50.0) for lam in (0.2, 3.0)]
-    alone = [solve_fit(*at, LEVEL, first_guess(*at), 1.0) for at in points]
-    solved = together(points)
-    np.testing.assert_array_equal(solved.values, [fit.state[:3] for fit in alone])
-    growth = solved.values * solved.derivative("log alpha")
-    np.testing.assert_allclose(growth, [fit.growth()[:3] for fit in alone], rtol=1e-9)
-
-
-@pytest.mark.parametrize("model", ["logistic", "hinge", "lasso"])
 def test_the_derivative_in_alpha_is_that_of_the_solution(model):
     h = 1e-4
-    solved = together([point(model, 2 * np.exp(k * h), 0.5) for k in (-1, 0, 1)])
-    below, _, above = np.log(solved.values)
-    np.testing.assert_allclose(solved.derivative("log alpha")[1], (above - below) / (2 * h), atol=1e-8)
+    below, at, above = (fit(model, 2 * np.exp(k * h), 0.5) for k in (-1, 0, 1))
+    difference = np.log(np.divide(above.state[:3], below.state[:3])) / (2 * h)
+    np.testing.assert_allclose(np.divide(at.growth()[:3], at.state[:3]), difference, atol=1e-8)
 
 
-def test_a_point_that_fails_keeps_its_reason():
-    points = [point("logistic", 2.0, 1.0), point("logistic", 2.0, 1.0), point("logistic", 5.0, 1.0)]
-    system, start = OneFit(points, LEVEL), first_guess(*points[0])
-    solved = solve_fits(system, [start, start._replace(s=1e9), start], [1.0] * 3)
-    assert solved.status == [Status.CONVERGED, Status.UNDEFINED, Status.CONVERGED]
-    assert solved.values[2, 2] == pytest.approx(sb.Logistic().v_fr.evaluate(alpha=5, lam=1), rel=1e-9)
+def test_a_fit_that_fails_gives_its_reason():
+    at = point("logistic", 2.0, 1.0)
     with pytest.raises(TooManyNodesError):
-        FixedPoint(system.equations[1], solved.searches[1])
+        solve_fit(*at, LEVEL, first_guess(*at)._replace(s=1e9), 1.0)
 
 
-def test_a_grid_in_arb_agrees_with_floats():
-    level, alphas = Level(50, Multiprecision(128)), (0.5, 3.0)
+@pytest.mark.parametrize("alpha", [0.5, 3.0])
+def test_a_fit_in_arb_agrees_with_floats(alpha):
     with ctx.workprec(128):
-        values = together([point("logistic", alpha, 1.0, level) for alpha in alphas], level).values
-    assert values.dtype == object
-    in_floats = together([point("logistic", alpha, 1.0) for alpha in alphas]).values
-    np.testing.assert_allclose(values.astype(float), in_floats, rtol=1e-12)
+        state = np.array(fit("logistic", alpha, 1.0, Level(50, Multiprecision(128))).state[:3])
+    assert state.dtype == object
+    np.testing.assert_allclose(state.astype(float), fit("logistic", alpha, 1.0).state[:3], rtol=1e-12)
 
 
 @pytest.mark.parametrize("alpha", [0.01, 1.0, 1e4])

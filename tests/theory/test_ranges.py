@@ -39,7 +39,7 @@ def test_random_points(sweep, seed, count):
     for _ in range(count):
         at = {key: float(np.exp(rng.uniform(*np.log(ends)))) for key, ends in ranges.items()}
         at["r"] = min(rng.uniform(0.05, 1.1), 0.99)
-        (ladder,) = ladders(model.problem, grid_for(quantities, at))
+        (ladder,) = ladders(model.problem, grid_for(quantities, at), [0])
         for quantity, value in zip(quantities, sb.evaluate(quantities, **at), strict=True):
             allowed = max(tolerance, 1e-7) if str(quantity).startswith("bias2") else tolerance
             with ladder.solving():

@@ -10,13 +10,12 @@ import mpmath
 import numpy as np
 
 from symboot.api.views.sweeps import Sweep, Sweeps
-from symboot.engines.choice import engine_for
+from symboot.engines.sweep import swept
 from symboot.errors import InputError, NoAnswerError
 from symboot.language.points import grid_for
 from symboot.language.question import Question
 from symboot.language.space import shared_model
 from symboot.language.values import Count, Scalar, Values
-from symboot.problem.calculus import awaited
 from symboot.problem.grid import Column, Grid
 from symboot.problem.parameters import offset
 from symboot.support.remarks import remark, told
@@ -96,13 +95,7 @@ def values_on(
         questions = [question.naming(offset) for question in questions]
     if len({question.model.problem.has_offset for question in questions}) > 1:  # their engines differ
         return [values_on([question], grid, digits, errors)[0] for question in questions]
-    formulas = [question.formula for question in questions]
-    if any(map(awaited, formulas)):
-        from symboot.engines.search.values import values_of_any  # SciPy is slow to import
-
-        columns = values_of_any(questions, grid, digits, failures)
-    else:
-        columns = engine_for(questions[0].model.problem).values(formulas, grid, digits, failures)
+    columns = swept(questions, grid, digits, failures)
     if failures:
         blank = np.isnan(np.array(columns, dtype=float)).any(axis=0).sum()
         remark(f"no answer at {blank:,} of {grid.size:,} points; at the first, {failures[0]}")

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symboot.algebra.reals import Real, Reals
+from symboot.algebra.reals import Indices, Real, Reals
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem import labels, losses
+from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.prox import Prox, growth
 from symboot.theory.means.quadrature import Level, Trapezoids, graded, panels, trapezoids
 from symboot.theory.means.setting import Setting
@@ -20,6 +21,7 @@ MOST_TRAPEZOIDS = 100  # on a side; beyond this, panels graded towards the bends
 COUNT_STRIP = 1.6  # a Poisson law is bounded in its log-mean only within π/2 of the real axis
 STEP_DEVIATIONS = 1.5  # a panel this many standard deviations wide resolves a Gaussian step
 LARGEST_LOG_COUNT = 60  # the quadrature's upper end is not stretched beyond this z
+MOST_CHARLIER = 12  # nodes of a Gauss rule over counts; a law that needs more is better summed
 ROWS_TO_A_RULE = 400  # posteriors that share nodes: more would waste nodes, and fewer Python's time
 RARE_POSTERIOR = 1e-3  # of the accuracy: a posterior that weighs less is left out
 WIDEST_NOISE = 0.8  # of the depth: the log of the widest Gaussian in a heavy tail, beside its scale
@@ -240,8 +242,41 @@ class SignLaw(BinaryLaw):
         return mass * (rule.weights @ ratio) / (2 * arithmetic.pi * width2 * (q + width2)) ** 0.5
 
 
+def _charlier(mean: Reals, count: int) -> Outcomes:
+    """The Gauss rule of each Poisson law, from the recurrence of its orthogonal polynomials."""
+    k = np.arange(count)
+    nodes, vectors = np.linalg.eigh(np.diag(k) + np.sqrt(mean)[:, None, None] * np.diag(np.sqrt(k[1:]), -1))
+    return Outcomes.from_table(mean[:, None] + nodes, vectors[:, 0] ** 2)
+
+
 class PoissonLaw(Law):
     def outcomes(self, z: Reals) -> Outcomes:
+        """Under the Poisson loss, whose response is smooth in the label, a wide law gets a Gauss rule."""
+        setting, parts = self.setting, []
+        counts = np.zeros(len(z), dtype=int)
+        if self.arithmetic is FLOATS and setting.loss == losses.POISSON and setting.problem.second is None:
+            counts = self._gauss_counts(z)
+        for count in np.unique(counts):
+            rows = np.flatnonzero(counts == count)
+            parent, y, chances = _charlier(np.exp(z[rows]), count) if count else self._whole_counts(z[rows])
+            parts.append((rows[parent], y, chances))
+        parent, y, chances = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(parent, kind="stable")
+        return Outcomes(parent[order], y[order], chances[order])
+
+    def redrawn(self, u: Reals, mean_square_residual: float) -> Outcomes:
+        """Whole counts recur from one prediction to the next, and so share their proximal points."""
+        return self._whole_counts(u)
+
+    def _gauss_counts(self, z: Reals) -> Indices:
+        """How many nodes each law needs, or 0 for too many. With n of them, the error is about n!/meanⁿ."""
+        n = np.arange(1, MOST_CHARLIER + 1)
+        errors = np.cumsum(np.log(n)) - np.outer(z, n)
+        rarity = (z - float(self.setting.offset)) ** 2 / (2 * float(self.setting.rho)) - 2 * z
+        is_enough = (errors < np.maximum(rarity, 0)[:, None] - self.level.depth) & (n > 1) & (z[:, None] > 2)
+        return np.where(is_enough.any(axis=1), is_enough.argmax(axis=1) + 1, 0)
+
+    def _whole_counts(self, z: Reals) -> Outcomes:
         # A wide Poisson law is smooth, so every k-th count serves, until its characteristic function shows.
         arithmetic, mean = self.arithmetic, np.exp(z)
         mu, depth = arithmetic.floats(mean), self.level.depth + 5  # deeper, as integrands grow with y

@@ -29,7 +29,7 @@ VARIABLES = (y, z, losses.u)
 
 def _log_lambert(x: Reals) -> Reals:
     """log W(eˣ), to within 0.02."""
-    soft = np.logaddexp(0, np.maximum(x, -LINEAR))
+    soft = np.maximum(x, np.log1p(np.exp(np.clip(x, -LINEAR, LINEAR))))
     return np.log(soft * (1 - np.log1p(soft) / (2 + soft))) + np.minimum(x + LINEAR, 0)
 
 

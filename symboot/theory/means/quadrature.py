@@ -82,6 +82,7 @@ class Trapezoids:
         level.afford(LEAST_ROWS * half_count)
         self.arithmetic = arithmetic = level.arithmetic
         step = level.reach / half_count
+        self.half_count, self.step = half_count, step
         self.nodes: Reals = arithmetic.array(np.arange(-half_count, half_count + extra) + 0.5) * step
         density = arithmetic.normal_density(self.nodes)
         self.weights = density / density.sum()
@@ -140,6 +141,18 @@ def gauss_hermite(level: Level, count: int) -> tuple[Reals, Reals]:
         *_, below, top = hermite_sequence(nodes, nodes**0, count + 1, arithmetic)
         nodes = arithmetic.settle(nodes - top / (below * arithmetic.number(float(count)) ** 0.5))
     return nodes, 1 / (count * below * below)
+
+
+def gauss_rule(x: Reals, weights: Reals, count: int) -> tuple[Reals, Reals]:
+    """In floats, `count` nodes and weights that give polynomials the same sums as these many do."""
+    basis = np.sqrt(weights / weights.sum())[None]
+    for _ in range(count - 1):
+        new = x * basis[-1]
+        for _ in range(2):  # once leaves the rounding of what it removed
+            new = new - basis @ new @ basis
+        basis = np.vstack([basis, new / np.linalg.norm(new)])
+    nodes, vectors = np.linalg.eigh(basis * x @ basis.T)
+    return nodes, weights.sum() * vectors[0] ** 2
 
 
 @functools.lru_cache(maxsize=64)

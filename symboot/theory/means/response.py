@@ -17,6 +17,45 @@ BLOCK = 6000  # nodes at a time, which keeps Newton's temporaries in the cache
 ROUNDINGS = 16  # of the largest ω: no proximal point can be found more exactly
 
 
+def blocks(count: int, width: float, size: int) -> Iterator[slice]:
+    """Of `count` items of this width, so that each block has about `size` numbers."""
+    step = max(1, int(size / width))
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def reachable(tolerance: float, centre: float, s: float, eps: float) -> float:
+    """The tolerance, or what rounding allows at the farthest centre and nodes some 10 deviations out."""
+    return max(tolerance, ROUNDINGS * (10 + centre + 10 * s) * eps)
+
+
+def moved_along(
+    u: Reals, g: Reals, h: Reals, omega: Reals, v: Real | Reals, new_omega: Reals, new_v: Real | Reals
+) -> Reals:
+    """Proximal points at a new ω and v, to first order."""
+    return u + (new_omega - omega + (new_v - v) * g) * (1 - v * h)
+
+
+class RowsOwnNodes:
+    """The means of a response whose `xi` and `weights` are [row, node] too."""
+
+    g: Reals
+    h: Reals
+    xi: Reals
+    weights: Reals
+    _s: Reals
+
+    def mean(self, f: Reals) -> Reals:
+        return (f * self.weights).sum(axis=-1)
+
+    def _line(self) -> Reals:
+        """[k, row, 1]: the first two Hermite coefficients of g, the second by Stein's lemma."""
+        return np.array([self.mean(self.g), -self._s * self.mean(self.h)])[..., None]
+
+    def nonlinear_square(self) -> Reals:
+        level, slope = self._line()
+        return self.mean(np.square(self.g - level - slope * self.xi))
+
+
 class SmoothResponse:
     """On a trapezoid rule. Moving it starts Newton's method from where it was.
 
@@ -43,25 +82,21 @@ class SmoothResponse:
         self._prox, self._eps = prox_for(loss, level.arithmetic), level.arithmetic.eps
         self._p = p[:, None] if isinstance(p, np.ndarray) else p
         self._y, self._first = y[:, None], first if first is None else first[:, None]
-        self._rows = max(1, BLOCK // len(rule.nodes))
+        self._blocks = list(blocks(len(y), len(rule.nodes), BLOCK))
         self._v: Real | None = None
-
-    def _blocks(self) -> Iterator[slice]:
-        return (slice(start, start + self._rows) for start in range(0, len(self._y), self._rows))
 
     def move(self, centre: Reals, s: Real, v: Real, tolerance: float = 0.0, near: bool = True) -> None:
         omega = centre[:, None] + s * self.rule.nodes
         guess = None
         if near and self._v is not None:
-            guess = self.u + (omega - self._omega + (v - self._v) * self.g) * (1 - self._v * self.h)
-        # The size of the largest ω, from the outermost rows and nodes some 10 deviations out.
-        extent = 10 + max(abs(float(centre[0])), abs(float(centre[-1]))) + 10 * float(s)
-        tolerance = max(tolerance, ROUNDINGS * extent * self._eps)
-        if len(centre) <= self._rows:
+            guess = moved_along(self.u, self.g, self.h, self._omega, self._v, omega, v)
+        outermost = max(abs(float(centre[0])), abs(float(centre[-1])))
+        tolerance = reachable(tolerance, outermost, float(s), self._eps)
+        if len(self._blocks) == 1:
             parts = self._solve(slice(None), omega, v, guess, tolerance)
         else:
             parts = [np.empty_like(omega) for _ in range(3)]
-            for rows in self._blocks():
+            for rows in self._blocks:
                 for whole, part in zip(parts, self._solve(rows, omega, v, guess, tolerance), strict=True):
                     whole[rows] = part
         self.u, self.g, self.h = parts
@@ -100,7 +135,7 @@ class SmoothResponse:
     def moments(self) -> Reals:
         """[F, row, k]: the mean of F·Heₖ(ξ), for F in g, h, g², gh, g²h and k = 0, 1, 2."""
         parts = []
-        for rows in self._blocks():
+        for rows in self._blocks:
             g, h = self.g[rows], self.h[rows]
             gh = g * h
             parts.append(np.array([f.dot(self.rule.low_orders) for f in (g, h, g * g, gh, gh * g)]))

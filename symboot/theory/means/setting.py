@@ -9,20 +9,21 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 import sympy as sp
 
-from symboot.algebra.reals import Real, Reals
+from symboot.algebra.reals import Real, Reals, most, rounded
 from symboot.problem.labels import y
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
 from symboot.problem.weights import Bernoulli, WeightLaw
 from symboot.theory.means.arithmetic import Floats
-from symboot.theory.means.quadrature import Level
+from symboot.theory.means.quadrature import Level, gauss_rule
 from symboot.theory.means.spectrum import Spectrum, spectrum_of
 
 R = TypeVar("R", bound=Real, covariant=True)
 DEPTH_OF_A_DIGIT = 2.3  # log 10
-KINK_DIGITS = (
-    3  # a kink moves with the weight, so a law with a density needs this many times the digits for it
-)
+# A kink moves with the weight, so a law with a density needs this many times the digits for it.
+KINK_DIGITS = 3
+TRIED_DEPTH, TRIED_TO = 24, 3e-11  # a Gauss rule with this error on trial functions serves this depth
+MOST_WEIGHTS = 40
 
 
 class State(NamedTuple, Generic[R]):
@@ -53,6 +54,27 @@ def _law_weights(law: WeightLaw, level: Level, digits: int) -> WeightNodes:
 
 
 @functools.lru_cache(maxsize=256)
+def _fewer_weights(nodes: WeightNodes, level: Level) -> WeightNodes:
+    """A Gauss rule in log p, of which a response is a smooth function, much like a power of p/(1 + pv)."""
+
+    def saturations(p: Reals, probabilities: Reals) -> Reals:
+        x = p / (1 + np.append(0.0, np.geomspace(1e-2, 1e6, 17))[:, None] * p)
+        return np.array([x, x * x]) @ probabilities
+
+    def rule(count: int) -> WeightNodes:
+        logs, probabilities = gauss_rule(np.log(nodes.values), nodes.probabilities, count)
+        return WeightNodes(np.exp(logs), probabilities)
+
+    exact = saturations(nodes.values, nodes.probabilities)
+    for count in range(1, min(len(nodes.values), MOST_WEIGHTS)):
+        if abs(saturations((tried := rule(count)).values, tried.probabilities) / exact - 1).max() < TRIED_TO:
+            # In step with the depth, so that no two levels share a rule and with it an error.
+            count = math.ceil((count + (count < 5)) * level.depth / TRIED_DEPTH)
+            return rule(count) if count < min(len(nodes.values), 2 * MOST_WEIGHTS) else nodes
+    return nodes
+
+
+@functools.lru_cache(maxsize=256)
 def _float_subsample(r: float) -> WeightNodes:
     return WeightNodes(np.ones(1), np.full(1, r))
 
@@ -65,6 +87,7 @@ class Setting:
         self.exact = exact
         self.alpha, self.rho = values.get("alpha", math.nan), values.get("rho", math.nan)
         """nan in a formula that has no atom, and so needs neither."""
+        self.is_batch = isinstance(self.alpha, np.ndarray)
         self.loss = problem.loss
         if self.loss.domains and self.loss.smooth:
             self.loss = self.loss.at(exact())
@@ -107,12 +130,12 @@ class Setting:
 
     @property
     def is_unpenalised(self) -> bool:
-        return bool(self.l2 == 0 and self.l1 == 0)
+        return most(self.l2 + self.l1) == 0
 
     @property
     def strength(self) -> float:
         """Of the penalty, beside a typical eigenvalue."""
-        return float(self.l2 + self.l1) / float(self.spectrum.typical)
+        return rounded(self.l2 + self.l1) / float(self.spectrum.typical)
 
     def number(self, expr: sp.Expr) -> Real:
         if expr.is_Symbol:
@@ -144,7 +167,9 @@ class Setting:
         if isinstance(law, Bernoulli) and type(self.arithmetic) is Floats:
             return _float_subsample(self.number(law.args[0]))
         digits = (int(level.depth / DEPTH_OF_A_DIGIT) + 1) * (1 if self.loss.smooth else KINK_DIGITS)
-        return _law_weights(law.at(self.exact()) if law.symbols else law, level, digits)
+        nodes = _law_weights(law.at(self.exact()) if law.symbols else law, level, digits)
+        is_gentle = self.loss.smooth and self.loss.is_built_in and type(self.arithmetic) is Floats
+        return _fewer_weights(nodes, level) if is_gentle else nodes
 
     def corners(self, labels: Reals) -> list[tuple[Reals, Reals]]:
         """The loss's corners (z, ℓ′) at these labels, in arrays of their shape."""

@@ -16,7 +16,7 @@ from symboot.problem.losses import Loss
 from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.prox import derivatives, prox_for
 from symboot.theory.means.quadrature import DEPTH_PER_NODE, MAX_TERMS, Level, hermite_sequence, plain_panels
-from symboot.theory.means.response import BLOCK
+from symboot.theory.means.response import BLOCK, RowsOwnNodes
 
 TRIAL = Level(13)  # a panel that this level resolves is resolved by any other, to that one's accuracy
 LONGEST = 50  # doublings of the residual that are searched for bends
@@ -85,7 +85,7 @@ def bends_of(loss: Loss, c: np.ndarray) -> Bends | None:
     return Bends(knots, np.union1d(places[:, :-1][narrow], places[:, 1:][narrow]), float(widths.min()) / 2)
 
 
-class SharpResponse:
+class SharpResponse(RowsOwnNodes):
     """Like a `SmoothResponse`, but each row has nodes of its own: `xi` and `weights` are [row, node] too."""
 
     resolved_terms = MAX_TERMS
@@ -123,9 +123,6 @@ class SharpResponse:
             start[rows] = np.interp(omega[rows], self._knots + value * slopes, self._knots)
         return prox_for(self._loss, FLOATS).solve(0 * omega, None, omega, c, start, ENDS)[0]
 
-    def mean(self, f: Reals) -> Reals:
-        return (f * self.weights).sum(axis=1)
-
     def mean_square(self) -> Reals:
         return self.mean(self.g * self.g)
 
@@ -136,14 +133,6 @@ class SharpResponse:
         g, h, xi, w = self.g, self.h, self.xi, self.weights
         orders, gh = np.stack([w, w * xi, w * (xi * xi - 1)], axis=2), g * h
         return np.array([(f[:, None] @ orders)[:, 0] for f in (g, h, g * g, gh, gh * g)])
-
-    def _line(self) -> Reals:
-        """[k, row, 1]: the first two Hermite coefficients of g, the second by Stein's lemma."""
-        return np.array([self.mean(self.g), -self._s * self.mean(self.h)])[:, :, None]
-
-    def nonlinear_square(self) -> Reals:
-        level, slope = self._line()
-        return self.mean(np.square(self.g - level - slope * self.xi))
 
     def hermite(self, terms: int, probabilities: Reals, starts: Indices) -> Reals:
         """On panels that resolve the last polynomial. The large straight part of g is kept out of the others."""

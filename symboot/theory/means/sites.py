@@ -1,5 +1,6 @@
 """Quadrature over the teacher's prediction z and the label y. A node (z, y) is called a site."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -81,6 +82,8 @@ def sites_for(setting: Setting, level: Level, shapes: Sequence[Shape], by_z: boo
     if setting.problem.labels.additive:
         by_residual = setting.loss.is_of_residual and not by_z
         return (_residual_sites if by_residual else _gaussian_sites)(setting, level, shapes, law.noise())
+    if setting.is_batch and setting.folded and not by_z:
+        return _with_label_one(sites_for(setting, level, shapes, by_z=True))
     rule = law.teacher_rule(min(level.blurred(x.strip, BLUR * x.s) / max(abs(x.a), 1e-300) for x in shapes))
     if rule is None:
         z, weights = binary_line(setting, level, shapes)
@@ -88,6 +91,12 @@ def sites_for(setting: Setting, level: Level, shapes: Sequence[Shape], by_z: boo
     if type(setting.rho) is float:
         return _recurring_sites(_LabelsOnly(law), level, rule)
     return _trapezoid_sites(law, rule)
+
+
+@functools.lru_cache(maxsize=64)
+def _with_label_one(sites: Sites) -> Sites:
+    """Each site with the label −1 is replaced by its mirror image, so that one lattice serves all."""
+    return dataclasses.replace(sites, z=sites.z * sites.y, y=abs(sites.y))
 
 
 def _trapezoid_sites(law: Law, rule: Trapezoids) -> Sites:

@@ -17,6 +17,7 @@ import numpy as np
 from symboot.algebra.reals import Real, Reals
 from symboot.problem.covariance import Autoregressive, Covariance, Eigenvalues
 from symboot.theory.means.arithmetic import FLOATS, Floats
+from symboot.theory.means.quadrature import gauss_rule
 
 # Every mean is of a function of log σ that is analytic within π of the real axis.
 NODES_TO_A_PANEL = 9  # of width 1 in log σ, where Gauss's rule then errs by 1e-20
@@ -135,11 +136,8 @@ def compressed(covariance: Eigenvalues) -> Eigenvalues:
         x, weights = sigma[members], shares[members]
         if len(x) > NODES_TO_A_PANEL:
             centre = math.exp(panels[members[0]] + 0.5)
-            logs = np.log(x / centre)
-            polynomials = np.polynomial.chebyshev.chebvander(2 * logs, NODES_TO_A_PANEL - 1)
-            basis = np.linalg.qr(np.sqrt(weights)[:, None] * polynomials).Q
-            nodes, vectors = np.linalg.eigh(basis.T @ (logs[:, None] * basis))
-            x, weights = centre * np.exp(nodes), weights.sum() * vectors[0] ** 2
+            logs, weights = gauss_rule(np.log(x / centre), weights, NODES_TO_A_PANEL)
+            x = centre * np.exp(logs)
         parts.append([x, weights])
     values, weights = np.hstack(parts).tolist()
     return Eigenvalues(covariance.name, tuple(values), tuple(weights))

@@ -1,0 +1,120 @@
+"""A sweep gives what its points give alone, however it is batched, cut up or shared out."""
+
+import threading
+
+import joblib
+import numpy as np
+import pytest
+
+import symboot as sb
+from symboot.engines import batches, precision
+from symboot.problem.grid import Grid
+from symboot.support import workers
+from symboot.theory import data_step
+from symboot.theory.means import laws, setting
+
+QUANTITIES = """var_true bias2_cond var_pb bias2_pb var_ss bias2_ss var_jk bias2_jk test_error train_error
+    test_error(pb,3) var(bayesian) alpha*q12_pb+lam*pi""".split()
+
+
+@pytest.fixture
+def nothing_alone(monkeypatch):
+    """Called, it makes any point that a batch has left an error."""
+    return lambda: monkeypatch.delattr(precision, "_value_or_limit")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [sb.Logistic(rho=2.3), sb.Logistic(intercept=True, offset=1.5), sb.Sign(noise=0.3)],
+    ids=["plain", "intercept", "sign"],
+)
+def test_a_batch_has_the_values_of_its_points(model, nothing_alone):
+    rng, quantities = np.random.default_rng(0), [model[text] for text in QUANTITIES]
+    alpha, lam = rng.uniform(0.5, 6, 6), rng.uniform(0.3, 2, 6)
+    alone = [sb.evaluate(quantities, alpha=alpha[k], lam=lam[k], r=0.7) for k in (0, 5)]
+    nothing_alone()
+    together = np.transpose(sb.evaluate(quantities, alpha=alpha, lam=lam, r=0.7))
+    np.testing.assert_allclose(together[[0, 5]], alone, rtol=1e-10)
+
+
+@pytest.mark.parametrize("text", ["diff(var_pb, lam)", "diff(var_true, alpha)", "diff(var_true, rho)"])
+def test_a_batch_has_derivatives(text, nothing_alone):
+    slope, alpha = sb.Logistic()[text], np.linspace(3, 9, 6)
+    alone = slope.evaluate(alpha=9, lam=0.4)
+    nothing_alone()
+    assert slope.evaluate(alpha=alpha, lam=0.4)[-1] == pytest.approx(alone, rel=1e-7)
+
+
+def test_points_that_no_batch_serves_are_solved_alone():
+    """Among them λ = 0, above and below the threshold, and a difference that cancels."""
+    gap, alpha, lam = sb.Logistic()["var_jk - var_true"], [1, 3, 4, 5, 6, 7, 1e6], [0, 0.5]
+    with pytest.warns(UserWarning, match="no answer at 1 of 14 points"):
+        found = gap.evaluate(alpha=np.array(alpha)[:, None], lam=lam, errors="nan")
+    assert np.isnan(found[0, 0])
+    for i, j in ((0, 1), (2, 0), (6, 1)):
+        assert found[i, j] == pytest.approx(gap.evaluate(alpha=alpha[i], lam=lam[j]), rel=1e-9)
+
+
+def test_other_parameters_may_vary_or_follow():
+    ss, alpha = sb.Logistic().var_ss, np.linspace(2, 4, 6)
+    found = ss.evaluate(alpha=alpha[:, None], r=[0.3, 0.8], rho=[2, 0.5], lam="1/alpha")
+    assert found[5, 0] == pytest.approx(ss.evaluate(alpha=4, r=0.3, rho=2, lam=0.25), rel=1e-10)
+    assert found[0, 1] == pytest.approx(ss.evaluate(alpha=2, r=0.8, rho=0.5, lam=0.5), rel=1e-10)
+    shrinking = sb.Logistic()["var(ss(1/alpha))"].evaluate(alpha=alpha, lam=1)
+    assert shrinking[5] == pytest.approx(ss.evaluate(alpha=4, r=0.25, lam=1), rel=1e-10)
+
+
+def test_tiles_hold_each_point_once():
+    rng = np.random.default_rng(0)
+    values = {name: np.exp(rng.normal(0, 3, 2000)) for name in ("alpha", "lam")}
+    grid = Grid(values | {"rho": rng.choice([0.0, 1.0, 2.0], 2000)}, {})
+    tiles = batches.tiles(grid)
+    assert sorted(np.concatenate(tiles)) == list(range(2000))
+    assert all(len(tile) <= batches.MOST and np.ptp(grid.floats["rho"][tile]) == 0 for tile in tiles)
+
+
+@pytest.mark.parametrize(
+    ("quantity", "at"),
+    [
+        (sb.Logistic().bias2_pb, {"alpha": 3, "lam": 0.03, "rho": 4}),
+        (sb.Poisson().bias2_jk, {"alpha": 0.7, "lam": 0.1, "rho": 1.8}),
+        (sb.Poisson().var_cond, {"alpha": 30, "lam": 50, "rho": 1.5}),
+        (sb.Poisson()["var(m_of_n(3))"], {"alpha": 2, "lam": 0.2, "rho": 0.5}),
+    ],
+    ids=str,
+)
+def test_lattices_and_gauss_rules_change_no_digit(quantity, at, monkeypatch):
+    quick = quantity.evaluate(**at)
+    monkeypatch.setattr(data_step, "OVERLAPPING", 0)
+    monkeypatch.setattr(setting, "_fewer_weights", lambda nodes, level: nodes)
+    monkeypatch.setattr(laws.PoissonLaw, "outcomes", laws.PoissonLaw._whole_counts)
+    at = at | {"rho": at["rho"] * (1 + 1e-14)}  # past the cache of sites
+    assert quick == pytest.approx(quantity.evaluate(**at), rel=1e-10)
+
+
+@pytest.mark.parametrize("backend", ["threading", pytest.param("loky", marks=pytest.mark.slow)])
+def test_workers_give_the_same_values_blanks_and_remarks(backend, monkeypatch):
+    def swept():
+        with pytest.warns(UserWarning) as told:
+            found = sb.Poisson(rho=0.3).var_true.evaluate(alpha=np.linspace(9, 0.2, 33), lam=0, errors="nan")
+        return found, [str(warning.message) for warning in told]
+
+    here, moved, elsewhere = swept(), [], workers._elsewhere
+    monkeypatch.setattr(workers, "WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr(workers, "_elsewhere", lambda *arguments: moved.append(1) or elsewhere(*arguments))
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        there = swept()
+    np.testing.assert_array_equal(there[0], here[0])
+    assert moved and there[1] == here[1] and 0 < np.isnan(here[0]).sum() < 33
+
+
+def test_a_claim_does_not_wait_for_threads_that_wait_for_it(monkeypatch):
+    monkeypatch.setattr(workers, "WORTH_WORKERS_SECONDS", 0)
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        assert sb.check("v_fr > 0", "hinge", noise=0.1, rho=1, lam=1).verdict == "supported"
+
+
+def test_what_cannot_be_sent_to_a_worker_stays_here():
+    lock = threading.Lock()
+    doubled = workers.in_order(lambda x: (lock, 2 * x)[1], range(4), 4, workers=2, at_once=True)
+    assert list(doubled) == [0, 2, 4, 6]
