@@ -322,7 +322,8 @@ def test_points_without_an_answer_are_counted(cli):
         values = logistic.var_true.evaluate(alpha=[1, 2, 9], lam=0, errors="nan")
     assert np.isnan(values).tolist() == [True, True, False]
     sweep = ("eval", "log(var_pb - var_true)", "--sweep", "lam=0.1,2", "--set", "alpha=9")
-    assert cli(*sweep).status == 2
+    refused = cli(*sweep)
+    assert (refused.status, "--errors nan" in refused.err) == (2, True)
     run = cli(*sweep, "--errors", "nan", "--format", "json")
     assert run.json()[1]["log(var_pb - var_true)"] is None
     assert "1 of 2" in run.err

@@ -130,7 +130,7 @@ def _region(links: Sequence[Statement], model: Setup, over: Mapping[str, Sequenc
     limit = links[0].limit
     is_moving = links[0].is_asymptotic and space.moves_in(limit)
     ranges = ranges_from(over, space, products=is_moving)
-    space = space.naming(*ranges, limit.variable, limit.point)
+    space = Space(space.model.within(ranges), *space.formulas).naming(*ranges, limit.variable, limit.point)
     check_fixed(model.fixed, space.domains | ranges)
     if links[0].is_asymptotic:
         require_reachable(limit, ranges, model.fixed)

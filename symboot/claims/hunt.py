@@ -143,7 +143,7 @@ class Hunt:
         with contextlib.suppress(SymbootError):
             engine, grid = engine_for(self.region.model.problem), grid_for(quantities, columns)
             rough = np.array([engine.rough_values(formula, grid, None) for formula in formulas])
-            if abs(rough[0] - rough[1]) > 3 * ROUGH * abs(rough[:2]).max():
+            if np.isfinite(rough[:2]).any() and abs(rough[0] - rough[1]) > 3 * ROUGH * abs(rough[:2]).max():
                 return rough
         return None
 
@@ -176,6 +176,8 @@ class Hunt:
                 margins[row] = np.sign(difference) * max(abs(difference) / scale[row], TINIEST)
                 if not self.is_exact and (difference < 0 or self.statement.relation == "=="):
                     break  # one is enough, where each is dear
+            elif not self.is_exact and np.isinf(above[row]) and np.all(points[row] > 0):
+                self._fail(points[row], "both sides are infinite")
             else:
                 self.has_unresolved = True
                 # Without balls, underflow is quick to see.
@@ -200,7 +202,8 @@ class Hunt:
                 return float(value) or (TINIEST if value > 0 else -TINIEST if value else 0.0)
             margin = Quantity(self.region.model_at(point), self.statement.margin)
             return float(margin.evaluate() or np.sign((MAGNIFIER * margin).evaluate()) * TINIEST)
-        return None
+        sides = self._far_apart([Quantity(self.region.model_at(point), term) for term in self._terms], {})
+        return None if sides is None else (sides[0] - sides[1]).item()
 
     def _in_balls(self, point: dict[str, sp.Expr]) -> mpmath.mpf:
         engine = engine_for(self.region.model.problem)

@@ -164,7 +164,7 @@ class Inequality(Pointwise):
             return reduces_to_zero(self.statement.margin, self.region) or self.hunt.difference(point) == 0
         with contextlib.suppress(NoAnswerError):
             labels = self.region.model.problem.linear_part
-            whole = Unpenalised(self.statement.margin, self.region.values_at(point), labels=labels)
+            whole = Unpenalised(self.statement.margin, self.region.values_at(point), (), labels)
             return all(vanishes(whole.limit(regime).coefficient) for regime in whole.regimes())
         return False
 

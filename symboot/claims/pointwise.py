@@ -64,12 +64,15 @@ class Pointwise:
         point = next(counterexamples(self.hunt), None) if self.hunt.has_found else None
         if point is None:
             return None
+        example = self.example(point)
         how = (
             "confirmed in ball arithmetic"
             if self.is_exact
+            else "by sides that are far apart, though they have few digits"
+            if str(example["difference"]) == "nan"
             else f"by a difference that is right to {self.hunt.digits} digits"
         )
-        return Verdict(REFUTED, f"it fails at an exact point, {how}", counterexample=self.example(point))
+        return Verdict(REFUTED, f"it fails at an exact point, {how}", counterexample=example)
 
     def by_numbers(self, finding: str) -> Verdict:
         """For a statement that the hunt has not refuted."""

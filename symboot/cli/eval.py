@@ -6,6 +6,7 @@ from typing import Any
 
 from symboot.cli import options, output
 from symboot.cli.sweep import Sweep
+from symboot.errors import NoAnswerError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +39,11 @@ def run(arguments: argparse.Namespace) -> None:
 
         curves = values_or_blanks(quantities, sweep.grid, arguments.digits)
     else:
-        curves = values_on(quantities, sweep.grid, arguments.digits, arguments.errors or "raise")
+        try:
+            curves = values_on(quantities, sweep.grid, arguments.digits, arguments.errors or "raise")
+        except NoAnswerError as error:
+            hint = "; `--errors nan` keeps the rest of the table" * (sweep.grid.size * len(quantities) > 1)
+            raise NoAnswerError(f"{error}{hint}") from None
     columns = output.parameter_columns(sweep.grid)
     for text, values in zip(sweep.texts, curves, strict=True):
         columns[text] = _shown(values.tolist(), arguments.digits)

@@ -35,7 +35,11 @@ def run(arguments: argparse.Namespace) -> None:
         output.emit(arguments, output.as_json(records))
         return
     parameters = (
-        (s.name, str(domain), "" if domain.default is None else f"numbers take {domain.default} unless told")
+        (
+            s.name,
+            str(domain.settable),
+            "" if domain.default is None else f"numbers take {domain.default} unless told",
+        )
         for s, domain in problem.domains.items()
     )
     parts: dict[str, Iterable[str]] = {"--labels": LABELS, "--loss": LOSSES, "--penalty": PENALTIES}

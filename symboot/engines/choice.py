@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
 import sympy as sp
@@ -43,7 +44,7 @@ SEARCHED = (5e-7, 5e-4)
 class ClosedForms(Engine):
     """Ridge regression. Every view comes from the closed form."""
 
-    is_exact = True
+    is_exact = has_proofs = True
 
     def _require(self, view: View, formula: sp.Expr) -> None:
         self.in_roots(formula)
@@ -102,8 +103,6 @@ class ClosedForms(Engine):
 class FixedPoints(Engine):
     """Any convex loss, by quadrature; and by series if the loss is the labels' likelihood."""
 
-    is_exact = False
-
     def _require(self, view: View, formula: sp.Expr) -> None:
         if view is View.CLOSED_FORM:
             self._refuse_closed_form()
@@ -139,13 +138,24 @@ class FixedPoints(Engine):
         self._refuse_closed_form()
 
     def _refuse_closed_form(self) -> NoReturn:
+        self._require_variance()
         raise UnsupportedError(
-            "only ridge has closed forms, and the square loss with most"
-            " other labels if there is no covariance or offset;"
+            "only ridge has closed forms, and the square loss with other built-in"
+            " labels if there is no covariance or offset;"
             f" for {self.problem}, try evaluate or simulate"
         )
 
+    def _require_variance(self) -> None:
+        if (index := self.problem.labels.tail_index) and replace(
+            self.problem, has_light_tail=True
+        ).linear_part:
+            raise UnsupportedError(
+                f"{self.problem.labels.name} labels have closed forms and series only where they have a variance;"
+                f" fix {index} above 2, or try evaluate"
+            )
+
     def _series(self, question: Question, limit: Limit) -> type[SeriesEngine]:
+        self._require_variance()
         if not self.problem.has_series and self.problem.plain.has_series and not self.problem.second:
             raise UnsupportedError(
                 "at an offset, series exist for ridge, and for poisson with an intercept;"
@@ -163,9 +173,7 @@ class FixedPoints(Engine):
 
 
 class SpectralRidge(Engine):
-    """Ridge regression with a covariance or an offset, from closed forms in means over the eigenvalues."""
-
-    is_exact = False  # no proof knows those means
+    """Ridge regression with a covariance or an offset, from closed forms in means that no proof knows."""
 
     def _require(self, view: View, formula: sp.Expr) -> None:
         if view is View.CLOSED_FORM or not operators_in(formula):
@@ -207,7 +215,7 @@ class SpectralRidge(Engine):
 class SquareLoss(Engine):
     """The square loss with other labels. It is ridge but for a few atoms, whose formulas go to the fixed points."""
 
-    is_exact, has_proofs = False, True
+    has_proofs = True
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)

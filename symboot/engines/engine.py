@@ -33,8 +33,10 @@ class View(Enum):
 
 
 class Engine(ABC):
-    is_exact: ClassVar[bool]
-    """Whether it has closed forms, and with them proofs, limits at λ = 0 and cheap numbers of any precision."""
+    is_exact: ClassVar[bool] = False
+    """Whether every number is from a closed form, and so is cheap at any precision."""
+    has_proofs: ClassVar[bool] = False
+    """Whether the formulas that have closed forms can be proved on a region."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -46,11 +48,6 @@ class Engine(ABC):
         except UnsupportedError as error:
             return str(error)
         return None
-
-    @property
-    def has_proofs(self) -> bool:
-        """Whether the formulas that have closed forms can be proved on a region."""
-        return self.is_exact
 
     def has_closed_forms(self, *formulas: sp.Expr) -> bool:
         return self.has_proofs and not any(self.refusal(View.CLOSED_FORM, formula) for formula in formulas)

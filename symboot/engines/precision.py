@@ -142,18 +142,11 @@ def _value_or_limit(ladder: Ladder, formula: Formula, use_series: bool) -> float
         return vanishing.limit("rho", ladder, formula.asked, solve, formula.tolerance)
     try:
         return float_value(ladder, formula, use_series)
-    except NoFitError:
+    except NoFitError as error:
         problem = ladder.problem
         if problem.second or formula.has_second_fit or not vanishing.sees_zero("lam", ladder, formula.asked):
             raise
-        is_cheap = vanishing.is_cheap(problem.loss)
-        # A heavy tail reaches past a kink at any lam, so that the limit is slow or infinite.
-        if not is_cheap or (problem.labels.tail_index and not problem.loss.smooth):
-            if simpler := vanishing.with_simpler_loss(ladder, formula.asked):
-                return solve(simpler, formula.asked)
-            if not is_cheap:
-                raise
-        return vanishing.limit("lam", ladder, formula.asked, solve, formula.tolerance)
+        return vanishing.without_penalty(ladder, formula.asked, solve, formula.tolerance, error)
 
 
 def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:

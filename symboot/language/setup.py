@@ -2,16 +2,21 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Self
 
 import sympy as sp
 
 from symboot.language.parser import vocabulary_with
 from symboot.language.values import Values, fixed_with
-from symboot.problem.calculus import has_offset
-from symboot.problem.parameters import Parameter, Point, offset
+from symboot.problem.calculus import At, Search, has_offset, with_operands
+from symboot.problem.parameters import Domain, Parameter, Point, offset
 from symboot.problem.problem import Problem
 from symboot.support import display
+
+
+def _moved(exprs: tuple[sp.Expr, ...]) -> set[str]:
+    return {x.name for atom in with_operands(*exprs) if isinstance(atom, At | Search) for x in atom.varied}
 
 
 class Setup(display.Displayable):
@@ -23,14 +28,29 @@ class Setup(display.Displayable):
         self.fixed = fixed
         if fixed.get(offset.name, 0) != 0 or any(offset in x.free_symbols for x in fixed.values()):
             self.problem = self.problem.with_offset
+        if (index := fixed.get(self.problem.labels.tail_index or "")) is not None:
+            self.problem = replace(self.problem, has_light_tail=bool((index - 2).is_positive))
+
+    def within(self, ranges: Mapping[sp.Expr, Domain]) -> Self:
+        """For a claim about these ranges, which may leave out the tails that have no variance."""
+        index = next((x for key, x in ranges.items() if str(key) == self.problem.labels.tail_index), None)
+        if index is None or index.low < 2 or index.holds(2):
+            return self
+        return self._with(replace(self.problem, has_light_tail=True))
+
+    def _with(self, problem: Problem) -> Self:
+        other = copy.copy(self)
+        other.problem = problem
+        return other
 
     def naming(self, *exprs: sp.Expr) -> Self:
-        """With the offset a parameter like any other, if one of `exprs` has it."""
-        if self.problem.has_offset or not any(map(has_offset, exprs)):
-            return self
-        other = copy.copy(self)
-        other.problem = self.problem.with_offset
-        return other
+        """With the offset a parameter like any other, if one of `exprs` has it, and with any tail if one moves that."""
+        problem = self.problem
+        if not problem.has_offset and any(map(has_offset, exprs)):
+            problem = problem.with_offset
+        if problem.has_light_tail and problem.labels.tail_index in _moved(exprs):
+            problem = replace(problem, has_light_tail=False)
+        return self if problem is self.problem else self._with(problem)
 
     def with_fixed(self, fixed: Point) -> Self:
         """With these values, which are already checked, in place of its own."""

@@ -35,9 +35,34 @@ def _meant(number: float) -> sp.Rational:
     return sp.Rational(simple if abs(simple - number) <= ROUNDING * number else f"{number:.15g}")
 
 
+class _RandomVariable:
+    """One of SciPy's newer interface, under the names of the older."""
+
+    name = "random variable"
+
+    def __init__(self, variable: Frozen) -> None:
+        self._variable = variable
+
+    def __getattr__(self, name: str) -> Frozen:
+        if name not in ("support", "pdf", "pmf", "cdf", "ppf"):
+            raise AttributeError(name)
+        return getattr(self._variable, "icdf" if name == "ppf" else name)
+
+    def rvs(self, size: int, random_state: np.random.Generator) -> np.ndarray:
+        return np.asarray(self._variable.sample(size, rng=random_state))
+
+
+def _is_discrete(frozen: Frozen) -> bool:
+    if isinstance(frozen, _RandomVariable):
+        median = frozen.ppf(0.5)
+        return bool(frozen.pdf(median) == math.inf and median % 1 == 0)
+    return isinstance(getattr(frozen, "dist", frozen), stats.rv_discrete)
+
+
 @np.errstate(all="ignore")
 def law_from(frozen: Frozen) -> WeightLaw:
     """Few values make a `Discrete` law, with all that it can do."""
+    frozen = frozen if hasattr(frozen, "rvs") else _RandomVariable(frozen)
     try:
         low, high = (float(end) for end in frozen.support())
     except (TypeError, ValueError):
@@ -45,13 +70,13 @@ def law_from(frozen: Frozen) -> WeightLaw:
             "give a distribution with one value for each of its parameters, as in stats.gamma(2)"
         ) from None
     family = getattr(frozen, "dist", frozen)
-    if not isinstance(family, stats.rv_continuous | stats.rv_discrete) or math.isnan(low):
+    if not isinstance(family, stats.rv_continuous | stats.rv_discrete | _RandomVariable) or math.isnan(low):
         raise InputError("give a frozen scipy.stats distribution with valid parameters, as in stats.gamma(2)")
     if low < 0:
         raise InputError(f"weights must not be negative, but this distribution reaches down to {low:g}")
     if hasattr(family, "xk"):  # from a table, whose values need not be whole
         values, masses = family.xk + (low - family.xk[0]), family.pk
-    elif isinstance(family, stats.rv_discrete):
+    elif _is_discrete(frozen):
         count = 2 * MAX_VALUES
         while (
             count < MOST_COUNTS
@@ -65,7 +90,7 @@ def law_from(frozen: Frozen) -> WeightLaw:
     values, masses = values[masses > SMALLEST_DENSITY], masses[masses > SMALLEST_DENSITY]
     if not abs(masses.sum() - 1) < LOST_TAIL:
         raise InputError("this distribution is too spread out to be summed; give one with a lighter tail")
-    if len(values) <= MAX_VALUES and high < math.inf and isinstance(family, stats.rv_discrete):
+    if len(values) <= MAX_VALUES and high < math.inf and _is_discrete(frozen):
         shares = [_meant(mass) for mass in masses]
         return Discrete(
             *(x for p, share in zip(values, shares, strict=True) for x in (p, share / sum(shares)))
@@ -118,7 +143,7 @@ class Distribution(WeightLaw):
         # An unbounded law's density falls as a power at most, which says where its moments end.
         self._index, self._edge, self._height = math.inf, float(values[-1]), 0.0
         if frozen.support()[1] == math.inf:
-            is_discrete = isinstance(family, stats.rv_discrete)
+            is_discrete = _is_discrete(frozen)
             at = values[[np.searchsorted(values, values[-1] / 2), -1]]
             near, far = (frozen.pmf if is_discrete else frozen.pdf)(at)
             self._index = round(math.log(near / far) / math.log(at[1] / at[0]) - 1, 12)

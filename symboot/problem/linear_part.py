@@ -55,6 +55,7 @@ LINEAR_PARTS: dict[type[labels.Labels], LinearPart] = {
         Delta * (1 - labels.outliers + labels.outliers * labels.outlier_scale**2)
     ),
     labels.LaplaceLabels: LinearPart(Delta),
+    labels.StudentLabels: LinearPart(Delta * labels.dof / (labels.dof - 2)),
     labels.LogisticLabels: _of_signs(2 * J(1, rho), 4 * J(1, rho)),
     labels.SignLabels: _of_signs(
         sp.sqrt(2 / (sp.pi * (rho + labels.noise))),
@@ -65,4 +66,4 @@ LINEAR_PARTS: dict[type[labels.Labels], LinearPart] = {
         sp.exp(rho / 2), sp.exp(rho / 2), sp.exp(2 * rho) - rho * sp.exp(rho), mean=sp.exp(rho / 2)
     ),
 }
-"""By exact type, at no offset. Gaussian labels are ridge itself, and a law that is left out has its fixed points."""
+"""By exact type, at no offset and a finite variance. Gaussian labels are ridge itself; any other has fixed points."""

@@ -93,9 +93,12 @@ class Loss:
 
     @property
     def as_built_in(self) -> "Loss":
-        """The built-in loss that a typed one equals up to a term free of z; otherwise itself."""
-        equal = (loss for loss in BUILT_IN if self.typed and loss.smooth and same_slope(self.expr, loss.expr))
-        return next(equal, self)
+        return self.built_in_on(Support.REALS)
+
+    def built_in_on(self, support: Support) -> "Loss":
+        """The built-in loss that a typed one equals at these labels, up to a term free of z; otherwise itself."""
+        smooth = (loss for loss in BUILT_IN if self.typed and loss.smooth)
+        return next((loss for loss in smooth if same_slope_on(support, self.expr, loss.expr)), self)
 
     def accepts(self, support: Support) -> bool:
         return self.needs in (None, support)
@@ -139,6 +142,11 @@ def same_slope(first: sp.Expr, second: sp.Expr) -> bool:
     gap = _slope(first) - _slope(second)
     numerator, _ = gap.rewrite(sp.erfc, sp.erf).rewrite(sp.cosh, sp.sinh, sp.tanh, sp.exp).as_numer_denom()
     return bool(sp.expand(numerator) == 0)
+
+
+def same_slope_on(support: Support, first: sp.Expr, second: sp.Expr) -> bool:
+    at_signs = (same_slope(first.subs(y, sign), second.subs(y, sign)) for sign in (1, -1))
+    return same_slope(first, second) or (support is Support.SIGNS and all(at_signs))
 
 
 @functools.lru_cache(maxsize=64)

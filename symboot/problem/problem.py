@@ -3,14 +3,14 @@
 import functools
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
 from symboot.errors import InputError, UnsupportedError
 from symboot.problem import losses
 from symboot.problem.covariance import IDENTITY, Covariance
-from symboot.problem.labels import LABELS, Labels, u, y
+from symboot.problem.labels import LABELS, Labels, u
 from symboot.problem.linear_part import LINEAR_PARTS, LinearPart
 from symboot.problem.losses import Loss
 from symboot.problem.parameters import FRACTION, Domain, alpha, offset, r
@@ -38,9 +38,13 @@ class Problem:
     """Whether b is fitted; otherwise it is 0."""
     has_offset: bool = False
     """Whether a question has set the offset or named it. Until then it is 0, where other parameters are free."""
+    has_light_tail: bool = False
+    """Whether a question has set the labels' `tail_index` above 2 and leaves it there, so that they have a variance."""
+    typed_loss: Loss | None = field(default=None, compare=False)
+    """As it was given, if a built-in loss stands for it. A second stage may have labels on which they differ."""
 
     def __post_init__(self) -> None:
-        labels, loss = self.labels, self.loss
+        labels, loss = self.labels, (self.second and self.typed_loss) or self.loss
         if not (self.is_isotropic or self.penalty.smooth):
             raise UnsupportedError(
                 "an l1 penalty with a covariance has no theory here, since it does not act on each eigenvector"
@@ -52,8 +56,10 @@ class Problem:
             )
         if loss.expr.has(u):
             raise InputError(f"the loss {loss.name} has u, which only a second stage's loss may")
-        if (built_in := loss.as_built_in).accepts(labels.support):
-            object.__setattr__(self, "loss", built_in)
+        built_in = loss.as_built_in if self.second else loss.built_in_on(labels.support)
+        object.__setattr__(self, "loss", built_in if built_in.accepts(labels.support) else loss)
+        if self.loss is not loss:
+            object.__setattr__(self, "typed_loss", loss)
         self.check_loss(self.loss)
 
     def check_loss(self, loss: Loss) -> None:
@@ -120,11 +126,7 @@ class Problem:
         likelihood, loss = self.labels.likelihood, self.loss
         if likelihood is None or not loss.smooth or self.second:
             return False
-        if losses.same_slope(loss.expr, likelihood):
-            return True
-        return self.labels.binary and all(
-            losses.same_slope(loss.expr.subs(y, sign), likelihood.subs(y, sign)) for sign in (1, -1)
-        )
+        return losses.same_slope_on(self.labels.support, loss.expr, likelihood)
 
     @property
     def is_likelihood(self) -> bool:
@@ -137,6 +139,8 @@ class Problem:
         is_ridge = (self.loss, self.penalty, self.second) == (losses.SQUARE, RIDGE, None)
         part = LINEAR_PARTS.get(type(self.labels))
         if part is None or not is_ridge or not self.is_isotropic or self.has_offset:
+            return None
+        if self.labels.tail_index and not self.has_light_tail:
             return None
         return part.with_intercept() if self.intercept else part
 

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from symboot.errors import InputError, suggestion
 from symboot.fitting.losses import Array, Objective, array_loss
 from symboot.problem.covariance import Autoregressive, Eigenvalues
 from symboot.problem.labels import Labels
+from symboot.problem.losses import HINGE, LOGISTIC
 from symboot.problem.parameters import Point, substitute, whole_number
 from symboot.problem.problem import Problem
 from symboot.simulation.laws import Rng, sampler_of
@@ -132,6 +133,13 @@ class Experiment:
         return Objective(
             array_loss(self.problem.loss, self.point), l2 / self.scale**2, l1, lasso=penalty.l2 == 0
         )
+
+    @property
+    def margin_objective(self) -> Objective | None:
+        """For the logistic loss without a penalty, one whose fit has the largest margin if the labels are separable."""
+        if self.problem.loss != LOGISTIC or (own := self.objective).l2 or own.l1:
+            return None
+        return replace(own, loss=array_loss(HINGE, self.point))
 
 
 class Data(NamedTuple):

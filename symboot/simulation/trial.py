@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from symboot.errors import InputError, UnsupportedError
+from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.fitting.fits import ROWS_AT_ONCE, Refitter, fit
 from symboot.fitting.leave_one_out import jackknife_shifts
 from symboot.fitting.losses import Array, HingeLoss
@@ -70,7 +70,9 @@ def trial_bytes(experiment: Experiment, wanted: Sequence[atoms.Atom]) -> float:
     n, d = float(experiment.n), float(experiment.d)
     schemes = [atom for atom in wanted if isinstance(atom, atoms.OfScheme)]
     fits = sum(_resamples(experiment, atom) or DRAWS for atom in schemes) + DRAWS * len(wanted)
-    objective = experiment.objective if any(atom.fits for atom in wanted) else None
+    objective = (
+        (experiment.margin_objective or experiment.objective) if any(atom.fits for atom in wanted) else None
+    )
     matrices = 5 * n * d + 4 * min(n, d) ** 2
     if objective and not objective.is_smooth:
         linear_program = objective.l2 == 0 if objective.l1 == 0 else isinstance(objective.loss, HingeLoss)
@@ -124,6 +126,20 @@ class Trial:
     def full(self) -> Refitter:
         return Refitter(self.data.X, self.data.y, self.experiment.objective)
 
+    @functools.cached_property
+    def _predictor(self) -> Array:
+        """The full fit. On separable labels a logistic one has no end, but turns towards the largest margin."""
+        experiment, (_, X, y) = self.experiment, self.data
+        try:
+            return self.full.theta
+        except NoAnswerError:
+            if (margin := experiment.margin_objective) is None:
+                raise
+            theta = fit(X, y, margin)
+            if (y * (X @ theta)).min() <= 0:
+                raise
+            return theta
+
     def value(self, atom: atoms.Atom) -> float:
         experiment, (_, X, y) = self.experiment, self.data
         match atom:
@@ -135,11 +151,11 @@ class Trial:
             case atoms.V() | atoms.Intercept() | atoms.Shrinkage() | atoms.M() | atoms.S2() | atoms.Q():
                 return self._of_fit(atom)
             case atoms.TestError():
-                return self._test_error(self.full.theta)
+                return self._test_error(self._predictor)
             case atoms.BaggedError():
                 return self._bagged_error(atom.scheme, _resamples(experiment, atom))
             case atoms.TrainError():
-                return self._resolved(measures.prediction_error(experiment, y, X @ self.full.theta), y)
+                return self._resolved(measures.prediction_error(experiment, y, X @ self._predictor), y)
             case atoms.BayesVariance():
                 return experiment.values["rho"] and measures.posterior_variance(experiment, self.data)
             case atoms.OfTwoStages("test_error_random"):

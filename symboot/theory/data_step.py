@@ -39,9 +39,9 @@ class Hats(NamedTuple):
 
 
 def _found_bends(setting: Setting, weights: WeightNodes, state: State) -> Bends | None:
-    """Those of a user's smooth loss of the residual, if they are sharp."""
+    """Those of a user's smooth loss of the residual or of labels ±1, if they are sharp."""
     loss = setting.loss
-    if loss.is_built_in or not (loss.smooth and loss.is_of_residual):
+    if loss.is_built_in or not (loss.smooth and (loss.is_of_residual or setting.problem.labels.binary)):
         return None
     return bends_of(loss, float(state.v) * setting.arithmetic.floats(weights.values))
 
@@ -49,7 +49,7 @@ def _found_bends(setting: Setting, weights: WeightNodes, state: State) -> Bends 
 def shape_of(setting: Setting, weights: WeightNodes, state: State) -> Shape:
     loss, bends = setting.loss, None
     if found := _found_bends(setting, weights, state):
-        bends = found.places if setting.problem.labels.additive else None
+        bends = found.places if setting.problem.labels.additive or not loss.is_of_residual else None
         return Shape(float(state.a), float(state.s), found.strip, bends, float(state.b))
     if loss.corners and (not loss.smooth or setting.problem.labels.steep or state.a > SHARP * state.s):
         arithmetic = setting.arithmetic
@@ -124,7 +124,7 @@ class DataStep:
             self.response: Response = (
                 SmoothResponse(loss, level, rule, rows.y, rows.p)
                 if rule
-                else SharpResponse(loss, level, found.knots, rows.y, rows.p)
+                else SharpResponse(loss, level, found, rows.y, rows.p)
                 if found
                 else KinkedResponse(setting, level, rows.y, rows.p)
             )

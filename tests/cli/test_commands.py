@@ -104,6 +104,7 @@ def test_minimize_active_advise_and_list(cli):
     advice = cli("advise", "--n", 800, "--d", 400, "--set", "lam=1", "--format", "json").json()
     assert advice["methods"]["jk"]["variance_ratio"] == pytest.approx(0.29289321881 / 0.24264068712)
     assert re.search(r"var_pb +Pair-bootstrap variance: q_pb - q12_pb \(Eq. 20\)", cli("list").out)
+    assert re.search(r"rho +at least 0", cli("list").out)
 
 
 @pytest.mark.parametrize(

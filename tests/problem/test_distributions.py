@@ -23,6 +23,18 @@ def test_a_known_law_has_its_numbers_and_series(frozen, scheme):
     assert str(sb.Ridge().bias2(sb.Weights(frozen)).series(5)) == str(sb.Ridge().bias2(scheme).series(5))
 
 
+@pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="this SciPy has no such random variables")
+def test_the_newer_interface_gives_the_same_laws():
+    assert sb.Weights(stats.Binomial(n=2, p=0.5)) == sb.Weights({0: 0.25, 1: 0.5, 2: 0.25})
+    pairs = [(stats.Uniform(a=0, b=2), stats.uniform(0, 2)), (stats.exp(stats.Normal()), stats.lognorm(1))]
+    for newer, older in pairs:
+        result = sb.Ridge(alpha=2, lam=1).variance(sb.Weights(newer)).simulate(d=60, trials=6, workers=1)
+        assert result.theory == pytest.approx(
+            sb.Ridge(alpha=2, lam=1).variance(sb.Weights(older)).evaluate(), rel=1e-11
+        )
+        assert abs(result.mean - result.theory) < 4 * result.stderr
+
+
 @pytest.mark.parametrize(
     "frozen", [stats.beta(0.5, 0.5), stats.triang(0.3, 0, 2), stats.lognorm(1), stats.pareto(1.5)]
 )

@@ -143,6 +143,11 @@ def test_a_typed_loss_is_the_named_one_that_it_equals(name, loss):
     assert sb.Model(name, loss=loss) == sb.Model(name)
 
 
+def test_a_typed_loss_need_equal_a_named_one_only_at_the_labels():
+    assert sb.Sign(loss="(1 - y*z)^2/2") == sb.Sign(loss="square")
+    assert sb.Ridge(loss="(1 - y*z)^2/2") != sb.Ridge()
+
+
 def test_a_typed_square_loss_has_closed_forms_and_series():
     typed = sb.Ridge(loss="(y-z)^2/2")
     assert typed.var_true.expr == sb.Ridge().var_true.expr
@@ -162,10 +167,13 @@ def test_a_typed_loss_stays_typed_on_labels_that_the_named_one_refuses(loss):
     assert sb.leave_one_out(np.eye(2), [-0.5, 2], loss, lam=1) == pytest.approx([0, 0])
 
 
-def test_a_loss_that_is_the_likelihood_on_signs_alone_keeps_its_own_form():
+def test_a_loss_that_is_the_likelihood_on_signs_alone_keeps_its_form_in_a_second_stage():
     """A second stage may give it other labels, on which it is not the logistic loss."""
     typed, named = sb.Logistic(loss="log(1 + exp(z)) - (1 + y)*z/2"), sb.Logistic()
-    assert typed != named
+    stages = [sb.TwoStage(model, label=lambda u, y: y / 2) for model in (typed, named)]
+    stages.append(sb.TwoStage(named, label=lambda u, y: y / 2, loss="log(1 + exp(z)) - (1 + y)*z/2"))
+    own, other, explicit = (stage.evaluate(**AT).q for stage in stages)
+    assert own == pytest.approx(explicit, rel=1e-6) != other
     assert str(typed.var_pb.series(2)) == str(named.var_pb.series(2))
     assert typed.var_rb.evaluate(**AT) == pytest.approx(named.var_rb.evaluate(**AT), rel=1e-6)
     assert not sb.Logistic(loss="log(1 + exp(z)) - y*z").problem.is_likelihood

@@ -44,6 +44,26 @@ def test_reweighted_fits(loss, alpha, lam):
     assert model.bias2(scheme).evaluate() == pytest.approx(expected, rel=1e-7)
 
 
+@pytest.mark.slow
+def test_resamples_that_give_nearly_the_same_fit():
+    slow, weights, chances = reference("(y - z)^4", 0.6, 0.01), [0.5, 1.5], [0.5, 0.5]
+    resample = slow.fit(weights, chances)
+    variance = sb.Ridge(loss="(y - z)^4").variance(sb.Weights(weights, chances)).evaluate(alpha=0.6, lam=0.01)
+    assert variance == pytest.approx(resample.q - slow.overlap(resample, resample), rel=1e-9)
+
+
+@pytest.mark.parametrize("name", ["var_pb", "bias2_jk"])
+def test_a_sharp_margin_is_a_gentle_one_at_another_scale(name):
+    sharp = sb.Logistic(loss="log(1 + exp(-30*y*z))/30", lam=0.3)[name].evaluate(alpha=2.7)
+    assert sharp == pytest.approx(sb.Logistic(lam=0.01)[name].evaluate(alpha=2.7) / 900, rel=1e-9)
+
+
+def test_each_label_has_its_own_bends():
+    loss, at = "(3 + y)*log(1 + exp(30*(1 - y*z)))/30", {"alpha": 2.7, "lam": 0.3}
+    result = sb.Sign(loss=loss).var_true.simulate(d=80, trials=12, workers=1, **at)
+    assert abs(result.mean - result.theory) < 4 * result.stderr
+
+
 def test_the_jackknife_is_the_limit_of_subsampling():
     model, dropped = sb.Ridge(loss="(y - z)^4", alpha=5, lam=2), np.array([0.01, 0.02, 0.03, 0.04])
     limit = np.polyfit(dropped, model.bias2_ss.evaluate(r=1 - dropped), 3)[-1]

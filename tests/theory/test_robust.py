@@ -79,6 +79,19 @@ def test_ridge_keeps_its_bias_while_the_noise_has_a_mean():
     assert model.bias2_pb.evaluate(**AT) == math.inf
 
 
+def test_ridge_has_closed_forms_while_the_noise_has_a_variance():
+    student, model = sb.Ridge(labels="student"), sb.Ridge(labels="student", dof=5)
+    closed = model.var_true.expr.subs({sb.alpha: 2, sb.lam: 1, sb.Delta: 1, sb.rho: 1})
+    assert float(closed) == pytest.approx(student.var_true.evaluate(alpha=2, lam=1, dof=5), rel=1e-9)
+    assert model.var_pb.rate().coefficient == 5 * sb.Delta / 3
+    moved = model["at(var_true, dof=1)"]
+    assert sb.evaluate([model.var_true, moved], **AT)[1] == math.inf
+    for quantity in (student.var_true, student.var_true.fix(dof=2), moved):
+        for view in (quantity.closed_form, quantity.rate):
+            with pytest.raises(sb.UnsupportedError, match="dof above 2"):
+                view()
+
+
 def test_an_interpolating_absolute_fit_is_ridgeless():
     model = sb.Ridge(labels="student", loss="absolute", alpha=0.5, lam=0)
     ridge = sb.Ridge(Delta=3).var_pb.evaluate(alpha=0.5, lam=0)

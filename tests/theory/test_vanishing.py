@@ -2,11 +2,13 @@
 
 import math
 
+import numpy as np
 import pytest
 
 import symboot as sb
 
 ridge, logistic, hinge = sb.Ridge(), sb.Logistic(), sb.Hinge()
+QUARTIC = sb.Ridge(loss="(y - z)^4")
 TWICE_SQUARE = sb.Ridge(loss=(sb.y - sb.z) ** 2)  # ridge at half the penalty, by the engine of other losses
 
 
@@ -74,12 +76,67 @@ def test_the_largest_margin(model):
 def test_separable_logistic_fits_turn_towards_it():
     *small, limit = logistic.test_error.evaluate(alpha=1.5, lam=[1e-2, 1e-5, 0])
     assert 0 < limit - small[1] < (limit - small[0]) / 4
-    for text in ("var_true", "var_jk/var_true"):
-        with pytest.raises(sb.NoAnswerError, match=r"exists only for alpha > 2\.278"):
-            logistic[text].evaluate(alpha=1.5, lam=0)
+    with pytest.raises(sb.NoAnswerError, match=r"length.* exists only for alpha > 2\.278"):
+        logistic.var_true.evaluate(alpha=1.5, lam=0)
 
 
-@pytest.mark.parametrize(("model", "alpha"), [(hinge, 3), (sb.Lasso(density=0.3), 0.5)], ids=str)
+@pytest.mark.slow
+def test_so_does_their_jackknife():
+    lams = np.array([1e-4, 1e-6, 1e-8])
+    *small, limit = logistic["var_jk/var_true"].evaluate(alpha=1.5, lam=[*lams, 0])
+    length = -np.log(lams)
+    terms = np.transpose([length**0, 1 / length, np.log(length) / length])
+    assert np.linalg.solve(terms, small)[0] == pytest.approx(limit, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "alpha"),
+    [
+        (QUARTIC, "train_error/lam", 0.6),
+        (QUARTIC, "(test_error - 2.9)/(m_fr - 0.6)", 0.6),
+        (QUARTIC, "lam*log(test_error - 2.9)", 0.6),
+        (QUARTIC, "var(weights(1/10: 1/2, 19/10: 1/2))/var(bayesian)", 0.6),
+        (QUARTIC, "bias2_jk", 0.6),  # it is infinite, and the square loss's is not
+        (sb.Ridge(loss="(y - z)^4", r=1), "bias2_ss", 0.6),
+        (QUARTIC, "bias2_pb", 1.2),  # the full fit exists, and depends on the loss
+        (sb.Ridge(loss="log(cosh(y - z))", labels="student", dof=1.5), "var_true*(m_fr - 0.6)", 0.6),
+        (logistic, "var(bayesian)/var(poisson_mix(1/2))", 1.5),
+        (logistic, "bias2_jk/var_true", 1.5),
+    ],
+    ids=str,
+)
+def test_what_depends_on_the_pace_is_not_taken_from_another_loss(model, text, alpha):
+    with pytest.raises(sb.NoAnswerError, match="is not computed, since"):
+        model[text].evaluate(alpha=alpha, lam=0)
+
+
+@pytest.mark.parametrize("model", [QUARTIC, TWICE_SQUARE, sb.Ridge(loss="absolute"), hinge], ids=str)
+def test_weights_that_are_never_zero_do_not_move_a_fit_of_every_sample(model):
+    assert model["var(bayesian) + bias2(bayesian)"].evaluate(alpha=0.6, lam=0) == 0
+    mixed = model["var(poisson_mix(t))"].evaluate(alpha=0.6, lam=0, t=[0.5, 1])
+    assert mixed == pytest.approx([0, model.var_pb.evaluate(alpha=0.6, lam=0)], rel=1e-7, abs=0)
+
+
+def test_fits_on_both_sides_of_the_threshold():
+    below, above = logistic.test_error.evaluate(alpha=[1.5, 5], lam=0)
+    difference = logistic["test_error - at(test_error, alpha=5)"]
+    assert difference.evaluate(alpha=1.5, lam=0) == pytest.approx(below - above, rel=1e-7)
+    with pytest.raises(sb.NoAnswerError, match="nearly cancel"):
+        (difference - 0.0578).evaluate(alpha=1.5, lam=0)
+
+
+def test_the_threshold_without_a_signal():
+    with pytest.raises(sb.NoAnswerError, match="alpha > 2;"):
+        logistic.var_true.evaluate(alpha=2, lam=0, rho=0)
+    limit, small = logistic.var_true.evaluate(alpha=2.003, lam=0, rho=[0, 1e-10])
+    assert limit == pytest.approx(small, rel=1e-7)
+    with pytest.raises(sb.NoAnswerError, match="sign of 0"):
+        sb.Sign(loss="square", noise=0, rho=0).var_true.closed_form()
+
+
+@pytest.mark.parametrize(
+    ("model", "alpha"), [(hinge, 3), (logistic, 1.5), (sb.Lasso(density=0.3), 0.5)], ids=str
+)
 def test_the_real_procedure_takes_the_same_limit(model, alpha):
     result = model.test_error.simulate(alpha=alpha, lam=0, d=60, trials=12)
     assert abs(result.mean - result.theory) < 4 * result.stderr

@@ -65,7 +65,8 @@ def closed_forms(questions: Sequence[Question], paper: bool = False) -> tuple[li
 
     def in_parts(formula: sp.Expr) -> sp.Expr:
         unknowns = Unknowns.PAPER if paper else Unknowns.OWN
-        return engine_for(model.problem).closed_form(Question(model, formula), unknowns)
+        question = Question(model, formula)
+        return engine_for(question.model.problem).closed_form(question, unknowns)
 
     forms = []
     for question in questions:
@@ -82,7 +83,7 @@ def _plugged_in(formula: sp.Expr, norm: sp.Symbol, noise: sp.Symbol) -> sp.Expr:
     """The paper's residual bootstrap is fresh labels, with these estimates for ρ and Δ (Eq. 141)."""
     formula = atoms.resolve(formula, lambda atom: True, "")  # which takes out any finite B
     twins = {
-        atom.symbol: overlaps.closed_form(HEADS[atom.head](FRESH_LABELS).symbol).xreplace(
+        atom.symbol: overlaps.gaussian_form(HEADS[atom.head](FRESH_LABELS).symbol).xreplace(
             {rho: norm, Delta: noise}
         )
         for atom in atoms.atoms_in(formula)

@@ -151,7 +151,7 @@ def explicit(
     values: tuple[tuple[str, sp.Expr], ...],
     bounds: Bounds,
     unknowns: Unknowns,
-    labels: LinearPart | None = None,
+    labels: LinearPart | None,
 ) -> sp.Expr:
     """At λ = 0 the result is piecewise: on every interpolation threshold, and on each side of it.
 

@@ -112,8 +112,8 @@ def _residual_overlap(pair: Pair) -> sp.Expr:
 
 def _plug_in(atom: Atom) -> sp.Expr:
     """`atom` with the full fit as the teacher and its training error as the noise (Eq. 141)."""
-    estimates = {rho: closed_form(atoms.Q(FULL).symbol), Delta: closed_form(atoms.TrainError().symbol)}
-    return closed_form(atom.symbol).xreplace(estimates)
+    estimates = {rho: gaussian_form(atoms.Q(FULL).symbol), Delta: gaussian_form(atoms.TrainError().symbol)}
+    return gaussian_form(atom.symbol).xreplace(estimates)
 
 
 def _of_refit(atom: Atom, refit: Fit) -> sp.Expr | None:
@@ -130,7 +130,7 @@ def _of_refit(atom: Atom, refit: Fit) -> sp.Expr | None:
             return _residual_overlap(Pair(FULL, refit, Shared.DATA)) if real else _plug_in(atoms.M(FULL))
         case atoms.Q():
             scheme = Scheme(refit, Shared.COVARIATES)
-            return closed_form(atoms.Q12(scheme.pair).symbol + atoms.Variance(scheme).symbol)
+            return gaussian_form(atoms.Q12(scheme.pair).symbol + atoms.Variance(scheme).symbol)
         case atoms.Q12(pair) if real:
             return _residual_overlap(pair)
         case atoms.Q12(pair) if pair.first == pair.second:
@@ -170,8 +170,8 @@ def _bagged_error(scheme: Scheme, resamples: sp.Expr | None) -> sp.Expr | None:
     if scheme.fit.source is Source.PARENT_FIT:
         distance = rho * (1 - 2 * (a + _residual_step())) + _residual_overlap(scheme.pair)
     else:
-        distance = closed_form(rho * atoms.Shrinkage(scheme.fit).symbol ** 2 + atoms.C(scheme.pair).symbol)
-    return Delta + distance + closed_form(left_by_bagging(scheme, resamples))
+        distance = gaussian_form(rho * atoms.Shrinkage(scheme.fit).symbol ** 2 + atoms.C(scheme.pair).symbol)
+    return Delta + distance + gaussian_form(left_by_bagging(scheme, resamples))
 
 
 def _error_with(labels: LinearPart, scheme: Scheme, across: sp.Expr) -> sp.Expr | None:
@@ -189,7 +189,7 @@ def _with_labels(atom: Atom, labels: LinearPart) -> sp.Expr | None:
     """Overlaps and true biases are still with θ*, though the fits tend to slope·θ*."""
 
     def as_ridge(same: Atom, noise: sp.Expr = labels.noise) -> sp.Expr:
-        return closed_form(same.symbol).xreplace({rho: labels.signal, Delta: noise})
+        return gaussian_form(same.symbol).xreplace({rho: labels.signal, Delta: noise})
 
     match atom:
         case _ if any(fit.source is not Source.TEACHER for fit in atom.fits):
@@ -199,9 +199,9 @@ def _with_labels(atom: Atom, labels: LinearPart) -> sp.Expr | None:
         case atoms.Intercept():
             return labels.intercept
         case atoms.M():
-            return labels.slope * closed_form(atom.symbol)
+            return labels.slope * gaussian_form(atom.symbol)
         case atoms.Shrinkage():
-            return 1 - labels.slope + labels.slope * closed_form(atom.symbol)
+            return 1 - labels.slope + labels.slope * gaussian_form(atom.symbol)
         case atoms.C(pair) if pair.shared is Shared.COVARIATES:
             return as_ridge(atoms.C(replace(pair, shared=Shared.DATA)), labels.kept)
         case atoms.Variance(scheme) if scheme.shared is Shared.COVARIATES:
@@ -221,7 +221,7 @@ def _with_labels(atom: Atom, labels: LinearPart) -> sp.Expr | None:
 
 
 @functools.lru_cache(maxsize=1024)
-def _formula(atom: Atom, labels: LinearPart | None = None) -> sp.Expr | None:
+def _formula(atom: Atom, labels: LinearPart | None) -> sp.Expr | None:
     if isinstance(atom, Operator):
         return _of_operator(atom, labels)
     if labels is not None:
@@ -258,21 +258,23 @@ def _formula(atom: Atom, labels: LinearPart | None = None) -> sp.Expr | None:
         case atoms.LeastAlpha():
             return sp.S.One
         case atoms.TrainError():
-            return closed_form(atoms.TestError().symbol) * FULL_ROOT["y"] ** 2
+            return gaussian_form(atoms.TestError().symbol) * FULL_ROOT["y"] ** 2
         case atoms.BayesVariance():  # Eqs. 182-184: the posterior mean is ridge at λ = Δ/ρ
             return rho * BAYES_ROOT["u"]
     return None
 
 
-def supports(atom: Atom, labels: LinearPart | None = None) -> bool:
-    return _formula(atom, labels) is not None
+def gaussian_form(formula: sp.Expr) -> sp.Expr:
+    return closed_form(formula, None)
 
 
 @functools.lru_cache(maxsize=4096)
-def closed_form(formula: sp.Expr, labels: LinearPart | None = None) -> sp.Expr:
+def closed_form(formula: sp.Expr, labels: LinearPart | None) -> sp.Expr:
     """A formula in atoms, rewritten in the parameters and the parts of roots. None is Gaussian labels."""
     if any(closed_form(divisor, labels) == 0 for divisor in divisors_of(formula)):
         raise NoAnswerError(DIVIDES_BY_ZERO)
     subject = "ridge" if labels is None else "the square loss with these labels"
-    resolved = resolve(formula, functools.partial(supports, labels=labels), f"the closed forms of {subject}")
+    resolved = resolve(
+        formula, lambda atom: _formula(atom, labels) is not None, f"the closed forms of {subject}"
+    )
     return resolved.xreplace({atom.symbol: _formula(atom, labels) for atom in atoms.atoms_in(resolved)})

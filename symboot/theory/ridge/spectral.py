@@ -350,7 +350,7 @@ class SpectralForms:
             return functools.reduce(derivative, atom.variables, self.closed_form(atom.of))
         assert isinstance(atom, At)
         if atom.of == lam:
-            return overlaps.closed_form(atom.symbol)
+            return overlaps.gaussian_form(atom.symbol)
         return _moved(
             self.closed_form(atom.of), atom.point | ({"lam": SMALL} if lifts_penalty(atom.symbol) else {})
         )

@@ -54,14 +54,13 @@ class Unpenalised:
     `roots` are those without a penalty. If there are none and λ is not 0, `closed` is simply the closed form.
     """
 
-    def __init__(
-        self, formula: sp.Expr, fixed: Point, bounds: Bounds = (), labels: LinearPart | None = None
-    ) -> None:
+    def __init__(self, formula: sp.Expr, fixed: Point, bounds: Bounds, labels: LinearPart | None) -> None:
         self.fixed, self.bounds, self._labels = fixed, bounds, labels
         noise = labels and labels.under_sign
         if noise is not None and fixed.get("rho") == 0 and not substitute(noise, fixed).is_positive:
             raise NoAnswerError(
-                "at rho = 0, sign labels without noise are another limit than with it; set noise"
+                "at rho = 0 and noise = 0 a label is the sign of 0, and the limit depends on which of them vanishes"
+                " first; fix rho > 0 or noise > 0, or evaluate it, which takes noise = 0 first"
             )
         self.closed = self._approached(formula)
         if self.closed.has(sp.zoo, sp.nan) or any(
