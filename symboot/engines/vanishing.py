@@ -63,10 +63,10 @@ def limit(name: str, ladder: Ladder, formula: sp.Expr, solve: Solver, tolerance:
         if isinstance(atom, At)
     }
     moving = [VANISHING.name, *[name] * (ladder.floats.get(name) == 0)]
-    formula, steps = formula.xreplace(lifted), DECADES[name]
+    moved, steps = formula.xreplace(lifted), DECADES[name]
     sizes = [1, 1 / ladder.floats.get("alpha", 1), *(abs(x) for x in ladder.floats.values())]
     with ladder.moved(dict.fromkeys(moving, sp.S.Zero if name == "lam" else TINY)) as there:
-        gaps = [abs(x - 1) for atom in atoms_in(formula) for x in _shares_of_threshold(there, atom)]
+        gaps = [abs(x - 1) for atom in atoms_in(moved) for x in _shares_of_threshold(there, atom)]
     if name == "lam":  # a fit near its threshold changes where λ meets the square of the distance
         sizes += [gap**2 for gap in gaps]
     elif min(gaps, default=1) < NEAR:  # there floats give out before the least ρ
@@ -78,7 +78,7 @@ def limit(name: str, ladder: Ladder, formula: sp.Expr, solve: Solver, tolerance:
         small = exact(float(f"{scale:.1g}")) / 10**decades
         try:
             with ladder.moved(dict.fromkeys(moving, small)) as there:
-                values.append(solve(there, formula))
+                values.append(solve(there, moved))
         except NoFitError:  # the threshold moves with ρ, and only the last is that of ρ = 0
             if values or decades == steps[-1]:
                 raise

@@ -28,6 +28,7 @@ from symboot.theory.means.response import BLOCK
 
 TRIAL = Level(13)  # a panel that this level resolves is resolved by any other, to that one's accuracy
 LONGEST = 50  # doublings of the residual that are searched for bends
+LONGEST_MARGIN = 18  # far beyond this, a slope such as the probit's is all rounding
 MOST_HALVINGS = 40
 MOST_KNOTS = 400  # more are the rounding of ℓ″, and no bends
 FARTHEST = 1e20  # of ω − y
@@ -52,7 +53,7 @@ def _slopes(loss: Loss, label: float | Reals, t: Reals, level: Level = TRIAL) ->
 @np.errstate(all="ignore")
 def _knots(loss: Loss, label: float, c: float) -> np.ndarray:
     """The ends of panels in t that resolve the stiffness 1 + c·ℓ″ and its inverse."""
-    doubling = 4.0 ** np.arange(1, LONGEST // 2)
+    doubling = 4.0 ** np.arange(1, (LONGEST_MARGIN if label else LONGEST) // 2)
     knots = np.concatenate([-doubling[::-1], [0.0], doubling])
     for _ in range(MOST_HALVINGS):
         low, high, middle = knots[:-1], knots[1:], (knots[:-1] + knots[1:]) / 2
@@ -90,7 +91,7 @@ def _is_gentle(loss: Loss, label: float, least: float, most: float) -> bool:
 
 
 def bends_of(loss: Loss, c: np.ndarray) -> Bends | None:
-    """For samples whose v·p are these; None if the response is as smooth as the loss says."""
+    """For samples whose v·p are these; None if the response is as smooth as the loss says, or is lost to rounding."""
     least, most = (4.0 ** math.ceil(math.log(x, 4)) for x in (c.min() / 4, c.max()))
     labels = (0.0,) if loss.is_of_residual else (-1.0, 1.0)
     if all(_is_gentle(loss, label, least, most) for label in labels):
@@ -102,7 +103,7 @@ def bends_of(loss: Loss, c: np.ndarray) -> Bends | None:
         narrow = widths < NARROW * widths.min(axis=1, keepdims=True)
         turns += [places[:, :-1][narrow], places[:, 1:][narrow]]
         narrowest = min(narrowest, float(widths.min()))
-    return Bends(knots, np.unique(np.concatenate(turns)), narrowest / 2)
+    return Bends(knots, np.unique(np.concatenate(turns)), narrowest / 2) if narrowest > 0 else None
 
 
 class SharpResponse:
