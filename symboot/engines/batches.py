@@ -36,7 +36,7 @@ def suits(problem: Problem, formula: sp.Expr) -> bool:
         and problem.penalty.l1 == 0
         and problem.penalty.l2 == lam
         and loss.smooth
-        and (loss.is_built_in or not (loss.is_of_residual or loss.domains))
+        and loss.is_built_in  # another may have bends that each point must seek out
         and bool(compiled.atoms)
         and all(isinstance(atom, ATOMS) for atom in compiled.atoms)
         and all(leaf.is_Symbol or leaf.is_number for leaf in compiled.leaves)

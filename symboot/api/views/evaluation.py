@@ -93,7 +93,7 @@ def values_on(
     failures: list[NoAnswerError] | None = [] if errors == "nan" else None
     if grid.has_offset:
         questions = [question.naming(offset) for question in questions]
-    if len({question.model.problem.has_offset for question in questions}) > 1:  # their engines differ
+    if len({question.model.problem for question in questions}) > 1:  # their engines differ
         return [values_on([question], grid, digits, errors)[0] for question in questions]
     columns = swept(questions, grid, digits, failures)
     if failures:
