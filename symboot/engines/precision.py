@@ -32,7 +32,7 @@ from symboot.theory.solution import Real
 
 STALLED = 1e-5  # a change below this that a finer level does not lessen is rounding
 LONGER_STEPS, LAST_STEP = 1000, 3
-BEFORE_SERIES = 2  # further refinements, which are cheaper than a series of high order
+BEFORE_SERIES = 2  # further refinements, which for single fits are cheaper than a series of high order
 RESCUE_DIGITS = (24, 34)  # in Arb, for a float: a difference may cancel 15 of them, and then 25
 SPARE_DIGITS = (0, 10, 25)  # the same, for a value whose digits were asked for
 GUARD_DIGITS, GUARD_BITS = 3, 50  # for what the sums over nodes and the solver lose
@@ -106,7 +106,7 @@ def float_value(ladder: Ladder, formula: Formula, use_series: bool) -> float:
         if formula.has_second_fit or not ladder.solution(FLOAT_LEVELS[0]).setting.has_noiseless_labels:
             raise
         value = _in_arb(ladder, formula, RESCUE_DIGITS[0], formula.tolerance, levels=2)
-    if value is None:
+    if value is None and not formula.has_second_fit:
         value = _first(itertools.islice(refinements, BEFORE_SERIES))
     if value is None and use_series:
         value = _by_series(ladder, formula)

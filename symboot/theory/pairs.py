@@ -69,7 +69,10 @@ class Half:
 
     def spectrum(self, first: int, second: int) -> Reals:
         """[k]: E[H₁ₖH₂ₖ], the coefficient of τᵏ."""
-        return self.weights @ (self.coefficients(first) * self.coefficients(second))
+        return self.mean_product(self.coefficients(first), self.coefficients(second))
+
+    def mean_product(self, A: Reals, B: Reals) -> Reals:
+        return np.einsum("s,...sk,...sk->...k", self.weights, A, B)  # with no array as large as theirs
 
     def tail(self, spectrum: Reals) -> Real:
         """What the terms left out may sum to: they fall at least as fast as k^(−5/2)."""
@@ -282,7 +285,9 @@ def _misalignment(half: Half, entering: Real, leaving: Real) -> tuple[Real, Real
     B = half.coefficients(1) * decay[..., None, :]
     # Where B has died out, A alone is left, and Parseval's identity sums it.
     beyond = greater(half.nonlinear_share() - half.spectrum(0, 0)[..., 2:].sum(axis=-1), 0)
-    return ((half.weights @ np.square(A - B)).sum(axis=-1) + beyond) / 2, half.weights @ (A * B)
+    cross = half.mean_product(A, B)
+    B -= A
+    return (half.mean_product(B, B).sum(axis=-1) + beyond) / 2, cross
 
 
 def _misalignment_map(offset: Real, cross: Reals) -> Map:

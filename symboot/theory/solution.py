@@ -172,6 +172,10 @@ class Solution:
             along, across = self._sizes(atom.scheme.fit if atom.scheme.shared is Shared.DATA else FULL)
             dropped = float(self._dropped(atom.scheme)) or 1.0
             if isinstance(atom, atoms.Bias2):  # the square of a difference between fits of this norm
+                if self.setting.l1 != 0 and atom.scheme.shared is Shared.DATA:
+                    # Deep in the dead zone, the mean resample is far shorter than any one of them.
+                    kept = abs(float(self._correlation(atom.scheme.pair).of_fits)) ** 0.5
+                    across = max(across * kept, self._sizes(FULL)[1])
                 length = np.hypot(lost.a * along, lost.s * across) / dropped
                 size += length * (2 * magnitude**0.5 + eps * length)
             else:
