@@ -25,10 +25,7 @@ _sign = functools.lru_cache(maxsize=1024)(sign)
 
 
 def _draw(domain: Domain, rng: random.Random, spread: float) -> sp.Expr:
-    (low, high), share = domain.ends, sp.Rational(repr(round(10 ** rng.gauss(0, spread), 9) + 1e-9))
-    if low.is_infinite:
-        return share if high.is_infinite else high - share
-    return low + share if high.is_infinite else (low + high * share) / (1 + share)
+    return domain.from_half_line(sp.Rational(repr(round(10 ** rng.gauss(0, spread), 9) + 1e-9)))
 
 
 @functools.lru_cache(maxsize=256)

@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 import numbers
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -19,9 +20,8 @@ def rational(value: float | numbers.Number) -> sp.Rational:
     """The number that was meant: 0.1 is 1/10, and the float 1/3 is a third. Raises ValueError unless it is finite."""
     decimal = Fraction(str(value))
     simple = decimal.limit_denominator(SIMPLE_DENOMINATOR) if isinstance(value, float) else decimal
-    return sp.Rational(
-        *(simple if simple is decimal or float(simple) == value else decimal).as_integer_ratio()
-    )
+    meant = simple if simple is decimal or float(simple) == value else decimal
+    return sp.Rational(*meant.as_integer_ratio())
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,17 @@ class Domain:
         """How far `expr` is inside each finite end."""
         return [side * (expr - end) for side, end in zip((1, -1), self.ends, strict=True) if end.is_finite]
 
+    def between(self, low: sp.Expr, high: sp.Expr) -> "Domain":
+        """The part between two ends, which has those of them that the whole has."""
+        return Domain(low, high, bool(self.holds(low)), bool(self.holds(high)))
+
+    def from_half_line(self, s: sp.Expr) -> sp.Expr:
+        """Runs over the interval as s runs over (0, ∞). The whole line is left to s itself."""
+        low, high = self.ends
+        if low.is_infinite:
+            return s if high.is_infinite else high - s
+        return low + s if high.is_infinite else (low + high * s) / (1 + s)
+
     def holds(self, value: Any) -> Any:
         above = value >= self.low if self.includes_low else value > self.low
         return above & (value <= self.high if self.includes_high else value < self.high)
@@ -84,7 +95,17 @@ def both(one: Domain, other: Domain) -> Domain:
     return Domain(low, high, includes_low, includes_high, typical=one.typical)
 
 
-def solved(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, Domain] | None:
+def narrowed(
+    ranges: Mapping[sp.Expr, Domain], further: Iterable[tuple[sp.Expr, Domain]]
+) -> dict[sp.Expr, Domain]:
+    """With the `further` ranges too. Of two ranges of one thing, what they share is kept."""
+    merged = dict(ranges)
+    for key, domain in further:
+        merged[key] = both(merged.get(key, domain), domain)
+    return merged
+
+
+def _solved(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, Domain] | None:
     """The same condition as a range of a parameter, if `expr` is linear in one, or in its reciprocal."""
     if expr.is_Symbol:
         return expr, domain
@@ -102,12 +123,12 @@ def solved(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, Domain] | None:
     return symbol, Domain(low, high, includes_low, includes_high)
 
 
-def narrow(domains: dict[sp.Expr, Domain], expr: sp.Expr, domain: Domain) -> bool:
+def impose(domains: dict[sp.Expr, Domain], expr: sp.Expr, domain: Domain) -> bool:
     """Impose the condition, if it is a range of one symbol or holds anyway. Otherwise the answer is false."""
     if not expr.free_symbols:
         if not (expr.is_finite and domain.holds(expr)):
             raise EmptyError(f"a value of {expr} is set where it must be {domain}")
-    elif alone := solved(expr, domain):
+    elif alone := _solved(expr, domain):
         symbol = alone[0]
         domains[symbol] = within = both(domains.get(symbol, alone[1]), alone[1])
         if within.low > within.high or (within.low == within.high and not within.includes_low):

@@ -28,11 +28,30 @@ class FieldFullError(NoAnswerError):
     """No generator is left to adjoin."""
 
 
+def is_arithmetic(expr: sp.Basic) -> bool:
+    """Whether it is a sum, a product or a whole power, of anything at all."""
+    return bool(expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer))
+
+
 def is_rational(expr: sp.Expr) -> bool:
     """Whether `expr` is a rational function of its symbols, with rational coefficients."""
-    if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
+    if is_arithmetic(expr):
         return all(map(is_rational, expr.args))
     return bool(expr.is_Rational or expr.is_Symbol)
+
+
+def irrationals_in(expr: sp.Expr) -> list[sp.Expr]:
+    """Its roots, other powers that are not whole, and functions."""
+    return [node for node in expr.atoms(sp.Pow, sp.Function) if not is_arithmetic(node)]
+
+
+def whole_power(factor: sp.Expr) -> tuple[sp.Expr, int]:
+    """The base and the exponent of a whole power. Anything else is its own first power."""
+    return (factor.base, int(factor.exp)) if factor.is_Pow and factor.exp.is_Integer else (factor, 1)
+
+
+def to_rational(number: fmpq) -> sp.Rational:
+    return sp.Rational(int(number.p), int(number.q))
 
 
 class Field:
@@ -144,15 +163,11 @@ class Field:
         return sum(terms, arb(0))
 
     def polynomial_expr(self, polynomial: fmpq_mpoly) -> sp.Expr:
-        return sp.Add(
-            *(
-                sp.Mul(
-                    sp.Rational(int(c.p), int(c.q)),
-                    *(g ** int(e) for g, e in zip(self.generators, monomial, strict=False) if e),
-                )
-                for monomial, c in polynomial.terms()
-            )
-        )
+        def term(monomial: Sequence[int], c: fmpq) -> sp.Expr:
+            powers = (g ** int(e) for g, e in zip(self.generators, monomial, strict=False) if e)
+            return sp.Mul(to_rational(c), *powers)
+
+        return sp.Add(*itertools.starmap(term, polynomial.terms()))
 
 
 @functools.lru_cache(maxsize=65536)
@@ -215,9 +230,8 @@ class Element:
         known.extend([factor for factor, _ in factors if factor not in known])
         found = {known.index(factor): int(power) for factor, power in factors}
         powers = tuple(found.get(i, 0) for i in range(max(found, default=-1) + 1))
-        return Element(
-            self.field, self.field.product(self.powers) * rationaliser / constant, powers
-        ).reduced()
+        numerator = self.field.product(self.powers) * rationaliser / constant
+        return Element(self.field, numerator, powers).reduced()
 
     def reduced(self) -> Element:
         numerator, powers = self.field.normal(self.numerator), list(self.powers)
@@ -259,7 +273,7 @@ class Element:
             if power and field.is_backwards(factor):
                 factor, constant = -factor, constant * (-1) ** abs(int(power))
             parts.append(written(factor) ** int(power) if power else sp.S.One)
-        return sp.Mul(sp.Rational(int(constant.p), int(constant.q)), *parts)
+        return sp.Mul(to_rational(constant), *parts)
 
 
 def field_of(*exprs: sp.Expr) -> Field:

@@ -14,7 +14,7 @@ from fractions import Fraction
 
 import sympy as sp
 
-from symboot.algebra.field import Element, Field
+from symboot.algebra.field import Element, Field, whole_power
 from symboot.algebra.signs import sign
 from symboot.errors import NoAnswerError
 
@@ -93,7 +93,15 @@ class LazySeries:
     def _is_zero(self) -> bool:
         return self.low >= self.stop
 
-    def _leading_coefficient(self, role: str) -> Element:
+    def has_no_terms(self) -> bool:
+        """Whether it is a finite sum, and all of it is zero."""
+        return self.leading(SEARCH_DEPTH) is None and self._is_zero()
+
+    def _grows(self) -> bool:
+        return self.leading(-1 / MAX_RAMIFICATION) is not None
+
+    def first_coefficient(self, role: str) -> Element:
+        """`role` names the series in the error, if no term of it is found."""
         depth = max(self.start // self.q, 0) + SEARCH_DEPTH
         if self.leading(depth) is None:
             extent = "zero" if self._is_zero() else f"zero through order {depth}"
@@ -101,7 +109,7 @@ class LazySeries:
         return self[self.low]
 
     def first_power(self, role: str) -> Fraction:
-        self._leading_coefficient(role)
+        self.first_coefficient(role)
         return Fraction(self.low, self.q)
 
     def _refined(self, q: int) -> LazySeries:
@@ -133,6 +141,9 @@ class LazySeries:
     def derivative(self) -> LazySeries:
         """In β."""
         return self.map(lambda k, c: c.scaled(k, self.q), -self.q)
+
+    def scaled(self, factor: int) -> LazySeries:
+        return self.map(lambda k, c: c.scaled(factor))
 
     def __neg__(self) -> LazySeries:
         return self.map(lambda k, c: -c)
@@ -166,7 +177,7 @@ class LazySeries:
 
     def __truediv__(self, other: LazySeries) -> LazySeries:
         a, b = self._aligned(other)
-        inverse, shift = b._leading_coefficient("a denominator").inverse(), b.low
+        inverse, shift = b.first_coefficient("a denominator").inverse(), b.low
         if b.stop == shift + 1 or a._is_zero():
             return a * LazySeries.monomial(inverse, -shift, a.q)
 
@@ -182,7 +193,7 @@ class LazySeries:
 
     def _normalised(self, role: str) -> tuple[Element, LazySeries]:
         """The leading coefficient, and the series divided by its leading term."""
-        lead = self._leading_coefficient(role)
+        lead = self.first_coefficient(role)
         if lead.sign() == -1:
             raise NoAnswerError(f"{role} is negative near the limit; take abs() of it first")
         return lead, self / LazySeries.monomial(lead, self.low, self.q)
@@ -198,7 +209,7 @@ class LazySeries:
         return f
 
     def root(self, n: int) -> LazySeries:
-        if self.leading(SEARCH_DEPTH) is None and self._is_zero():
+        if self.has_no_terms():
             return self
         lead, unit = self._normalised("the argument of a root")
         power, parts = Fraction(self.low, self.q * n), sp.Mul.make_args(lead.expr())
@@ -215,11 +226,8 @@ class LazySeries:
         c, field = functools.cache(coefficient), self.field
 
         def of_rest(n: int) -> Element:  # the sum divided by h^first
-            while len(powers) < n:
-                powers.append(powers[-1] * h)
-            return (
-                field.dot((c(first + k) for k in range(1, n + 1)), (p[n] for p in powers)) if n else c(first)
-            )
+            ks = range(1, n + 1)
+            return field.dot((c(first + k) for k in ks), (h_to(k)[n] for k in ks)) if n else c(first)
 
         @functools.cache
         def image() -> LazySeries:
@@ -227,11 +235,11 @@ class LazySeries:
             return power if first == 1 else power.root(first)
 
         h = LazySeries(field, 1, lambda k: image()[k], q=first)
-        powers = [h]
+        h_to = powers_of(h)
         return h
 
     def exp(self) -> LazySeries:
-        if self.leading(-1 / MAX_RAMIFICATION) is not None:
+        if self._grows():
             raise NoAnswerError("the argument of exp grows without bound, so there is no series in powers")
         return LazySeries.monomial(self.field(sp.exp(self[0].expr()))) * self._solve(Fraction)
 
@@ -254,7 +262,7 @@ class LazySeries:
 
     def atan(self) -> LazySeries:
         one = LazySeries.monomial(self.field.one)
-        if self.leading(-1 / MAX_RAMIFICATION) is not None:
+        if self._grows():
             lead = self[self.low]
             return LazySeries.monomial(self.field(sp.pi / 2) * _absolute(lead) / lead) - (one / self).atan()
         constant = LazySeries.monomial(self.field(sp.atan(self[0].expr())))
@@ -264,18 +272,30 @@ class LazySeries:
         return constant + derivative.map(lambda k, c: c.scaled(1, k) if k else c)
 
     def __abs__(self) -> LazySeries:
-        if self.leading(SEARCH_DEPTH) is None and self._is_zero():
+        if self.has_no_terms():
             return self
-        lead = self._leading_coefficient("the argument of abs")
+        lead = self.first_coefficient("the argument of abs")
         return self * LazySeries.monomial(_absolute(lead) / lead)
+
+
+def powers_of(series: LazySeries) -> Callable[[int], LazySeries]:
+    """Its whole powers, each made once."""
+
+    @functools.cache
+    def power(n: int) -> LazySeries:
+        if n < 2:
+            return series if n else LazySeries.monomial(series.field.one)
+        return power(n // 2) * power(n - n // 2)
+
+    return power
 
 
 def _absolute(c: Element) -> Element:
     """|c|, with an abs kept only around the factors whose sign is open."""
     result = c.field.one
     for factor in sp.Mul.make_args(c.expr()):
-        base, power = factor.as_base_exp() if factor.is_Pow and factor.exp.is_Integer else (factor, 1)
+        base, power = whole_power(factor)
         known = 1 if power % 2 == 0 else c.field(base).sign()
         content, primitive = base.as_content_primitive()  # so that |2x| is seen to be 2|x|
-        result *= c.field(content * sp.Abs(primitive) if known is None else known * base) ** int(power)
+        result *= c.field(content * sp.Abs(primitive) if known is None else known * base) ** power
     return result

@@ -49,11 +49,8 @@ def goal_of(function: Element, radicals: Sequence[Radical], strict: bool, budget
     zero: dict[str | int, int] = dict.fromkeys((radical.variable for radical in radicals), 0)
     # An evident factor is positive, unless it vanishes with the radicals.
     kept = (f for f in product.factors if not (f.evident and f.polynomial.subs(zero)))
-    polynomial = _like(
-        Product(product.constant, tuple(Factor(f.polynomial, f.power, False) for f in kept)),
-        field.one.numerator,
-        strict,
-    )
+    unsure = Product(product.constant, tuple(Factor(f.polynomial, f.power, False) for f in kept))
+    polynomial = _like(unsure, field.one.numerator, strict)
     A, B = field.zero, field.zero
     for part in reversed(by_powers(polynomial, w)):
         A, B = (B * q + Element(field, part)).reduced(), (A + B * p).reduced()
@@ -79,9 +76,8 @@ def _with_room(product: Product, one: fmpq_mpoly) -> Product:
     if polynomial.is_constant():
         return product if polynomial else Product(fmpq(-1))
     powers = np.array(polynomial.monoms(), dtype=int)
-    central = powers[
-        np.argmin(np.square(powers - powers.mean(axis=0)).sum(axis=1))
-    ]  # negligible at every end
+    # A central monomial is negligible at every end.
+    central = powers[np.argmin(np.square(powers - powers.mean(axis=0)).sum(axis=1))]
     return Product.of(polynomial - one.context().term(SLIVER, tuple(central.tolist())))
 
 
@@ -94,10 +90,6 @@ class Case:
     polynomials: tuple[fmpq_mpoly, ...] = ()
     clauses: Clauses = ((),)
     cuts: Cuts = (None,)
-
-    @property
-    def is_valid(self) -> bool:
-        return bisection.settles(list(map(bisection.dense, self.polynomials)), self.clauses, self.cuts)
 
 
 class Prover:
@@ -176,10 +168,8 @@ def _stated(goal: Goal, chart: Chart) -> Case:
     """As polynomials. A box that lies outside the region needs no proof, which is one more clause."""
     polynomials: list[fmpq_mpoly] = []
     clauses = []
-    for clause in [
-        *([chart.unsettled(x) for x in each] for each in goal),
-        *([-side] for side in chart.sides),
-    ]:
+    inside = [[chart.unsettled(x) for x in clause] for clause in goal]
+    for clause in inside + [[-side] for side in chart.sides]:
         entries = []
         for product in clause:
             sign = -1 if product.constant < 0 else 1

@@ -14,13 +14,17 @@ from symboot.algebra.field import Element
 FACTORED_TERMS = 60  # a longer polynomial is only freed of squares and contents, which is far quicker
 
 
-def by_powers(polynomial: fmpq_mpoly, variable: int) -> list[fmpq_mpoly]:
-    """The coefficients in one variable, lowest first."""
-    parts, generator = [], polynomial.context().gen(variable)
+def in_powers_of(polynomial: fmpq_mpoly, divisor: fmpq_mpoly) -> list[fmpq_mpoly]:
+    """The coefficients of the divisor's powers, lowest first."""
+    parts = []
     while polynomial:
-        polynomial, rest = divmod(polynomial, generator)
+        polynomial, rest = divmod(polynomial, divisor)
         parts.append(rest)
     return parts
+
+
+def by_powers(polynomial: fmpq_mpoly, variable: int) -> list[fmpq_mpoly]:
+    return in_powers_of(polynomial, polynomial.context().gen(variable))
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Factor:
     polynomial: fmpq_mpoly
     power: int
     evident: bool
+
+    @classmethod
+    def of(cls, polynomial: fmpq_mpoly, power: int = 1) -> Factor:
+        return cls(polynomial, power, min(polynomial.coeffs()) > 0)
 
 
 @dataclass(frozen=True)
@@ -41,13 +49,10 @@ class Product:
     def of(cls, polynomial: fmpq_mpoly) -> Product:
         if len(polynomial) <= FACTORED_TERMS:
             constant, factors = polynomial.factor()  # each with a positive first coefficient
-            return cls(constant, tuple(Factor(f, int(power), min(f.coeffs()) > 0) for f, power in factors))
+            return cls(constant, tuple(Factor.of(f, int(power)) for f, power in factors))
         constant, factors = polynomial.factor_squarefree()
         parts = [
-            (
-                cls.of(f) if len(f) <= FACTORED_TERMS else cls(fmpq(1), (Factor(f, 1, min(f.coeffs()) > 0),)),
-                int(k),
-            )
+            (cls.of(f) if len(f) <= FACTORED_TERMS else cls(fmpq(1), (Factor.of(f),)), int(k))
             for f, k in factors
         ]
         return cls.joined([(cls(constant), 1), *parts])
@@ -55,7 +60,7 @@ class Product:
     @classmethod
     def of_element(cls, element: Element) -> Product:
         below = zip(element.field.factors, element.powers, strict=False)
-        divisors = tuple(Factor(f, -power, min(f.coeffs()) > 0) for f, power in below if power)
+        divisors = tuple(Factor.of(f, -power) for f, power in below if power)
         return cls.joined([(cls.of(element.numerator), 1), (cls(fmpq(1), divisors), 1)])
 
     @classmethod

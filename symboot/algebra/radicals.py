@@ -4,7 +4,7 @@ import sympy as sp
 
 from symboot.algebra.constants import FieldOfConstants, point_inside
 from symboot.algebra.field import factored
-from symboot.algebra.signs import Bounds, sign, zeros
+from symboot.algebra.signs import Bounds, edges_of, sign, zeros
 
 
 def _roots(expr: sp.Expr) -> set[sp.Expr]:
@@ -47,9 +47,7 @@ def zeros_with_roots(expr: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
         if power.is_negative or not _keeps_its_sign(base, bounds):
             found += zeros(factor, bounds)
             continue
-        edges = (
-            (key, end) for key, domain in bounds if key in base.free_symbols for end in domain.closed_ends
-        )
+        edges = edges_of(base, bounds)
         found += [sp.Eq(*edge, evaluate=False) for edge in edges if sp.expand(base.subs(*edge)) == 0]
     return list(dict.fromkeys(found))
 
@@ -66,7 +64,7 @@ def positive_zeros(
         return [(root, []) for root in polynomial.real_roots() if root > 0] if is_numeric else None
     b, *c = (factored(each / polynomial.LC()) for each in polynomial.all_coeffs()[1:])
     if not c:
-        zeros = [(-b, [-b])]
+        found = [(-b, [-b])]
     else:
         square = factored(b**2 - 4 * c[0])
         if sign(square, bounds) == -1:
@@ -74,5 +72,5 @@ def positive_zeros(
         larger, smaller = ((side * sp.sqrt(square) - b) / 2 for side in (1, -1))
         if (product := sign(c[0], bounds)) is None:
             return None
-        zeros = [(larger, [])] if product == -1 else [(root, [square, -b]) for root in (smaller, larger)]
-    return [(root, needs) for root, needs in zeros if all(sign(need, bounds) != -1 for need in needs)]
+        found = [(larger, [])] if product == -1 else [(root, [square, -b]) for root in (smaller, larger)]
+    return [(root, needs) for root, needs in found if all(sign(need, bounds) != -1 for need in needs)]

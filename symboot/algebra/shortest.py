@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import sympy as sp
 from flint import fmpq, fmpq_mpoly
 
-from symboot.algebra.field import Element, Field
+from symboot.algebra.field import Element, Field, is_arithmetic, to_rational
 from symboot.algebra.moments import J
+from symboot.algebra.products import in_powers_of
 
 MOST_TERMS = 600  # of a numerator; a larger expression is shortened part by part
 MOST_POWER = 24
@@ -18,22 +19,16 @@ SPLITS_TRIED, LONG = 3, 100  # a polynomial of more terms is split in the likeli
 ONE_FRACTION = 0.85  # a factored form reads better than a sum of the same length
 
 
-def _is_arithmetic(expr: sp.Basic) -> bool:
-    return bool(expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer))
-
-
 def _has_argument(expr: sp.Basic) -> bool:
     """Whether it is a root or an elementary function, inside which there may be more to shorten."""
     return (
-        isinstance(expr, sp.Pow | sp.Abs | sp.log | sp.exp)
-        and not _is_arithmetic(expr)
-        and not expr.is_number
+        isinstance(expr, sp.Pow | sp.Abs | sp.log | sp.exp) and not is_arithmetic(expr) and not expr.is_number
     )
 
 
 def _generators(expr: sp.Expr) -> Iterator[sp.Expr]:
     for node in sp.preorder_traversal(expr):
-        if isinstance(node, sp.Expr) and not (node.is_Rational or _is_arithmetic(node)):
+        if isinstance(node, sp.Expr) and not (node.is_Rational or is_arithmetic(node)):
             yield node.base ** sp.Rational(1, node.exp.q) if node.is_Pow and node.exp.is_Rational else node
 
 
@@ -96,16 +91,16 @@ class Shortener:
         return self.size(expr.args[0]) if _has_argument(expr) else self._weights.get(expr, 1)
 
     def _shortest(self, expr: sp.Expr) -> sp.Expr:
-        if not (_is_arithmetic(expr) or _has_argument(expr)):
+        if not (is_arithmetic(expr) or _has_argument(expr)):
             return expr
         by_parts = expr.func(*map(self.shortest, expr.args))
         nodes = sum(1 for _ in sp.preorder_traversal(by_parts))
-        whole = self.factored(expr, most_terms=nodes // 2 + 2) if _is_arithmetic(expr) else None
+        whole = self.factored(expr, most_terms=nodes // 2 + 2) if is_arithmetic(expr) else None
         return by_parts if whole is None or ONE_FRACTION * self.size(whole) > self.size(by_parts) else whole
 
     def _in_field(self, expr: sp.Expr) -> Element | None:
         """None as soon as any part of it is long."""
-        if not _is_arithmetic(expr):
+        if not is_arithmetic(expr):
             return self._field(expr)
         element, *others = (self._element(arg) for arg in (expr.args[:1] if expr.is_Pow else expr.args))
         if element is not None and expr.is_Pow:
@@ -131,7 +126,7 @@ class Shortener:
     def _factors(self, polynomial: fmpq_mpoly) -> list[sp.Expr]:
         """As a list, since SymPy would multiply a number and a sum out."""
         constant, factors = polynomial.factor()
-        parts = [sp.Rational(int(constant.p), int(constant.q))]
+        parts = [to_rational(constant)]
         for factor, power in factors:
             sign = self._sign(factor)
             if (key := str(factor)) not in self._written:
@@ -155,7 +150,7 @@ class Shortener:
         return sorted(dict.fromkeys(signed), key=self.size)
 
     def _irreducible(self, polynomial: fmpq_mpoly) -> sp.Expr:
-        splits = [(_in_powers(polynomial, divisor), name) for divisor, name in self._divisors]
+        splits = [(in_powers_of(polynomial, divisor), name) for divisor, name in self._divisors]
         splits = [(parts, name) for parts, name in splits if len(parts) > 1]
         splits.sort(key=lambda split: self._estimate(*split))
         options = [
@@ -191,14 +186,6 @@ def _added(*factors: sp.Expr) -> sp.Expr:
 
 def _is_short(element: Element) -> bool:
     return len(element.numerator) <= MOST_TERMS and sum(element.powers) <= MOST_POWER
-
-
-def _in_powers(polynomial: fmpq_mpoly, divisor: fmpq_mpoly) -> list[fmpq_mpoly]:
-    parts = []
-    while polynomial:
-        polynomial, remainder = divmod(polynomial, divisor)
-        parts.append(remainder)
-    return parts
 
 
 def with_named_factors(exprs: Sequence[sp.Expr], stem: str) -> tuple[list[sp.Expr], list[sp.Eq]]:

@@ -59,10 +59,8 @@ def _sign_on_half_lines(expr: sp.Expr, onto: dict[sp.Expr, sp.Expr]) -> int | No
 
 
 def _from_half_line(domain: Domain) -> sp.Expr:
-    s, (low, high) = sp.Dummy(positive=True), domain.ends
-    if low.is_infinite:
-        return sp.Dummy(real=True) if high.is_infinite else high - s
-    return low + s if high.is_infinite else (low + high * s) / (1 + s)
+    is_whole_line = all(end.is_infinite for end in domain.ends)
+    return sp.Dummy(real=True) if is_whole_line else domain.from_half_line(sp.Dummy(positive=True))
 
 
 def is_zero(expr: sp.Expr) -> bool:
@@ -96,10 +94,10 @@ def zeros(expr: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
             continue
         if base.is_Mul:
             found += zeros(base, bounds)
+        elif sign(base, bounds) is None:
+            found += _zeros_inside(base, bounds)
         else:
-            found += (
-                _zeros_inside(base, bounds) if sign(base, bounds) is None else _zeros_on_edges(base, bounds)
-            )
+            found += _zeros_on_edges(base, bounds)
     return list(dict.fromkeys(found))
 
 
@@ -127,8 +125,13 @@ def _may_lie_in(root: sp.Expr, domain: Domain, bounds: Bounds) -> bool:
     return not (domain.low == 0 and sign(root, bounds) == -1 and not zeros(root, bounds))
 
 
+def edges_of(expr: sp.Expr, bounds: Bounds) -> list[tuple[sp.Symbol, sp.Expr]]:
+    """Each of its parameters with each end that it may take."""
+    return [(key, end) for key, domain in bounds if key in expr.free_symbols for end in domain.closed_ends]
+
+
 def _zeros_on_edges(factor: sp.Expr, bounds: Bounds) -> list[sp.Eq]:
-    edges = [(key, end) for key, domain in bounds if key in factor.free_symbols for end in domain.closed_ends]
+    edges = edges_of(factor, bounds)
     alone = [sp.Eq(*edge, evaluate=False) for edge in edges if sp.cancel(factor.subs(*edge)) == 0]
     in_a_corner = any(factor.subs(corner) == 0 for corner in itertools.combinations(edges, 2))
     return alone or ([sp.Eq(factor, 0, evaluate=False)] if in_a_corner else [])

@@ -1,13 +1,12 @@
 """Claims about a limit, decided on exact series."""
 
 import dataclasses
-from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 import sympy as sp
 
-from symboot.algebra.domain import both
+from symboot.algebra.domain import narrowed
 from symboot.algebra.moments import J, known_sign
 from symboot.algebra.signs import sign
 from symboot.api.quantity import Quantity
@@ -21,7 +20,7 @@ from symboot.language.region import Coordinates, Region
 from symboot.problem.atoms import atoms_in
 from symboot.problem.covariance import MeanOf, Moment
 from symboot.problem.labels import noise
-from symboot.problem.parameters import POSITIVE, Domain, lam, rho, substitute
+from symboot.problem.parameters import POSITIVE, lam, rho, substitute
 from symboot.support import display
 from symboot.theory.series.engine import InfiniteError
 from symboot.theory.series.expansion import Expansion
@@ -53,20 +52,13 @@ def _on_moments(coefficient: sp.Expr, sign_matters: bool = False) -> str:
     return "" if is_evident(coefficient) else ON_MOMENTS
 
 
-def _merged(conditions: Sequence[tuple[sp.Expr, Domain]]) -> dict[sp.Expr, Domain]:
-    merged: dict[sp.Expr, Domain] = {}
-    for key, domain in conditions:
-        merged[key] = both(merged.get(key, domain), domain)
-    return merged
-
-
 class Asymptotics:
     def __init__(self, statement: Statement, region: Region) -> None:
         self.statement, self.region, self.model = statement, region, region.model
         self.limit = dataclasses.replace(
             statement.limit, point=substitute(statement.limit.point, self.model.fixed)
         )
-        bounds = dict(region.bounds) | (_merged(region.coupled) if region.moving else {})
+        bounds = dict(region.bounds) | (narrowed({}, region.coupled) if region.moving else {})
         self.bounds = tuple(bound for bound in bounds.items() if not bound[0].has(self.limit.variable))
         # At λ = 0 a ratio is a limit, so the sides are measured in the power of λ that their scale starts with.
         self.unit = self._power_of_lam(statement.right if statement.relation == "~" else statement.gauge)

@@ -48,8 +48,7 @@ def _cuts(hunt: Hunt, spread: Points, tried: Counter[tuple[sp.Expr, int]]) -> It
                 share = float(np.mean(side * everywhere[key] >= side * end))
                 low, high = (exact(end), own.ends[1]) if side == 1 else (own.ends[0], exact(end))
                 if share > LEAST_SHARE and low < high:
-                    domain = Domain(low, high, bool(own.holds(low)), bool(own.holds(high)))
-                    yield _Cut(share / 2 ** tried[key, side], key, side, domain)
+                    yield _Cut(share / 2 ** tried[key, side], key, side, own.between(low, high))
 
 
 def offer(hunt: Hunt, chain: Sequence[Statement], spread: Points) -> dict[str, list[str]] | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
 
-from symboot.algebra.field import is_rational
+from symboot.algebra.field import is_rational, whole_power
 from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.errors import InputError
 from symboot.language.region import Coordinates, Region
@@ -125,7 +125,7 @@ def _inequality(inside: sp.Expr, s: int, bounds: Bounds) -> str:
     changing = [factor for factor in sp.Mul.make_args(inside) if sign(factor, bounds) is None]
     if len(changing) == 1:
         s, inside = s * (sign(inside / changing[0], bounds) or 1), changing[0]
-        inside = inside.base if inside.is_Pow and inside.exp.is_Integer else inside
+        inside, _ = whole_power(inside)
     for border in zeros(inside, bounds):
         if border.lhs.is_Symbol and not inside.diff(border.lhs).has(border.lhs):
             slope = sign(sp.factor(inside.diff(border.lhs)), bounds)

@@ -41,19 +41,14 @@ def _cases(
         if given:
             raise type(error)(f"if {said(given)}: {error} (`over` can leave this case out)") from None
         raise
-    known = dict(question.bounds(over)).get(split.key)
+    bounds = dict(question.bounds(over))
     below, above = (
-        (question, {**over, split.key: both(known or side, side)}, condition)
+        (question, {**over, split.key: both(bounds.get(split.key, side), side)}, condition)
         for condition, side in split.sides().items()
     )
-    between: list[tuple[Question, Over, sp.Rel]] = [
-        (
-            question.fixing({place.lhs.name: place.rhs}),
-            over,
-            split.equality if len(split.places) == 1 else place,
-        )
-        for place in split.places
-        if place.lhs.is_Symbol
-    ]
+    between: list[tuple[Question, Over, sp.Rel]] = []
+    for place in (place for place in split.places if place.lhs.is_Symbol):
+        condition = split.equality if len(split.places) == 1 else place
+        between.append((question.fixing({place.lhs.name: place.rhs}), over, condition))
     for there, ranges, condition in (below, *between, above):
         yield from _cases(there, ranges, limit, read, (*given, condition))

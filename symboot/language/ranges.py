@@ -52,7 +52,7 @@ def _range(key: sp.Expr, ends: Sequence[Scalar], domain: Domain) -> Domain:
         raise InputError(
             f"the range of {key} is past the limit of {1 / WIDEST:g} to {WIDEST:g}; use 0 or inf"
         )
-    return Domain(low, high, bool(domain.holds(low)), bool(domain.holds(high)))
+    return domain.between(low, high)
 
 
 def key_with(key: sp.Expr, fixed: Point) -> sp.Expr:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import sympy as sp
 
-from symboot.algebra.domain import EmptyError, both, narrow
+from symboot.algebra.domain import EmptyError, impose, narrowed
 from symboot.algebra.signs import Bounds
 from symboot.errors import InputError
 from symboot.language.ranges import Over, key_with
@@ -20,11 +20,10 @@ Place = frozenset[sp.Eq]
 """A thin set: equations that hold together."""
 
 
-def margins(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
-    """How far `expr` is inside each finite end."""
-    for side, end in zip((1, -1), domain.ends, strict=True):
-        if end.is_finite and not (end == 0 and side == 1 and expr.is_nonnegative):
-            yield side * (expr - end)
+def margins(expr: sp.Expr, domain: Domain) -> list[sp.Expr]:
+    """As `Domain.margins`, without a lower end of 0 that `expr` keeps to by its own sign."""
+    is_evident = domain.ends[0] == 0 and expr.is_nonnegative
+    return domain.margins(expr)[1 if is_evident else 0 :]
 
 
 def widest(places: Sequence[Place]) -> list[Place]:
@@ -63,7 +62,7 @@ class Region:
 
     def _narrow(self, domains: dict[sp.Symbol, Domain], conditions: Sequence[tuple[sp.Expr, Domain]]) -> None:
         for expr, domain in conditions:
-            if expr.free_symbols <= set(domains) and not narrow(domains, expr, domain):
+            if expr.free_symbols <= set(domains) and not impose(domains, expr, domain):
                 self.coupled.append((expr, domain))
 
     @classmethod
@@ -79,8 +78,7 @@ class Region:
         return Region.of(self.space.fixing({place.lhs.name: place.rhs}), self.over, self.moving)
 
     def within(self, over: Over) -> Region:
-        merged = {key: both(self.over.get(key, domain), domain) for key, domain in over.items()}
-        return Region.of(self.space, {**self.over, **merged}, self.moving)
+        return Region.of(self.space, narrowed(self.over, over.items()), self.moving)
 
     @property
     def ratios(self) -> dict[sp.Expr, Domain]:

@@ -424,7 +424,7 @@ def searched_range(variable: sp.Symbol, ends: tuple[sp.Expr, ...], own: Domain) 
         raise InputError(
             f"the range of {variable} must run upwards and be {own}, not {float(low):g} to {float(high):g}"
         )
-    return Domain(low, high, bool(own.holds(low)), bool(own.holds(high)))
+    return own.between(low, high)
 
 
 def search(

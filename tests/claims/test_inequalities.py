@@ -9,7 +9,7 @@ import sympy as sp
 from scipy import optimize
 
 import symboot as sb
-from symboot.algebra import field, signs
+from symboot.algebra import bisection, field, signs
 from symboot.claims.statement import parse_claim, space_of
 from symboot.engines.proofs import Arguer
 from symboot.errors import InputError
@@ -280,9 +280,12 @@ def test_nor_does_one_for_another_model(model, text):
 
 
 def test_a_mutated_certificate_fails():
+    def is_valid(case):
+        return bisection.settles(list(map(bisection.dense, case.polynomials)), case.clauses, case.cuts)
+
     ((_, proof),) = argument_for("var_pb <= 2*var_true", {"lam": ["1/2", "inf"]}, thorough=True).parts
     (case,) = proof.cases
-    assert case.is_valid
+    assert is_valid(case)
     first, *others = case.polynomials
     powers, c = next(first.terms())
     lowered = first - first.context().term(10**9 * c * case.clauses[0][0][1], powers)
@@ -296,7 +299,7 @@ def test_a_mutated_certificate_fails():
         {"cuts": (None,)},
         {"cuts": (*case.cuts[:last_cut], *case.cuts[last_cut + 2 :])},
     ):
-        assert not dataclasses.replace(case, **change).is_valid
+        assert not is_valid(dataclasses.replace(case, **change))
 
 
 @pytest.mark.parametrize(

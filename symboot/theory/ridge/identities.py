@@ -11,7 +11,7 @@ from collections import Counter
 import sympy as sp
 from flint import fmpq_mpoly
 
-from symboot.algebra.field import Element, Field, field_of, is_rational
+from symboot.algebra.field import Element, Field, field_of, irrationals_in, is_rational
 from symboot.algebra.products import Product
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.atoms import Placeholder
@@ -50,10 +50,7 @@ def vanishes(closed: sp.Expr) -> bool:
     if closed.has(sp.oo, -sp.oo, sp.zoo, sp.nan):
         return False
     # Nearly every expression is not zero, which shows at once with numbers for all but the roots.
-    irrational = (
-        node for node in closed.atoms(sp.Pow, sp.Function) if not (node.is_Pow and node.exp.is_Integer)
-    )
-    kept = set(equations).union(*(node.free_symbols for node in irrational))
+    kept = set(equations).union(*(node.free_symbols for node in irrationals_in(closed)))
     others = sorted(set().union(*(e.free_symbols for e in (closed, *equations.values()))) - kept, key=str)
     probe = {symbol: sp.Rational(211 + 52 * i, 997) for i, symbol in enumerate(others)}
     at_probe = {v: equation.xreplace(probe) for v, equation in equations.items()}

@@ -204,12 +204,11 @@ class System:
             return self._rational(whole) * self._stand_in(
                 sp.sqrt(sp.Mul(*(f.base for f in halves)), evaluate=False)
             )
-        if expr.is_Add or expr.is_Mul or (exponent.is_Integer and exponent != 1):
-            parts = expr.args if expr.is_Add or expr.is_Mul else (base, exponent)
-            changed = tuple(map(self._rational, parts))
-            return (
-                expr if changed == parts else (expr.func if expr.is_Add or expr.is_Mul else sp.Pow)(*changed)
-            )
+        if expr.is_Add or expr.is_Mul:
+            parts = tuple(map(self._rational, expr.args))
+            return expr if parts == expr.args else expr.func(*parts)
+        if exponent.is_Integer and exponent != 1:
+            return self._rational(base) ** exponent
         if exponent.is_Rational and exponent.q == 2 and exponent.p != 1:
             return self._rational(sp.sqrt(base)) ** exponent.p
         if expr.is_number and expr.is_negative:

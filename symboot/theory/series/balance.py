@@ -20,7 +20,7 @@ from fractions import Fraction
 import sympy as sp
 
 from symboot.algebra.field import Element
-from symboot.algebra.lazy import LazySeries
+from symboot.algebra.lazy import LazySeries, powers_of
 from symboot.errors import UnsupportedError
 from symboot.problem.parameters import NONNEGATIVE, POSITIVE
 from symboot.problem.weights import Discrete, Moments, PoissonCounts
@@ -30,20 +30,6 @@ from symboot.theory.series.moving import MovingSeries, Size
 
 Means = Callable[[int], LazySeries]
 """E[xᵏ] for each k, at one v."""
-
-
-def _powers(series: LazySeries) -> Callable[[int], LazySeries]:
-    @functools.cache
-    def power(n: int) -> LazySeries:
-        if n < 2:
-            return series if n else LazySeries.monomial(series.field.one)
-        return power(n // 2) * power(n - n // 2)
-
-    return power
-
-
-def _scaled(series: LazySeries, factor: int) -> LazySeries:
-    return series.map(lambda _, c: c.scaled(factor))
 
 
 def _binomial(k: int, n: int) -> int:
@@ -194,7 +180,7 @@ class Balance:
 
         @functools.cache
         def saturated(p: sp.Expr) -> Callable[[int], LazySeries]:
-            return _powers(run(p) * v / (one + run(p) * v))
+            return powers_of(run(p) * v / (one + run(p) * v))
 
         def summed(
             term: Callable[[int], LazySeries], first: Fraction | float, step: Fraction | float
@@ -206,11 +192,11 @@ class Balance:
                 LazySeries.__add__, (run(share) * saturated(p)(k) for p, share in self._support)
             )
         if self._power > 0:
-            mean, powers = self._engine.size(law.moment(1)).power, _powers(v)
+            mean, powers = self._engine.size(law.moment(1)).power, powers_of(v)
             if self._moves and not isinstance(law, PoissonCounts):
                 raise self._unsupported("its moments move")
             return lambda k: summed(
-                lambda n: _scaled(run(law.moment(k + n)) * powers(k + n), _binomial(k, n)),
+                lambda n: (run(law.moment(k + n)) * powers(k + n)).scaled(_binomial(k, n)),
                 mean + k * self._power,
                 self._power,
             )
@@ -225,20 +211,18 @@ class Balance:
                 )
             )
         if self._power < 0:
-            powers = _powers(one / v)
-            return lambda k: summed(
-                lambda n: _scaled(
-                    run(self._inverse_moment(n) if n else law.kept) * powers(n), _binomial(k, n)
-                ),
-                0,
-                -self._power,
-            )
+            powers = powers_of(one / v)
+
+            def term(k: int, n: int) -> LazySeries:
+                return (run(self._inverse_moment(n) if n else law.kept) * powers(n)).scaled(_binomial(k, n))
+
+            return lambda k: summed(functools.partial(term, k), 0, -self._power)
         ratio = v / LazySeries.monomial(self._first)  # 1 + h, in x = x₀(1 + h)/(1 + x₀h)
-        powers = _powers(LazySeries(self._field, 1, ratio.__getitem__, ratio.stop, q))
+        powers = powers_of(LazySeries(self._field, 1, ratio.__getitem__, ratio.stop, q))
         return lambda k: (
-            _powers(ratio)(k)
+            powers_of(ratio)(k)
             * summed(
-                lambda n: _scaled(self._saturation(k + n) * powers(n), _binomial(k, n)), 0, Fraction(1, q)
+                lambda n: (self._saturation(k + n) * powers(n)).scaled(_binomial(k, n)), 0, Fraction(1, q)
             )
         )
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symboot.algebra.constants import point_inside
-from symboot.algebra.field import Element
+from symboot.algebra.field import Element, irrationals_in
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.radicals import positive_zeros
 from symboot.algebra.signs import Bounds, sign
@@ -54,8 +54,7 @@ class Branches:
         self.found: list[Branch] = []
         self.doubts: list[str] = []
         self.deciding: list[sp.Expr] = []
-        nodes = self._formula.atoms(sp.Pow, sp.Function)
-        if any(x in parameters_of(engine.problem, f) for f in nodes if not (f.is_Pow and f.exp.is_Integer)):
+        if any(x in parameters_of(engine.problem, f) for f in irrationals_in(self._formula)):
             self.doubts.append("a root, a log, an exp or an abs may hide others")
         self.scales = self._scales()
         for scale in self.scales:

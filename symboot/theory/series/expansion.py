@@ -8,8 +8,8 @@ from fractions import Fraction
 import sympy as sp
 
 from symboot.algebra.conditions import divisors_of
-from symboot.algebra.domain import EmptyError, both, narrow
-from symboot.algebra.field import Element, FieldFullError, is_rational
+from symboot.algebra.domain import EmptyError, impose, narrowed
+from symboot.algebra.field import Element, FieldFullError, is_arithmetic, is_rational
 from symboot.algebra.lazy import LazySeries, LogarithmError
 from symboot.algebra.moments import J
 from symboot.algebra.signs import Bounds, sign
@@ -44,8 +44,8 @@ def _of_the_others(bounds: Bounds, fixed: Point, limit: Limit) -> Bounds:
     domains = {key: domain for key, domain in bounds if key.is_Symbol and key.name not in fixed}
     for key, domain in [bound for bound in bounds if bound[0] not in domains]:
         value = key_with(key, fixed)
-        if not value.has(limit.variable) and not narrow(domains, value, domain):
-            domains[value] = both(domains.get(value, domain), domain)
+        if not value.has(limit.variable) and not impose(domains, value, domain):
+            domains = narrowed(domains, [(value, domain)])
         if any(each.low == each.high for each in domains.values()):
             raise EmptyError(f"the range of {key} leaves another parameter one value only; set that instead")
     alone = tuple(bound for bound in domains.items() if bound[0].is_Symbol)
@@ -109,13 +109,10 @@ class Expansion:
 
     def _require_one_series(self, *exprs: sp.Expr) -> None:
         """An abs, a root or a log of what vanishes at the limit differs on its two sides, as does a pole's atan."""
-        for node in set().union(*(expr.atoms(sp.Abs, sp.Pow, sp.log) for expr in exprs)):
-            if (
-                not (node.is_Pow and node.exp.is_Integer)
-                and self._engine.expand(node.args[0]).leading(0) != 0
-            ):
+        for node in sp.Tuple(*exprs).atoms(sp.Abs, sp.Pow, sp.log):
+            if not is_arithmetic(node) and self._engine.expand(node.args[0]).leading(0) != 0:
                 raise self.limit.missing_side()
-        for node in set().union(*(expr.atoms(sp.atan) for expr in exprs)):
+        for node in sp.Tuple(*exprs).atoms(sp.atan):
             if (self._engine.expand(node.args[0]).leading(0) or 0) < 0:
                 raise self.limit.missing_side()
 

@@ -14,7 +14,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 from symboot.algebra.field import Element, Field
-from symboot.algebra.lazy import LazySeries
+from symboot.algebra.lazy import LazySeries, powers_of
 from symboot.algebra.products import by_powers
 from symboot.problem.labels import Family
 from symboot.theory.series.family import FAMILIES_KEPT, cumulant
@@ -112,17 +112,16 @@ class Responses:
 
     def _force(self) -> LazySeries:
         def coefficient(n: int) -> Element:
-            while len(powers) < n:
-                powers.append(powers[-1] * powers[0])
             taylor = [
                 _at(cumulant(self._family, k + 1), "mu") * fmpq(-1, math.factorial(k))
                 for k in range(1, n + 1)
             ]
-            total = RING.dot([Element(RING, c) for c in taylor], [power[n] for power in powers[:n]])
+            total = RING.dot([Element(RING, c) for c in taylor], [delta_to(k)[n] for k in range(1, n + 1)])
             return Element(RING, variable("p") * (total.numerator if n else variable("eps")))
 
         g = LazySeries(RING, 0, coefficient, q=2)
-        powers = [monomial(variable("x1"), 1) + monomial(variable("w1"), 2) + monomial(variable("V1"), 2) * g]
+        delta = monomial(variable("x1"), 1) + monomial(variable("w1"), 2) + monomial(variable("V1"), 2) * g
+        delta_to = powers_of(delta)
         return g
 
     def _moment_from_cumulants(self, n: int, suffix: str) -> fmpq_mpoly:

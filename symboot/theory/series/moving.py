@@ -8,7 +8,7 @@ import sympy as sp
 
 from symboot.algebra.constants import FieldOfConstants
 from symboot.algebra.domain import Domain
-from symboot.algebra.field import Element, factored
+from symboot.algebra.field import Element, factored, whole_power
 from symboot.algebra.signs import sign, zeros
 from symboot.errors import InputError, NoAnswerError
 from symboot.support import display
@@ -81,7 +81,7 @@ class MovingSeries(SeriesEngine):
         bounds = self.field.bounds
         if known := sign(factor, bounds):
             return known
-        base = factor.base if factor.is_Pow and factor.exp.is_Integer else factor
+        base, _ = whole_power(factor)
         error = OpenSignError(base, zeros(base, bounds))
         slope = factored(base / (error.key - error.threshold))
         if (direction := sign(slope, bounds)) is None:

@@ -21,7 +21,7 @@ from symboot.problem.limits import Limit
 from symboot.problem.parameters import POSITIVE, Domain, Parameter, Point
 from symboot.theory.series.engine import InfiniteError
 from symboot.theory.series.expansion import Expansion
-from symboot.theory.series.moving import DEEPEST_START, MovingSeries, OpenSignError
+from symboot.theory.series.moving import MovingSeries, OpenSignError
 from symboot.theory.series.results import term
 
 
@@ -42,11 +42,7 @@ class Nested(MovingSeries):
     @staticmethod
     def first_power(series: LazySeries) -> Fraction | None:
         """None for zero."""
-        return (
-            None
-            if series.leading(DEEPEST_START) is None and series.low >= series.stop
-            else series.first_power("a value")
-        )
+        return None if series.has_no_terms() else series.first_power("a value")
 
     def inner(self, formula: sp.Expr, of_kappa: Domain = POSITIVE) -> LazySeries:
         """A series in another field, which has κ too."""

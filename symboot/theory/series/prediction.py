@@ -32,7 +32,7 @@ def misclassified(averages: Averages, variance: LazySeries, margin: LazySeries) 
     def moment(n: int) -> LazySeries:
         if n < 2:
             return -margin if n else averages.one
-        return (variance * moment(n - 2)).map(lambda _, c: c.scaled(n - 1)) - margin * moment(n - 1)
+        return (variance * moment(n - 2)).scaled(n - 1) - margin * moment(n - 1)
 
     def term(k: int) -> LazySeries:
         parts = (

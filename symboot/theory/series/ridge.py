@@ -12,7 +12,7 @@ import sympy as sp
 
 from symboot.algebra.conditions import divisors_of
 from symboot.algebra.field import Element, Field, is_rational
-from symboot.algebra.lazy import LazySeries
+from symboot.algebra.lazy import LazySeries, powers_of
 from symboot.algebra.signs import Bounds
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.atoms import Atom, Placeholder
@@ -80,14 +80,11 @@ class RidgeSeries(SeriesEngine):
         field, penalty = self.field, self.run(root.penalty)
         moment = functools.cache(lambda k: field(root.law.at(self.fixed).moment(k)))
         inverse_mean = moment(1).inverse()
-        powers: list[LazySeries] = []
 
         def in_powers_of_v(n: int, weight: Callable[[int], int]) -> Element:
             """The coefficient of βⁿ in Σ_{k ≥ 2} weight(k)·E[pᵏ](−v)ᵏ."""
-            while len(powers) < n - 1:
-                powers.append((powers[-1] if powers else v) * v)
             scaled = [moment(k).scaled((-1) ** k * weight(k)) for k in range(2, n + 1)]
-            return field.dot(scaled, [power[n] for power in powers[: n - 1]])
+            return field.dot(scaled, [v_to(k)[n] for k in range(2, n + 1)])
 
         def coefficient(n: int) -> Element:
             source = field.one if n == 1 else -held[n - 1]
@@ -99,5 +96,5 @@ class RidgeSeries(SeriesEngine):
             )
 
         v = LazySeries(field, 1, coefficient)
-        held = penalty * v
+        held, v_to = penalty * v, powers_of(v)
         return v, saturation

@@ -112,10 +112,9 @@ class SearchSeries(Nested):
                 f"{search} may be at a kink, where it has no slope; for a zero of abs(A), use root"
             )
         branches = Branches(self, formula, x, low, high)
-        for gap in (
-            (ends[0] - own.ends[0], ends[1] - ends[0], own.ends[1] - ends[1]) if search.between else ()
-        ):
-            self._require_positive(gap, branches)
+        if search.between:
+            for gap in (ends[0] - own.ends[0], ends[1] - ends[0], own.ends[1] - ends[1]):
+                self._require_positive(gap, branches)
         for divisor in () if is_root else divisors_of(search.of):
             if x in parameters_of(self.problem, divisor):
                 poles = Branches(self, divisor, x, low, high)
@@ -136,16 +135,13 @@ class SearchSeries(Nested):
 
     def _require_positive(self, gap: sp.Expr, branches: Branches) -> None:
         """Of a distance between two ends, which the parameters may not reverse."""
-        if (
-            gap.is_finite is not False
-            and gap is not sp.nan
-            and self.first_power(series := self.run(gap)) is not None
-        ):
-            first = series[series.low]
-            if first.sign() == -1:
-                raise NoAnswerError(f"the ends of a search must run upwards, in its range; {gap} is negative")
-            branches.doubts += [f"this needs {display.text(gap)} > 0"] * (first.sign() is None)
-            branches.deciding.append(first.expr())
+        if gap.is_finite is False or gap is sp.nan or (series := self.run(gap)).has_no_terms():
+            return
+        first = series.first_coefficient("a value")
+        if first.sign() == -1:
+            raise NoAnswerError(f"the ends of a search must run upwards, in its range; {gap} is negative")
+        branches.doubts += [f"this needs {display.text(gap)} > 0"] * (first.sign() is None)
+        branches.deciding.append(first.expr())
 
     @staticmethod
     def _word(search: Search) -> str:
@@ -173,8 +169,7 @@ class SearchSeries(Nested):
         if search.goal == "root":
             below = sp.denom(sp.together(formula))
             series = self.with_series(below, search.variable, branch.series)
-            series.first_power("a denominator")
-            branches.deciding.append(series[series.low].expr())
+            branches.deciding.append(series.first_coefficient("a denominator").expr())
             return
         first = self._first(branches, formula, branch.scale.g)
         bend = self.field(first.diff(self.kappa).xreplace({self.kappa: branch.start}))
@@ -188,9 +183,7 @@ class SearchSeries(Nested):
 
     @staticmethod
     def _first(branches: Branches, formula: sp.Expr, g: sp.Rational) -> sp.Expr:
-        series = branches.expansion(formula, g)
-        series.first_power("the slope")
-        return series[series.low].expr()
+        return branches.expansion(formula, g).first_coefficient("the slope").expr()
 
     def _end(
         self,
