@@ -11,7 +11,7 @@ from typing import Any
 
 from symboot.claims.verdict import ERROR, Verdict
 from symboot.errors import InputError, SymbootError, suggestion
-from symboot.language.limits import MAX_DIGITS_TYPED
+from symboot.language.sizes import MAX_DIGITS_TYPED
 from symboot.support.frames import Results
 from symboot.support.lines import explained, one_line
 

@@ -15,17 +15,8 @@ from symboot.errors import SymbootError
 from symboot.language.ranges import Over
 from symboot.language.region import Place, Region, margins, widest
 from symboot.language.space import Space
-from symboot.problem.calculus import (
-    At,
-    Lie,
-    Search,
-    at,
-    diff,
-    operators_in,
-    parameters_of,
-    searched,
-    searched_range,
-)
+from symboot.problem.calculus import At, Lie, Search, operators_in, parameters_of, searched
+from symboot.problem.operations import at, diff, searched_range
 from symboot.problem.parameters import substitute
 from symboot.support.remarks import remark
 from symboot.theory.ridge.identities import explicit_factors

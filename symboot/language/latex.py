@@ -92,9 +92,9 @@ class _Scripted:
 def _is_operand(lexeme: str) -> bool:
     if lexeme in _COMMANDS:
         return _COMMANDS[lexeme].isalpha()
-    return lexeme not in (*_CLOSING.values(), "as", "where") and bool(
-        re.match(r"[^\W_]|_\w|\.\d|[\\([{]", lexeme)
-    )
+    if lexeme in (*_CLOSING.values(), "as", "where"):
+        return False
+    return bool(re.match(r"[^\W_]|_\w|\.\d|[\\([{]", lexeme))
 
 
 def is_scheme(text: str) -> bool:
@@ -119,17 +119,14 @@ class _Reader:
         parts: list[str] = []
         follows = ""
         while (lexeme := self._peek()) and lexeme not in _CLOSING.values():
-            part = (
-                self._operand(is_first=not parts)
-                if _is_operand(lexeme)
-                else _COMMANDS.get(self._take(), lexeme)
-            )
+            is_operand = _is_operand(lexeme)
+            part = self._operand(is_first=not parts) if is_operand else _COMMANDS.get(self._take(), lexeme)
             if follows.isdigit() and lexeme in _FRACTIONS and re.fullmatch(r"[\d()/]+", part):
                 raise InputError(rf"'{lexeme}' after '{follows}' can be read in two ways; add + or \cdot")
             # SymPy writes 2^r 3^r, where the parser would miss an operator.
             is_factor = lexeme[0].isdigit() and "^" in part and follows and not follows.isdigit()
             parts.append(f"({part})" if is_factor else part)
-            follows = part if _is_operand(lexeme) and parts[-2:-1] not in (["^"], ["/"]) else ""
+            follows = part if is_operand and parts[-2:-1] not in (["^"], ["/"]) else ""
         if (found := self._take()) != _CLOSING.get(opening or "", ""):
             fault = f"'{opening}' is never closed" if opening else f"'{found}' closes nothing"
             raise InputError(f"unbalanced brackets: {fault}")
@@ -229,9 +226,8 @@ class _Reader:
         return "E" if lexeme == "e" else _COMMANDS.get(lexeme, lexeme)
 
     def _styled(self, font: str, content: str) -> str:
-        if (font == r"\mathcal" and content not in ("O", "o", "D")) or (
-            content == "E" and self._peek() == "["
-        ):
+        is_expectation = content == "E" and self._peek() == "["
+        if is_expectation or (font == r"\mathcal" and content not in ("O", "o", "D")):
             raise InputError(f"'{font}{{{content}}}' has no meaning in an expression")
         if font == r"\operatorname" and content not in ("Var", "Bias", "O", "o"):
             return self._applied(self._scripts(_Scripted(content)))

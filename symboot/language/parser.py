@@ -17,10 +17,10 @@ import sympy as sp
 from symboot.algebra.conditions import Condition, conditions_of, of_logarithm, of_power
 from symboot.algebra.moments import MAX_MOMENT, J
 from symboot.errors import InputError, suggestion
-from symboot.language import limits
+from symboot.language import sizes
 from symboot.language.latex import is_latex
 from symboot.language.tokens import Token, letters_meant, tokenize
-from symboot.problem import calculus
+from symboot.problem import calculus, operations
 from symboot.problem.atoms import Placeholder
 from symboot.problem.names import FAMILIES, HEADS, QUANTITIES, SCHEMES, named_atoms
 from symboot.problem.parameters import Parameter, Point, resample_count, rho
@@ -35,16 +35,11 @@ BRACKETS = {"(": ")", "[": "]", "{": "}"}
 FUNCTIONS: dict[str, Callable[[sp.Expr], sp.Expr]] = {
     "sqrt": sp.sqrt,
     "log": sp.log,
-    "exp": limits.exponential,
+    "exp": sizes.exponential,
     "abs": sp.Abs,
     "atan": sp.atan,
 }
-LOSS_FUNCTIONS = FUNCTIONS | {
-    "cosh": sp.cosh,
-    "sinh": sp.sinh,
-    "tanh": sp.tanh,
-    "erf": sp.erf,
-}
+LOSS_FUNCTIONS = FUNCTIONS | {"cosh": sp.cosh, "sinh": sp.sinh, "tanh": sp.tanh, "erf": sp.erf}
 OPERATORS = {
     "diff": "diff(A, lam) or diff(A, lam, 2)",
     "at": "at(A, lam=0) or at(A, lam=1, alpha=2*alpha)",
@@ -58,10 +53,8 @@ Functions = Mapping[str, Callable[[sp.Expr], sp.Expr]]
 def vocabulary(problem: Problem) -> dict[str, sp.Expr]:
     """Every name that has a value in expressions about `problem`."""
     names = {name: atom.symbol for name, atom in named_atoms(problem).items()}
-    if family := problem.labels.family:
-        names |= {
-            name: moment for name, moment in MOMENTS.items() if family.constants(rho)[:1] == [J(1, rho)]
-        }
+    if (family := problem.labels.family) and family.constants(rho)[:1] == [J(1, rho)]:
+        names |= MOMENTS
     return names | {symbol.name: symbol for symbol in problem.domains} | CONSTANTS
 
 
@@ -213,7 +206,7 @@ class Parser:
             return base
         exponent = self._signed()
         self.conditions += of_power(base, exponent)
-        return limits.power(base, exponent)
+        return sizes.power(base, exponent)
 
     def _primary(self) -> sp.Expr:
         if self.peek().kind in BRACKETS:
@@ -221,7 +214,7 @@ class Parser:
                 return self.sum()
         token = self.take()
         if token.kind == "number":
-            return limits.number(token.text)
+            return sizes.number(token.text)
         if token.kind == "name":
             return self._named(token.text)
         if token.kind == "|":
@@ -264,48 +257,52 @@ class Parser:
         )
 
     def _operator(self, name: str, problem: Problem) -> sp.Expr:
-        usage, outer = InputError(f"write {name} as in {OPERATORS[name]}"), len(self.conditions)
+        outer = len(self.conditions)
         formula = self.sum()
-        settings: dict[sp.Symbol, sp.Expr] = {}
         inner, self.conditions[outer:] = self.conditions[outer:], []
-        while not settings or (name == "at" and self.peek().kind == ","):
-            if not self.accept(",") or self.peek().kind != "name":
-                raise usage
-            variable = self._variable(calculus.parameters_of(problem, formula))
-            if variable in settings:
-                raise InputError(f"{variable} is given twice")
-            if name == "at" and not self.accept("="):
-                raise usage
-            settings[variable] = self.sum() if name == "at" else variable
-            self.declare(settings[variable] if name == "at" else sp.S.Zero)
         if name == "at":
-            self.conditions += (Condition(calculus.at(problem, x, settings), sign) for x, sign in inner)
-            return calculus.at(problem, formula, settings)
-        further = []
+            settings = self._settings(problem, formula)
+            self.conditions += (Condition(operations.at(problem, x, settings), sign) for x, sign in inner)
+            return operations.at(problem, formula, settings)
+        variable, further = self._variable(name, problem, formula), []
         while self.accept(","):
             further.append(self._end())
         if len(further) not in (0, 1 if name == "diff" else 2):
-            raise usage
-        if (
-            name != "diff"
-        ):  # a search minds for itself where its formula has a value, if it can still see that
-            is_whole = all(sign == "!=" for _, sign in conditions_of(formula))
-            for argument, sign in inner:
-                if is_whole and sign != "!=" and not (argument.is_nonnegative or calculus.searched(argument)):
-                    raise InputError(f"a root or a log of {argument} cancels inside {name}; leave it out")
-            found = calculus.search(problem, name, formula, variable, tuple(further))
-            self.conditions.append(Condition(found.atom.exists, ">"))
-            return found
-        order = next((int(x) if x.is_Integer else x for x in further), 1)
-        slope = calculus.diff(problem, formula, variable, order)
-        self.conditions += inner + conditions_of(slope)
-        return slope
+            raise _usage(name)
+        if name == "diff":
+            order = next((int(x) if x.is_Integer else x for x in further), 1)
+            slope = operations.diff(problem, formula, variable, order)
+            self.conditions += inner + conditions_of(slope)
+            return slope
+        # A search minds for itself where its formula has a value, if it can still see that.
+        is_whole = all(sign == "!=" for _, sign in conditions_of(formula))
+        for argument, sign in inner:
+            if is_whole and sign != "!=" and not (argument.is_nonnegative or calculus.searched(argument)):
+                raise InputError(f"a root or a log of {argument} cancels inside {name}; leave it out")
+        found = operations.search(problem, name, formula, variable, tuple(further))
+        self.conditions.append(Condition(found.atom.exists, ">"))
+        return found
 
-    def _variable(self, used: frozenset[sp.Symbol]) -> sp.Symbol:
-        """A parameter of the model, or one that the operand has brought."""
+    def _settings(self, problem: Problem, formula: sp.Expr) -> dict[sp.Symbol, sp.Expr]:
+        settings: dict[sp.Symbol, sp.Expr] = {}
+        while not settings or self.peek().kind == ",":
+            variable = self._variable("at", problem, formula)
+            if variable in settings:
+                raise InputError(f"{variable} is given twice")
+            if not self.accept("="):
+                raise _usage("at")
+            settings[variable] = self.sum()
+            self.declare(settings[variable])
+        return settings
+
+    def _variable(self, operator: str, problem: Problem, formula: sp.Expr) -> sp.Symbol:
+        """After a comma, a parameter of the model, or one that the formula has brought."""
+        if not self.accept(",") or self.peek().kind != "name":
+            raise _usage(operator)
         name = self.take().text
-        if found := [symbol for symbol in used if symbol.name == name]:
-            self._new_names.update({name: True} if name in self._new_names else {})
+        if found := [symbol for symbol in calculus.parameters_of(problem, formula) if symbol.name == name]:
+            if name in self._new_names:
+                self._new_names[name] = True
             return found[0]
         if name not in self._names:
             raise self._unknown(name)
@@ -313,8 +310,8 @@ class Parser:
             raise InputError(
                 f"a parameter must follow the comma, as in min(A, lam), and {name} is a quantity"
             )
-        if not (self._problem and self._names[name] in self._problem.domains):
-            raise InputError(calculus.not_a_parameter(name))
+        if self._names[name] not in problem.domains:
+            raise InputError(operations.not_a_parameter(name))
         return self._names[name]
 
     def _end(self) -> sp.Expr:
@@ -357,6 +354,10 @@ class Parser:
         if argument.has(Placeholder):
             raise InputError(f"a scheme's argument must be a number or a parameter, not {argument}")
         return argument
+
+
+def _usage(operator: str) -> InputError:
+    return InputError(f"write {operator} as in {OPERATORS[operator]}")
 
 
 def _quoted(token: Token) -> str:

@@ -17,7 +17,7 @@ from symboot.language.parser import parse
 from symboot.language.setup import Setup
 from symboot.language.space import Space, shared_model
 from symboot.language.values import Count, Scalar, Symbolic, named
-from symboot.problem import calculus
+from symboot.problem import calculus, operations
 from symboot.problem.atoms import OfScheme, OfTwoStages, atoms_in
 from symboot.problem.parameters import exact, resample_count
 from symboot.support import display
@@ -115,7 +115,7 @@ class Question(Space, display.Displayable):
         symbols = {symbol.name: symbol for symbol in (*self.domains, *own)}
         (found,) = named({name: None}, symbols, {})
         if symbols[found] not in own:
-            raise InputError(calculus.not_a_parameter(found))
+            raise InputError(operations.not_a_parameter(found))
         return symbols[found]
 
     def _value(self, name: str, value: Operand | str) -> sp.Expr:
@@ -135,7 +135,7 @@ class Question(Space, display.Displayable):
         >>> sb.Ridge().var_true.diff("lam").rate()
         -2*Delta/alpha**2  (vanishes at Delta = 0)
         """
-        return self._about(calculus.diff(self.model.problem, self.formula, self.variable(parameter), order))
+        return self._about(operations.diff(self.model.problem, self.formula, self.variable(parameter), order))
 
     def at(self, **values: Operand | str) -> Self:
         """The same at other `values`, which may be expressions or quantities. Unlike `fix`, it keeps its model.
@@ -146,7 +146,7 @@ class Question(Space, display.Displayable):
         0.585786
         """
         settings = {self.variable(name): self._value(name, value) for name, value in values.items()}
-        return self._about(exact(calculus.at(self.model.problem, self.formula, settings), "the result"))
+        return self._about(exact(operations.at(self.model.problem, self.formula, settings), "the result"))
 
     def _search(self, goal: str, parameter: str | Symbolic, between: Between) -> Self:
         x, ends = self.variable(parameter), getattr(between, "tolist", lambda: between)()
@@ -155,7 +155,7 @@ class Question(Space, display.Displayable):
         ends = (
             sp.oo if str(end) in ("inf", "oo") else self._value(f"an end of {x}", end) for end in ends or ()
         )
-        return self._about(calculus.search(self.model.problem, goal, self.formula, x, tuple(ends)))
+        return self._about(operations.search(self.model.problem, goal, self.formula, x, tuple(ends)))
 
     def argmin(self, parameter: str | Symbolic = "lam", between: Between = None) -> Self:
         """The value of a `parameter` at which this is least, over its whole range or `between` two ends.

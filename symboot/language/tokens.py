@@ -47,9 +47,8 @@ _LETTER_SUBSCRIPT = re.compile(f"_?({_LOWERED_LETTER}+)")
 _ROOT_WITH_INDEX = re.compile(
     rf"(?:sqrt|√)\s*\[(?:[^][]*\]\s*[({{]|\s*[0-9]+\s*\]\s*\w)|(?<!\S){_RAISED}+(?:sqrt|√)|[∛∜]"
 )
-_EATEN = re.compile(
-    "\alpha|\frac|\rho|\right|\text|\times|\to |\varepsilon"
-)  # not raw: as escapes leave them
+# Not a raw string: these are the commands as Python's and TOML's escapes leave them.
+_EATEN = re.compile("\alpha|\frac|\rho|\right|\text|\times|\to |\varepsilon")
 _PUNCTUATION = {*"+-*/^()[]{}|,:~=<>", "->", "<=", ">=", "=="}
 
 
@@ -100,11 +99,8 @@ def _read(match: re.Match[str]) -> list[Token]:
     if match["number"]:
         return [Token("number", "".join(_CANONICAL.get(c, c) for c in match[0]))]
     word = flattened(_LETTER_SUBSCRIPT.sub(r"_\1", match[0])) if match["name"] else match[0]
-    word = (
-        _CANONICAL.get(word[0], word[0]) + flattened(word[1:])
-        if match["indexed"]
-        else _CANONICAL.get(word, word)
-    )
+    stem, index = (word[0], flattened(word[1:])) if match["indexed"] else (word, "")
+    word = _CANONICAL.get(stem, stem) + index
     if word in _PUNCTUATION:
         return [Token(word, word)]
     if word.isascii() and word.isidentifier():

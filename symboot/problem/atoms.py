@@ -157,9 +157,12 @@ class OfScheme(Atom):
     def subject(self) -> str:
         return str(self.scheme) if self.resamples is None else f"{self.scheme}, {self.resamples}"
 
+    def _resamples_latex(self) -> str:
+        return "" if self.resamples is None else f",B={display.latex(self.resamples)}"
+
     def latex(self) -> str:
         head, square = _LATEX.get(self.head, self.head), "^2" if isinstance(self, Bias2) else ""
-        resamples = "" if self.resamples is None else f",B={display.latex(self.resamples)}"
+        resamples = self._resamples_latex()
         if not self.scheme.is_estimate:
             given = r"\mathcal{D}" if self.scheme.shared is Shared.NOTHING else r"\mathcal{D}|X"
             return f"{{{head}{square}_{{{given}{resamples}}}}}"
@@ -280,8 +283,7 @@ class BaggedError(OfScheme):
         return f"{self.head}({self.subject})"
 
     def latex(self) -> str:
-        resamples = "" if self.resamples is None else f",B={display.latex(self.resamples)}"
-        return f"{{{_LATEX[self.head]}^{{{upright(str(self.scheme))}{resamples}}}}}"
+        return f"{{{_LATEX[self.head]}^{{{upright(str(self.scheme))}{self._resamples_latex()}}}}}"
 
 
 class TrainError(Atom):

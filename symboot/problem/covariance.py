@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -83,12 +84,8 @@ class Eigenvalues(Covariance):
 
     def __reduce__(self) -> tuple[object, ...]:
         """Without what is cached, since its moments refer back to it."""
-        return functools.partial(Eigenvalues, count=self.count), (
-            self.name,
-            self.values,
-            self.shares,
-            self.energies,
-        )
+        columns = self.values, self.shares, self.energies
+        return functools.partial(Eigenvalues, count=self.count), (self.name, *columns)
 
     @functools.cached_property
     def is_singular(self) -> bool:  # type: ignore[override]
@@ -97,9 +94,7 @@ class Eigenvalues(Covariance):
     @property
     def rank(self) -> sp.Expr:
         values, shares, _ = self.exact
-        return sp.Add(*(share for value, share in zip(values, shares, strict=True) if value)) / sp.Add(
-            *shares
-        )
+        return sp.Add(*itertools.compress(shares, values)) / sp.Add(*shares)
 
     @functools.cached_property
     def exact(self) -> list[list[sp.Rational]]:

@@ -82,12 +82,8 @@ def _catalogue() -> dict[str, Entry]:
     )
     entries["test_error"] = Entry(atoms.TestError(), "Error on a new sample", error, "Eq. 181")
     entries["train_error"] = Entry(atoms.TrainError(), "Error on the training samples", error, "Eq. 32")
-    entries["alpha_min"] = Entry(
-        atoms.LeastAlpha(),
-        "Existence threshold",
-        "the alpha below which no single fit exists at lam = 0",
-        "Gordon",
-    )
+    least = "the alpha below which no single fit exists at lam = 0"
+    entries["alpha_min"] = Entry(atoms.LeastAlpha(), "Existence threshold", least, "Gordon")
 
     fits = {
         "fr": ("fresh data", "Eq. 132"),
@@ -105,13 +101,8 @@ def _catalogue() -> dict[str, Entry]:
         add("b", tag, f"Intercept of a fit on {data}", "0 unless the model fits one", "E g = 0")
         add("q12", tag, f"Overlap of two fits, each on {data}", "theta_1.theta_2/d", equation)
     for tag, equation in (("ss", "Eq. 144"), ("pb", "Eq. 143")):
-        add(
-            "q12",
-            f"fr {tag}",
-            f"Overlap of the full fit with a fit on {fits[tag][0]}",
-            "theta_1.theta_2/d",
-            equation,
-        )
+        meaning = f"Overlap of the full fit with a fit on {fits[tag][0]}"
+        add("q12", f"fr {tag}", meaning, "theta_1.theta_2/d", equation)
     return entries
 
 

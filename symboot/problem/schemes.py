@@ -150,10 +150,8 @@ _TAKEN += ["bayes", "bo", "mix", "as", "where", "D", "D|X", "rb,paper"]  # in ot
 
 def _require_new(name: str, symbol: str | None) -> None:
     """Neither may read as another scheme, in text or in LaTeX."""
-    if not (isinstance(name, str) and re.fullmatch("[A-Za-z][A-Za-z0-9_]+", name)) or name in (
-        *_TAKEN,
-        *GREEK,
-    ):
+    is_word = isinstance(name, str) and re.fullmatch("[A-Za-z][A-Za-z0-9_]+", name)
+    if not is_word or name in (*_TAKEN, *GREEK):
         raise InputError(f"a scheme's name must be a new word of two or more letters or digits, not {name!r}")
     if symbol is not None:
         if not (isinstance(symbol, str) and _unstyled(symbol)) or "$" in symbol:

@@ -11,8 +11,8 @@ from symboot.errors import InputError
 from symboot.language.points import grid_for
 from symboot.language.question import Between, Question
 from symboot.language.values import Values, named
-from symboot.problem.calculus import at
 from symboot.problem.grid import Grid
+from symboot.problem.operations import at
 from symboot.support.record import Record
 
 

@@ -23,8 +23,9 @@ from symboot.language.points import grid_for
 from symboot.language.question import Question
 from symboot.language.setup import Setup
 from symboot.problem.atoms import Placeholder
-from symboot.problem.calculus import At, Derivative, Lie, Search, awaited, replaced, searched_range
+from symboot.problem.calculus import At, Derivative, Lie, Search, awaited, replaced
 from symboot.problem.grid import Column, Failures, Grid, left_blank
+from symboot.problem.operations import searched_range
 from symboot.problem.parameters import Parameter, Point, exact, substitute
 from symboot.support.progress import track
 from symboot.support.remarks import remark

@@ -10,7 +10,7 @@ import sympy as sp
 
 from symboot.errors import UnsupportedError
 from symboot.problem.atoms import Atom
-from symboot.problem.calculus import chain_rule
+from symboot.problem.chain_rule import chain_rule
 from symboot.problem.weights import Bernoulli, PoissonCounts
 from symboot.theory.ridge.root import Part, Root
 

@@ -20,15 +20,8 @@ from symboot.algebra.conditions import divisors_of
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, UnsupportedError
 from symboot.problem import atoms
 from symboot.problem.atoms import Atom, Placeholder, atoms_in, resolve
-from symboot.problem.calculus import (
-    ENGINES_ORDER,
-    At,
-    Derivative,
-    Operator,
-    awaited,
-    chain_rule,
-    lifts_penalty,
-)
+from symboot.problem.calculus import ENGINES_ORDER, At, Derivative, Operator, awaited, lifts_penalty
+from symboot.problem.chain_rule import chain_rule
 from symboot.problem.parameters import Delta, Point, alpha, lam, offset, rho, substitute
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import FRESH_LABELS, FULL, Fit, Pair, Scheme, Shared, Source

@@ -17,8 +17,9 @@ from symboot.algebra.lazy import LazySeries
 from symboot.algebra.radicals import positive_zeros
 from symboot.algebra.signs import Bounds, sign
 from symboot.errors import NoAnswerError, UnsupportedError
-from symboot.problem.calculus import at, parameters_of
+from symboot.problem.calculus import parameters_of
 from symboot.problem.limits import Limit
+from symboot.problem.operations import at
 from symboot.problem.parameters import POSITIVE, Domain, substitute
 from symboot.support import display
 from symboot.theory.series import scales

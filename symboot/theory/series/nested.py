@@ -16,8 +16,8 @@ from symboot.algebra.signs import Bounds
 from symboot.algebra.tape import Tape
 from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.problem.atoms import Placeholder
-from symboot.problem.calculus import at
 from symboot.problem.limits import Limit
+from symboot.problem.operations import at
 from symboot.problem.parameters import POSITIVE, Domain, Parameter, Point
 from symboot.theory.series.engine import InfiniteError
 from symboot.theory.series.expansion import Expansion

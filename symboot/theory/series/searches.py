@@ -14,8 +14,9 @@ from symboot.errors import InputError, NoAnswerError
 from symboot.language.question import Question
 from symboot.language.setup import Setup
 from symboot.problem.atoms import Atom, Placeholder
-from symboot.problem.calculus import Lie, Search, diff, parameters_of, replaced, searched, with_operands
+from symboot.problem.calculus import Lie, Search, parameters_of, replaced, searched, with_operands
 from symboot.problem.limits import Limit
+from symboot.problem.operations import diff
 from symboot.problem.parameters import Domain, Point, substitute
 from symboot.problem.problem import Problem
 from symboot.support import display
