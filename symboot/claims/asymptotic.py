@@ -83,8 +83,8 @@ class Asymptotics:
         return term(coefficient, power, self.limit)
 
     def _scale(self, power: Fraction) -> str:
-        base, exponent = self.limit.power(sp.Rational(power))
-        return f"({display.text(base)})^{exponent}" if base.is_Add else f"{base}^{exponent}"
+        base, exponent = self.limit.power(power)
+        return f"{display.bracketed(base)}^{exponent}"
 
     def leading(self, formula: sp.Expr, through: Fraction | None = None) -> tuple[Fraction, sp.Expr] | None:
         """The first term through that power. Without `through`, None means exactly zero."""

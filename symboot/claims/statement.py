@@ -127,7 +127,7 @@ def _by_powers(side: sp.Expr, show: Callable[[sp.Expr], str], limit: Limit = LAR
     """With the largest term first."""
     if not (side.is_Add and side.has(limit.variable)):
         return show(side)
-    base, direction = limit.power(sp.S.One)
+    base, direction = limit.power(1)
 
     def smallness(term: sp.Expr) -> sp.Expr:
         power = sp.S(term.as_powers_dict().get(base, 0))

@@ -130,7 +130,7 @@ def number_text(number: sp.Expr) -> str:
     if number.is_infinite or (number.is_Rational and sp.Rational(repr(float(number))) == number):
         short = f"{float(number):g}"
         return short if float(short) == float(number) else repr(float(number)).removesuffix(".0")
-    return display.text(number).replace("**", "^")
+    return display.typed(number)
 
 
 def _brackets(domain: Domain) -> tuple[str, str]:

@@ -28,7 +28,7 @@ from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import rho
 from symboot.problem.problem import PROBLEMS, Problem
 from symboot.support.exclusive import exclusive
-from symboot.theory.ridge import overlaps, spectral
+from symboot.theory.ridge import overlaps, spectral_forms
 from symboot.theory.ridge.compact import Unknowns
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.ridge import RidgeSeries
@@ -172,7 +172,7 @@ class SpectralRidge(Engine):
             self.in_roots(formula)
 
     def in_roots(self, formula: sp.Expr) -> sp.Expr:
-        return spectral.forms_for(self.problem).closed_form(formula)
+        return spectral_forms.forms_for(self.problem).closed_form(formula)
 
     def accuracy(self, formula: sp.Expr) -> float:
         from symboot.theory.ridge.numbers import TOLERANCE

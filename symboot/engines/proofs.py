@@ -13,7 +13,8 @@ from symboot.errors import NoAnswerError
 from symboot.language.region import EmptyError, Place, Region, margins
 from symboot.problem.atoms import atoms_in
 from symboot.problem.parameters import Delta, alpha, lam, rho, substitute
-from symboot.theory.ridge.inequalities import Proof, Proofs, Question
+from symboot.theory.ridge.attempts import Proofs
+from symboot.theory.ridge.inequalities import Proof, Question
 from symboot.theory.ridge.overlaps import closed_form
 from symboot.theory.ridge.root import fix, roots_in
 from symboot.theory.ridge.unpenalised import Unpenalised

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import sympy as sp
 
@@ -31,8 +32,9 @@ class Limit:
         """The variable, where the small one has this value."""
         return 1 / small if self.point is sp.oo else self.point + (self.side or 1) * small
 
-    def power(self, exponent: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    def power(self, power: int | Fraction) -> tuple[sp.Expr, sp.Expr]:
         """The base and the exponent with which that power of the small variable is written."""
+        exponent = sp.Rational(power)
         return (self.variable, -exponent) if self.point is sp.oo else (self.small, exponent)
 
     def missing_side(self) -> InputError:
@@ -43,7 +45,7 @@ class Limit:
 
     @property
     def target(self) -> str:
-        return ("inf" if self.point is sp.oo else display.text(self.point).replace("**", "^")) + self._sign()
+        return ("inf" if self.point is sp.oo else display.typed(self.point)) + self._sign()
 
     def __str__(self) -> str:
         return f"{self.variable} -> {self.target}"

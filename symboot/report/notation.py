@@ -17,7 +17,7 @@ class Plain:
     moments = "Jk = E[s'(z)^k] for z ~ N(0, rho), where s is the logistic function."
 
     def math(self, expr: sp.Basic) -> str:
-        return display.text(expr).replace("**", "^")
+        return display.typed(expr)
 
     def listed(self, equations: list[sp.Eq]) -> list[str]:
         return list(map(self.math, equations))
@@ -41,11 +41,11 @@ class Plain:
         return self.math(relation)
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
-        shown = f"({display.text(base)})" if base.is_Add else display.text(base)
+        shown = display.bracketed(base)
         return shown if exponent == 1 else f"{shown}^{exponent if exponent.is_Integer else f'({exponent})'}"
 
     def _order(self, limit: Limit, power: Power) -> str:
-        base, exponent = limit.power(sp.Rational(power))
+        base, exponent = limit.power(power)
         return ("1/" if exponent < 0 else "") + self.power(base, abs(exponent)) if exponent else "1"
 
     def rate(self, rate: Rate) -> str:

@@ -1,6 +1,6 @@
 """One way to show results: as text in a terminal, and as typeset mathematics in Jupyter."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 
 import sympy as sp
@@ -109,6 +109,16 @@ def _is_reciprocal(factor: sp.Expr) -> bool:
 def text(expr: sp.Basic) -> str:
     """In the syntax that symboot and SymPy both read."""
     return str(_Text().doprint(expr))
+
+
+def typed(expr: sp.Basic) -> str:
+    """As users type it, with ^ for a power."""
+    return text(expr).replace("**", "^")
+
+
+def bracketed(expr: sp.Expr, show: Callable[[sp.Expr], str] = text) -> str:
+    """So that it can take a power."""
+    return f"({show(expr)})" if expr.is_Add else show(expr)
 
 
 def latex(expr: sp.Basic, slashes: bool = False) -> str:

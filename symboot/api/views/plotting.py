@@ -227,8 +227,8 @@ def draw(
 
 
 def _series_label(limit: Limit, order: int) -> str:
-    base, power = limit.power(sp.Integer(order))
-    shown = f"({display.latex(base)})" if base.is_Add else display.latex(base)
+    base, power = limit.power(order)
+    shown = display.bracketed(base, display.latex)
     return f"series through ${shown}^{{{power}}}$" + (
         "" if limit == LARGE_ALPHA else f" as ${limit.latex()}$"
     )

@@ -162,16 +162,8 @@ class ExactCurve(Curve):
 class SolvedCurve(Curve):
     """Each point costs a fixed point, and is asked for only to the accuracy that `_size` calls for."""
 
-    effort = Effort(
-        4,
-        2,
-        3,
-        6,
-        1,
-        np.array([0.003, 0.02, 0.06, 0.15, 0.3]),
-        dips=3,
-        doubts=(1e-11, 1e-9, 1e-7, 1e-5, 1e-3),
-    )
+    APPROACH = np.array([0.003, 0.02, 0.06, 0.15, 0.3])
+    effort = Effort(4, 2, 3, 6, 1, APPROACH, dips=3, doubts=(1e-11, 1e-9, 1e-7, 1e-5, 1e-3))
     NOISE = 1e-7  # relative to the size
     DEEPEST_DIP = 1000  # a dip nearer to zero than this part of the size is not resolved relative to itself
     MAGNIFICATION = 3e-5  # any finer, and floats would give way to Arb
@@ -180,9 +172,8 @@ class SolvedCurve(Curve):
 
     def _at(self, x: float, size: float) -> float:
         offset = exact(float(f"{2 * size:.1g}"))
-        return float(self._evaluate(self.quantity + (offset - exact(self.base)), np.array([x]))[0]) - float(
-            offset
-        )
+        lifted = self.quantity + (offset - exact(self.base))
+        return float(self._evaluate(lifted, np.array([x]))[0]) - float(offset)
 
     def __call__(self, scan: Array) -> Array:
         if math.isnan(self._size):

@@ -24,9 +24,7 @@ class MinimumSearch:
         self._subject, self._goal, self._may_tie = display.text(search.of), search.goal, search.may_tie
         self._falls, self._falling, self._lowest_word = WORDS[search.goal]
         self.curve, self.domain, effort = curve, domain, curve.effort
-        self._marks = landmarks(zeros, scales(domain, effort, effort.farthest))
-        self._marks += [domain.high] * math.isfinite(domain.high)
-        further = other_scales(curve.quantity, curve.point, curve.over, effort)
+        self._marks, further = landmarks(zeros, domain, effort), other_scales(curve)
         further = further[abs(np.log10(further)) < effort.first]
         self.scan = within(domain, scales(domain, effort, effort.first), around(self._marks, effort), further)
         self.values = curve(self.scan)
@@ -43,9 +41,8 @@ class MinimumSearch:
             self.values = self.curve.magnified(self.scan, self.values)
         self._refine()
         self._check_bounded()
-        left, x, right = np.take(
-            self.scan, self._best(must_be_unique) + np.arange(-1, 2), mode="clip"
-        ).tolist()
+        best = self._best(must_be_unique)
+        left, x, right = np.take(self.scan, [best - 1, best, best + 1], mode="clip").tolist()
         value = self.curve.value(x)
         beside = (self.curve.value(x * (1 + side * BESIDE_A_POLE)) for side in (-1, 1))
         if value < -1 / BESIDE_A_POLE and any(other > value / 2 for other in beside):
@@ -95,11 +92,8 @@ class MinimumSearch:
         for reach in range(effort.first + effort.stride, effort.farthest + 1, effort.stride):
             known = np.concatenate([self.scan, scales(self.domain, effort, effort.first)])
             wider, lowest = np.setdiff1d(scales(self.domain, effort, reach), known), self._lowest()
-            gaps = [
-                *lowest,
-                lowest[-1] + 1,
-                *(i for near in self._dips() for i in range(near.start + 1, near.stop)),
-            ]
+            in_dips = (i for near in self._dips() for i in range(near.start + 1, near.stop))
+            gaps = [*lowest, lowest[-1] + 1, *in_dips]
             further = wider[np.isin(np.searchsorted(self.scan, wider), gaps)]
             if further.size:
                 self._add(further, curve(further))

@@ -9,7 +9,7 @@ import sympy as sp
 from scipy.optimize import brentq
 
 from symboot.algebra.domain import SIMPLE_DENOMINATOR, Domain
-from symboot.engines.search.curves import Array, Effort
+from symboot.engines.search.curves import Array, Curve, Effort
 from symboot.language.question import Question
 from symboot.problem.atoms import atoms_in
 from symboot.problem.calculus import operators_in
@@ -35,17 +35,13 @@ def zeros_to_approach(quantity: Question, point: Point) -> set[sp.Expr]:
     return {zero for zero in at_point if zero.free_symbols == varying}
 
 
-def other_scales(quantity: Question, point: Point, over: str, effort: Effort) -> Array:
+def other_scales(curve: Curve) -> Array:
     """A dense scan around each place at which the penalty is of the order of α, or the noise of the signal's."""
-    margins = [
-        lam - alpha,
-        *(lam - alpha * law.moment(1) for law in quantity.laws),
-        Delta - rho,
-        lam * rho - Delta,
-    ]
-    at_point = (substitute(margin, point) for margin in margins)
-    varying = {margin for margin in at_point if list(map(str, margin.free_symbols)) == [over]}
-    centres = np.log10(landmarks(varying, np.geomspace(1e-30, 1e30, 7)))
+    sizes = [alpha, *(alpha * law.moment(1) for law in curve.quantity.laws)]
+    margins = [*(lam - size for size in sizes), Delta - rho, lam * rho - Delta]
+    at_point, effort = (substitute(margin, curve.point) for margin in margins), curve.effort
+    varying = {margin for margin in at_point if list(map(str, margin.free_symbols)) == [curve.over]}
+    centres = np.log10(_roots(varying, np.geomspace(1e-30, 1e30, 7)))
     steps = np.arange(-BAND * effort.per_decade, BAND * effort.per_decade + 1)
     lattice = np.unique(np.add.outer(np.round(centres * effort.per_decade), steps)) / effort.per_decade
     return 10.0 ** lattice[abs(lattice) > effort.dense]
@@ -65,7 +61,12 @@ def scales(domain: Domain, effort: Effort, reach: float) -> Array:
     return within(domain, low + steps * min(high, 1), [low, high])
 
 
-def landmarks(zeros: set[sp.Expr], scan: Array) -> list[float]:
+def landmarks(zeros: set[sp.Expr], domain: Domain, effort: Effort) -> list[float]:
+    """The points to approach: the roots of `zeros`, and a finite upper end."""
+    return _roots(zeros, scales(domain, effort, effort.farthest)) + [domain.high] * math.isfinite(domain.high)
+
+
+def _roots(zeros: set[sp.Expr], scan: Array) -> list[float]:
     """The roots of `zeros` that the scan brackets."""
     roots = []
     for zero in zeros:

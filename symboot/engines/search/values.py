@@ -73,11 +73,9 @@ def _as_mpf(value: sp.Expr, digits: int) -> mpmath.mpf:
 def _exactly(number: float | mpmath.mpf) -> sp.Expr:
     if not mpmath.isfinite(number):
         return sp.S(float(number))
-    return (
-        sp.Rational(*map(int, to_rational(number._mpf_)))
-        if isinstance(number, mpmath.mpf)
-        else exact(float(number))
-    )
+    if isinstance(number, mpmath.mpf):
+        return sp.Rational(*map(int, to_rational(number._mpf_)))
+    return exact(float(number))
 
 
 class _AtOnePoint:

@@ -76,11 +76,8 @@ def height_at(curve: Curve, spot: Spot) -> tuple[float, float]:
 def only_zero(curve: Curve, domain: Domain, thresholds: set[sp.Expr], own: Domain) -> Spot:
     """The ends of the parameter's `own` range do not count, since many a difference vanishes at λ = 0."""
     effort = curve.effort
-    scan = scales(domain, effort, effort.farthest)
-    marks = landmarks(thresholds, scan) + [domain.high] * math.isfinite(domain.high)
-    scan = within(
-        domain, scan, around(marks, effort), other_scales(curve.quantity, curve.point, curve.over, effort)
-    )
+    marks = around(landmarks(thresholds, domain, effort), effort)
+    scan = within(domain, scales(domain, effort, effort.farthest), marks, other_scales(curve))
     values = curve.signed(scan)
     counts = np.isfinite(values) & ~((values == 0) & np.isin(scan, (own.low, own.high)))
     if not counts.any():

@@ -8,32 +8,29 @@ import re
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
-import mpmath
-import numpy as np
 import sympy as sp
 
-from symboot.algebra.balls import BITS_PER_DIGIT
 from symboot.algebra.field import factored
 from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.errors import NoAnswerError
 from symboot.problem.linear_part import LinearPart
 from symboot.problem.notation import fit_latex
-from symboot.problem.parameters import alpha, exact, lam, substitute
+from symboot.problem.parameters import alpha, lam, substitute
 from symboot.problem.schemes import Fit
 from symboot.problem.weights import Bernoulli, WeightLaw
 from symboot.support.equations import Equations
 from symboot.support.exclusive import exclusive
 from symboot.theory.ridge.compact import Unknowns, compact
+from symboot.theory.ridge.functions import ComputedFunction
 from symboot.theory.ridge.numbers import value_at
 from symboot.theory.ridge.root import Root, parts_in, power_of, roots_in
 from symboot.theory.ridge.slopes import derivative
 from symboot.theory.ridge.unpenalised import Regime, Unpenalised
 
-BITS_A_STEP = 64  # SymPy asks for one value at many precisions near each other
 _WORDS = {"**": "to", "*": "times", "/": "over", "+": "plus", "-": "minus", "(": "of", ")": "end"}
 
 
-class RootFunction(sp.Function):
+class RootFunction(ComputedFunction):
     """v, u or T of a weight law that has no radical, as a function of α, λ and the law's own parameters."""
 
     law: ClassVar[WeightLaw]
@@ -41,15 +38,6 @@ class RootFunction(sp.Function):
 
     def _eval_is_positive(self) -> bool | None:
         return None if self.part == "u" and not self.args[1].is_positive else True
-
-    is_nonnegative = True
-
-    @classmethod
-    def _called(cls, *args: Any) -> Any:
-        """What `lambdify` calls: on mpmath numbers at mpmath's precision, and otherwise on floats or arrays."""
-        if any(isinstance(arg, mpmath.mpf) for arg in args):
-            return +cls._value([sp.Rational(sp.sympify(arg)) for arg in args], mpmath.mp.dps + 3)
-        return np.vectorize(lambda *point: cls._value(list(map(exact, point)), None))(*args)
 
     def _mpmathcode(self, printer: Any) -> str:
         convert = printer._module_format("mpmath.mpmathify")
@@ -61,12 +49,9 @@ class RootFunction(sp.Function):
         names = ["alpha", "lam", *sorted(symbol.name for symbol in cls.law.symbols)]
         return value_at(Root(cls.law)[cls.part], dict(zip(names, args, strict=True)), digits)
 
-    def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        if self.free_symbols or not (
-            self.args[0].is_positive and all(x.is_nonnegative for x in self.args[1:2])
-        ):
-            return None
-        return sp.Float(_to_bits(self, BITS_A_STEP * (prec // BITS_A_STEP + 1)), precision=prec)
+    def _has_value(self) -> bool:
+        is_inside = self.args[0].is_positive and all(x.is_nonnegative for x in self.args[1:2])
+        return bool(is_inside) and not self.free_symbols
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         own = [alpha, lam, *sorted(self.law.symbols, key=str)]
@@ -86,12 +71,6 @@ class RootFunction(sp.Function):
         return _call, (self.law, self.part, type(self).__base__, *self.args)
 
 
-@functools.lru_cache(maxsize=1024)
-def _to_bits(call: RootFunction, bits: int) -> mpmath.mpf:
-    digits = int(bits / BITS_PER_DIGIT) + 3
-    return call._value([sp.Rational(x) if x.is_Float else x for x in call.args], digits)
-
-
 # Equal calls must be of one class for as long as any expression holds it, and no longer.
 _FUNCTIONS: WeakValueDictionary[tuple[WeightLaw, str], type[RootFunction]] = WeakValueDictionary()
 
@@ -103,9 +82,7 @@ def law_function(law: WeightLaw, part: str, kind: type[RootFunction] = RootFunct
     # `lambdify` knows a function by its name alone, so no operator may drop out of it.
     head, _, arguments = str(law).removesuffix(")").partition("(")
     words = (_WORDS.get(word, word) for word in re.findall(r"\w+|\*\*|[-+*/()]", arguments))
-    function: Any = type("_".join([part, head, *words]), (kind,), {"law": law, "part": part})
-    function._imp_ = staticmethod(function._called)
-    _FUNCTIONS[law, part] = function
+    function = _FUNCTIONS[law, part] = kind.named("_".join([part, head, *words]), law=law, part=part)
     return function
 
 

@@ -6,7 +6,6 @@ its v and T are treated as unrelated unknowns.
 
 import functools
 import math
-from collections import Counter
 
 import sympy as sp
 from flint import fmpq_mpoly
@@ -15,18 +14,15 @@ from symboot.algebra.field import Element, Field, field_of, irrationals_in, is_r
 from symboot.algebra.products import Product
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.atoms import Placeholder
-from symboot.theory.ridge.root import roots_in
+from symboot.theory.ridge.root import roots_in, shares_of
 
 
 def _in_unknowns(closed: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
     """With dummies for the roots, and the equations of those that have one."""
     equations: dict[sp.Symbol, sp.Expr] = {}
-    unknowns: dict[object, sp.Symbol] = {}  # two spellings of one law share their root
+    unknowns: dict[object, sp.Symbol] = {}
     for root in roots_in(closed):
-        shares: Counter[sp.Expr] = Counter()
-        for value, probability in root.law.support or ():
-            shares[value] += probability
-        law = frozenset(shares.items()) or root.law
+        law = frozenset(shares_of(root.law).items()) or root.law
         v = unknowns.setdefault((root.penalty, root.size, law), sp.Dummy("v", positive=True))
         closed = closed.xreplace(root.parts(v, sp.Dummy("T", positive=True)))
         if root.law.support is not None:

@@ -8,6 +8,7 @@ value is only a suspect.
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
@@ -64,9 +65,8 @@ class Question:
         """A root whose equation is not a quadratic, or has no parameter of its own to be solved for."""
         others = [root for root in self.roots[FULL_ROOT in self.roots :] if root.penalty in (lam, 0)]
         without_rate = (root for root in others if not root.law.symbols and len(self.roots) > 1)
-        return next(
-            iter([*(root for root in others if not isinstance(root.law, Bernoulli)), *without_rate]), None
-        )
+        not_quadratic = (root for root in others if not isinstance(root.law, Bernoulli))
+        return next(itertools.chain(not_quadratic, without_rate), None)
 
     @property
     def has_bounds(self) -> bool:
@@ -284,45 +284,3 @@ def _variable(name: str, root: Root) -> sp.Symbol:
     fit = str(Fit(root.law))
     tag = "bo" if root == BAYES_ROOT else ", ".join([fit, *_settings(root)])
     return sp.Dummy(f"{name}_{tag}" if tag.isidentifier() else f"{name}({tag})", positive=True)
-
-
-# A unit is 2 to 5 ns. A quick search allows each attempt little, and more where Φ is only bounded.
-QUICK, QUICK_WITH_BOUNDS, QUICK_IN_ALL = 1e7, 8e7, 2e8
-THOROUGH, THOROUGH_IN_ALL = 1e9, 3e9
-NODES = (2, 3, 5)
-
-
-class Proofs:
-    """Tries one way after another, within a budget that all its questions share."""
-
-    def __init__(self, thorough: bool) -> None:
-        self._thorough, self._budget = thorough, Budget(THOROUGH_IN_ALL if thorough else QUICK_IN_ALL)
-        self._failed: list[tuple[System, Prover]] = []
-
-    def of(self, question: Question) -> Proof | None:
-        units = THOROUGH if self._thorough else QUICK_WITH_BOUNDS if question.has_bounds else QUICK
-        has_parameters = any(root.law.symbols for root in question.roots if root.law.support is None)
-        counts = NODES[: 1 if has_parameters or not question.has_bounds else None]
-        return next(filter(None, (self._with(question, nodes, units) for nodes in counts)), None)
-
-    def _with(self, question: Question, nodes: int, units: float) -> Proof | None:
-        # Radicals double the degrees, which only the lowest rule leaves room for.
-        attempts = [(x, False) for x in question.styles() if x is not Style.RADICALS or nodes == NODES[0]]
-        for style, takes_cases in attempts:
-            prover = Prover(takes_cases)
-            try:
-                system = System(question, style, nodes)
-                if proof := system.prove(prover, Budget(min(units, self._budget.left), self._budget)):
-                    return proof
-            except (NoAnswerError, ZeroDivisionError):
-                continue
-            self._failed.append((system, prover))
-            if prover.saw_false and not question.strict:
-                break
-            attempts += [(style, True)] * (prover.left_sides and not takes_cases)
-        return None
-
-    def suspects(self) -> list[dict[str, float]]:
-        """Of the failures since the last call."""
-        failed, self._failed = self._failed, []
-        return [point for system, prover in failed for point in system.suspects(prover)]

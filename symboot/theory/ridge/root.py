@@ -6,6 +6,7 @@ has its own name because floats must not form it by subtraction, and because it 
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 
 import sympy as sp
@@ -53,9 +54,7 @@ class Root:
         return self["T" if k == 2 else f"T{k}"]
 
     def equation(self, v: sp.Expr) -> sp.Eq:
-        return sp.Eq(
-            self.penalty * v + self.size * self.law.mean(lambda p: p * v / (1 + p * v)), 1, evaluate=False
-        )
+        return sp.Eq(self.penalty * v + self.leverage(v, 1), 1, evaluate=False)
 
     def leverage(self, v: sp.Expr, k: int = 2) -> sp.Expr:
         return self.size * self.law.mean(lambda p: (p * v / (1 + p * v)) ** k)
@@ -77,6 +76,10 @@ class Part(Atom):
     def power(self) -> int | None:
         return power_of(self.part)
 
+    def in_v_and_T(self) -> sp.Expr:
+        root = self.root
+        return 1 - root["T"] if self.part == "slack" else root.parts(root["v"], root["T"])[self.symbol]
+
     def __str__(self) -> str:
         return f"{self.part}[{self.root.law}, {self.root.penalty}, {self.root.size}]"
 
@@ -84,6 +87,14 @@ class Part(Atom):
 def power_of(part: str) -> int | None:
     """The k of `Root.saturation`, if this part is one."""
     return int(part[1:] or 2) if part.startswith("T") else None
+
+
+def shares_of(law: WeightLaw) -> Counter[sp.Expr]:
+    """The probability of each of finitely many values. Two spellings of one law have the same, and share a root."""
+    shares: Counter[sp.Expr] = Counter()
+    for value, probability in law.support or ():
+        shares[value] += probability
+    return shares
 
 
 def parts_in(*formulas: sp.Expr) -> list[Part]:

@@ -34,13 +34,12 @@ def _slope(part: Atom, parameter: sp.Symbol) -> sp.Expr:
     assert isinstance(part, Part)
     root = part.root
     v, u, x, y, slack = (root[name] for name in ("v", "u", "x", "y", "slack"))
-    push, crowding = root.penalty.diff(parameter) * v, _held(root, 1, parameter)
+    push, crowding = root.penalty.diff(parameter) * v, slope_at_fixed_v(root, 1, parameter)
     growth = -(push + crowding) / slack  # of log v
     if k := part.power or 2 * (part.part == "slack"):
-        return (_held(root, k, parameter) + _bend(root, k) * growth) * (1 if part.power else -1)
-    shrinking = (
-        push * _bend(root, 1) - u * crowding
-    ) / slack  # in which nothing cancels, as slack = u + bend
+        return (slope_at_fixed_v(root, k, parameter) + bend_of(root, k) * growth) * (1 if part.power else -1)
+    # Nothing cancels in this, as the slack is u and the bend together.
+    shrinking = (push * bend_of(root, 1) - u * crowding) / slack
     return {
         "v": v * growth,
         "u": shrinking,
@@ -55,7 +54,7 @@ def _T(root: Root, k: int) -> sp.Expr:
     return root.saturation(k) if k > 1 else root["a"] if k else root.size
 
 
-def _bend(root: Root, k: int) -> sp.Expr:
+def bend_of(root: Root, k: int) -> sp.Expr:
     """v·∂Tₖ/∂v, which is kα E[xᵏ(1 − x)]."""
     if isinstance(root.law, Bernoulli):
         return k * _T(root, k) * root["y"]
@@ -65,7 +64,7 @@ def _bend(root: Root, k: int) -> sp.Expr:
     return k * root.size * root.law.mean(lambda p: (p * v) ** k / (1 + p * v) ** (k + 1))
 
 
-def _held(root: Root, k: int, parameter: sp.Symbol) -> sp.Expr:
+def slope_at_fixed_v(root: Root, k: int, parameter: sp.Symbol) -> sp.Expr:
     """∂Tₖ/∂parameter at a fixed v."""
     law, v, size = root.law, root["v"], root.size
     by_size = _T(root, k) * size.diff(parameter) / size

@@ -9,36 +9,34 @@ import itertools
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-import mpmath
-import numpy as np
 import sympy as sp
 from sympy.printing.printer import Printer
 
 from symboot.errors import UnsupportedError
 from symboot.problem.atoms import Atom, atoms_in
 from symboot.problem.covariance import ANY
-from symboot.problem.parameters import Parameter, Point, alpha, exact, lam, rho, substitute
+from symboot.problem.parameters import Parameter, Point, alpha, lam, rho, substitute
 from symboot.problem.problem import Problem
 from symboot.problem.weights import Bernoulli
 from symboot.support.equations import Equations
 from symboot.support.exclusive import exclusive
-from symboot.theory.ridge.explicit import BITS_A_STEP, _to_bits
+from symboot.theory.ridge.functions import ComputedFunction
 from symboot.theory.ridge.numbers import value_at
 from symboot.theory.ridge.root import SMALL, Part, Root, roots_in
-from symboot.theory.ridge.spectral import BAYES, Filter, Kappa, Mean, derivative, filters_in, forms_for, mean
+from symboot.theory.ridge.spectral import BAYES, Filter, Kappa, Mean, derivative, filters_in, mean
+from symboot.theory.ridge.spectral_forms import forms_for
 from symboot.theory.ridge.spectral_numbers import spectral_program
 
 SIGMA, ENERGY = Parameter("sigma", positive=True), Parameter("t", positive=True)
-_SERIAL = itertools.count(1)  # `lambdify` knows a function by its name alone
+_SERIAL = itertools.count(1)
 
 
-class SpectralFunction(sp.Function):
+class SpectralFunction(ComputedFunction):
     """The atom `key` of `problem`'s closed forms, as a function of its `parameters`."""
 
     problem: ClassVar[Problem]
     key: ClassVar[Atom]
     parameters: ClassVar[tuple[sp.Symbol, ...]]
-    is_nonnegative = True
 
     @classmethod
     @exclusive
@@ -48,16 +46,8 @@ class SpectralFunction(sp.Function):
             cls.key.symbol, point, digits, functools.partial(spectral_program, cls.problem, bool(digits))
         )
 
-    @classmethod
-    def _called(cls, *args: Any) -> Any:
-        if any(isinstance(x, mpmath.mpf) for x in args):
-            return +cls._value([sp.Rational(sp.sympify(x)) for x in args], mpmath.mp.dps + 3)
-        return np.vectorize(lambda *point: cls._value(list(map(exact, point)), None))(*args)
-
-    def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        if self.problem.covariance == ANY or not all(x.is_number and x.is_nonnegative for x in self.args):
-            return None
-        return sp.Float(_to_bits(self, BITS_A_STEP * (prec // BITS_A_STEP + 1)), precision=prec)
+    def _has_value(self) -> bool:
+        return self.problem.covariance != ANY and all(x.is_number and x.is_nonnegative for x in self.args)
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         if any(fit != BAYES and fit != Filter(fit.law) for fit in filters_in(self.key)):
@@ -117,10 +107,8 @@ def _name(key: Atom, tag: Callable[[Filter], str]) -> str:
 def _function(problem: Problem, key: Atom) -> type[SpectralFunction]:
     used = set().union(*(Root(fit.law, fit.penalty, fit.size).symbols for fit in filters_in(key)))
     parameters = tuple(sorted(used, key=lambda x: (x != alpha, x != lam, x.name)))
-    members = {"problem": problem, "key": key, "parameters": parameters or (alpha,)}
-    function: Any = type(f"spectral{next(_SERIAL)}", (SpectralFunction,), members)
-    function._imp_ = staticmethod(function._called)
-    return function
+    name = f"spectral{next(_SERIAL)}"
+    return SpectralFunction.named(name, problem=problem, key=key, parameters=parameters or (alpha,))
 
 
 def _call(problem: Problem, key: Atom, *args: sp.Expr) -> SpectralFunction:
@@ -161,7 +149,6 @@ def explicit(problem: Problem, formula: sp.Expr, fixed: Point) -> sp.Expr:
 
 def in_symbols(*exprs: sp.Expr) -> tuple[list[sp.Expr], Equations]:
     """What `explicit` gave, with a symbol for each κ and T, and the equations that define them."""
-
     calls = sorted(sp.Tuple(*exprs).atoms(SpectralFunction), key=str)
     nameless = [fit for fit in filters_in(*(call.key for call in calls)) if not str(fit).isidentifier()]
 

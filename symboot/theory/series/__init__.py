@@ -1,1 +1,1 @@
-"""Exact expansions at α → ∞."""
+"""Exact expansions, at α → ∞ and at other limits."""

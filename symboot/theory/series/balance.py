@@ -13,7 +13,6 @@ A law with finitely many values needs none of these series: its mean is a sum.
 import functools
 import itertools
 import math
-from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -25,7 +24,7 @@ from symboot.errors import UnsupportedError
 from symboot.problem.parameters import NONNEGATIVE, POSITIVE
 from symboot.problem.weights import Discrete, Moments, PoissonCounts
 from symboot.theory.ridge import constants
-from symboot.theory.ridge.root import Root
+from symboot.theory.ridge.root import Root, shares_of
 from symboot.theory.series.moving import MovingSeries, Size
 
 Means = Callable[[int], LazySeries]
@@ -160,15 +159,11 @@ class Balance:
         if len(masses) == 1:
             ((value, mass),) = masses.items()
             b = field(value) * (mass - field.one) + lam
-            return field.number(2) / (
-                b + (b if lam.is_zero() else self._sqrt(b**2 + (field(value) * lam).scaled(4)))
-            )
+            radical = b if lam.is_zero() else self._sqrt(b**2 + (field(value) * lam).scaled(4))
+            return field.number(2) / (b + radical)
         limiting = type(law)(*(self._limit(argument).expr() for argument in law.args)) if law.args else law
-        if limiting.support:  # two spellings of a law share their root
-            shares: Counter[sp.Expr] = Counter()
-            for p, share in limiting.support:
-                shares[p] += share
-            limiting = Discrete(*itertools.chain(*sorted(shares.items(), key=str)))
+        if limiting.support:
+            limiting = Discrete(*itertools.chain(*sorted(shares_of(limiting).items(), key=str)))
         v = field(constants.root(limiting, self._limit(self._alpha).expr(), lam.expr()))
         if masses:
             terms = (mass * field(p) * v / (field.one + field(p) * v) for p, mass in masses.items())

@@ -24,7 +24,7 @@ from symboot.problem.parameters import POSITIVE, Domain, substitute
 from symboot.support import display
 from symboot.theory.series import scales
 from symboot.theory.series.nested import Nested
-from symboot.theory.series.results import term, written
+from symboot.theory.series.results import Power, term, written
 from symboot.theory.series.scales import Scale
 
 NEAR_THE_LIMIT = sp.Rational(1, 1009**2)
@@ -179,12 +179,10 @@ class Branches:
         if branch.needs:
             return f"{self._of_order(branch.scale.g)} if {self.condition(branch)}"
         terms = itertools.islice(branch.series.terms(branch.scale.g + 1), SHOWN_TERMS)
-        first = written(
-            {k: x.evalf(7) if (x := c.expr()).has(sp.CRootOf) else x for k, c in terms},
-            None,
-            self._engine.limit,
-        )
-        return f"{self._x} = {first} + ..."
+        first: dict[Power, sp.Expr] = {
+            k: x.evalf(7) if (x := c.expr()).has(sp.CRootOf) else x for k, c in terms
+        }
+        return f"{self._x} = {written(first, None, self._engine.limit)} + ..."
 
 
 def _doubtful(expr: sp.Expr, bounds: Bounds) -> sp.Expr:

@@ -37,7 +37,7 @@ def constants(problem: Problem) -> list[sp.Expr]:
 class OverEigenvalues:
     def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
         self._covariance, self._fixed, self._field = problem.covariance, fixed, field
-        self._is_isotropic, self._metric = problem.is_isotropic, 0 if problem.measures_predictions else -1
+        self.is_isotropic, self._metric = problem.is_isotropic, 0 if problem.measures_predictions else -1
         self.inverse = LazySeries.monomial(field.one if problem.is_isotropic else field(INVERSE))
         """1/σ."""
         self.moment = functools.cache(self._moment)
@@ -59,13 +59,13 @@ class OverEigenvalues:
 
     def weighted(self, series: LazySeries, weight: LazySeries, is_taught: bool = False) -> LazySeries:
         """The mean of `series` with this further weight."""
-        if self._is_isotropic:
+        if self.is_isotropic:
             return series
         return self.mean(weight * series, is_taught) / self.mean(weight, is_taught)
 
     def with_moments(self, series: LazySeries, moment: Callable[[int], Element]) -> LazySeries:
         """With moment(k) in place of σ⁻ᵏ."""
-        if self._is_isotropic:
+        if self.is_isotropic:
             return series
         field, index = self._field, self._field.generators.index(INVERSE)
 

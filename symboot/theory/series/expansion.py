@@ -77,14 +77,8 @@ class Expansion:
         if self._set.has(sp.zoo, sp.nan):
             raise NoAnswerError(DIVIDES_BY_ZERO)
         parts = (part.replace(J, lambda *_: sp.Dummy()) for part in (self._set, *fixed.values(), *arguments))
-        key = (
-            kind,
-            problem,
-            tuple(sorted(fixed.items())),
-            self.bounds,
-            kind.adjoins(problem, formula) or not all(map(is_rational, parts)),
-            limit,
-        )
+        extensible = kind.adjoins(problem, formula) or not all(map(is_rational, parts))
+        key = (kind, problem, tuple(sorted(fixed.items())), self.bounds, extensible, limit)
         if _engine(*key).is_crowded:
             _engine.cache_clear()
         try:
@@ -164,11 +158,5 @@ class Expansion:
         first = self.leading()
         if first is not None:
             return Rate(first[0], first[1].expr(), self.bounds, limit=self.limit, provisos=self.provisos)
-        return Rate(
-            None,
-            sp.S.Zero,
-            self.bounds,
-            None if self.is_exactly_zero else self.search_order,
-            self.limit,
-            self.provisos,
-        )
+        zero_through = None if self.is_exactly_zero else self.search_order
+        return Rate(None, sp.S.Zero, self.bounds, zero_through, self.limit, self.provisos)

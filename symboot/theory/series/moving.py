@@ -30,9 +30,8 @@ class OpenSignError(NoAnswerError):
     def __init__(self, margin: sp.Expr, places: list[sp.Eq]) -> None:
         self.places = places
         """Where the margin is zero."""
-        constant, rest = sp.expand(sp.numer(sp.together(margin))).as_independent(
-            *margin.free_symbols, as_Add=True
-        )
+        numerator = sp.expand(sp.numer(sp.together(margin)))
+        constant, rest = numerator.as_independent(*margin.free_symbols, as_Add=True)
         scale, self.key = sp.factor_terms(rest).as_independent(*margin.free_symbols, as_Add=False)
         self.threshold = sp.factor(sp.cancel(-constant / scale))
         self.equality = sp.Eq(self.key, self.threshold, evaluate=False)

@@ -7,7 +7,7 @@ prediction. So its means are the same polynomials, taken at μ = A′(u₀) and 
 
 where βb is added to the intercept, the fit is a₀ + βA along the teacher and 1 + βB along the first fit's noise,
 and χ = v₀ + β²X.
-As in `smooth`, only these rescaled equations can be solved order by order, so `second_fit`'s are not reused.
+As in `fits`, only these rescaled equations can be solved order by order, so `second_fit`'s are not reused.
 """
 
 import functools

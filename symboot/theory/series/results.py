@@ -29,7 +29,7 @@ def _plain(power: Power) -> Power:
 
 
 def term(coefficient: sp.Expr, power: Power, limit: Limit = LARGE_ALPHA) -> sp.Expr:
-    scale = sp.Pow(*limit.power(sp.Rational(power)))
+    scale = sp.Pow(*limit.power(power))
     if scale.is_Add and coefficient.is_Rational and coefficient != 1:  # SymPy would multiply 2(α − 1) out
         return sp.Mul(coefficient, scale, evaluate=False)
     return coefficient * scale
@@ -37,7 +37,7 @@ def term(coefficient: sp.Expr, power: Power, limit: Limit = LARGE_ALPHA) -> sp.E
 
 def definitions(*exprs: sp.Expr) -> Equations:
     """Of the named constants in them."""
-    calls = sorted(set().union(*(expr.atoms(sp.Function) for expr in exprs)), key=str)
+    calls = sorted(sp.Tuple(*exprs).atoms(sp.Function), key=str)
     return Equations(
         dict.fromkeys(eq for call in calls if hasattr(call, "definitions") for eq in call.definitions())
     )
@@ -54,8 +54,8 @@ def is_irrational_number(expr: sp.Expr) -> bool:
 
 def _order(power: Power, limit: Limit, typeset: bool = False) -> str:
     """What goes inside an O: always a power, in brackets."""
-    base, exponent = limit.power(sp.Rational(power))
-    shown = ("({})" if base.is_Add else "{}").format(display.latex(base) if typeset else display.text(base))
+    base, exponent = limit.power(power)
+    shown = display.bracketed(base, display.latex if typeset else display.text)
     if typeset:
         return rf"\left({shown}^{{{exponent}}}\right)"
     return f"({shown}**{exponent if exponent.is_Integer else f'({exponent})'})"
@@ -108,15 +108,7 @@ class Series(display.Displayable):
 
     def __getstate__(self) -> dict[str, Any]:
         """In SymPy's terms, since FLINT's polynomials do not pickle."""
-        return {
-            "limit": self.limit,
-            "provisos": self.provisos,
-            "order": self.order,
-            "remainder": self.remainder,
-            "is_zero": self.is_zero,
-            "terms": self.terms,
-            "_terms": {},
-        }
+        return vars(self) | {"terms": self.terms, "_terms": {}}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Series) and self.__getstate__() == other.__getstate__()
@@ -232,15 +224,12 @@ class Rate(display.Displayable):
         if self.exponent is None:
             return "exactly zero" if self.zero_through is None else f"zero through order {self.zero_through}"
         where = " or ".join(map(display.text, self.vanishes_at))
-        rounded = f" = {term(self.coefficient.evalf(10), self.exponent, self.limit)}" * is_irrational_number(
-            self.coefficient
-        )
-        return (
-            display.text(self.expr)
-            + rounded
-            + (f"  (vanishes at {where})" if where else "")
-            + _where(self.equations, self.provisos)
-        )
+        text = display.text(self.expr)
+        if is_irrational_number(self.coefficient):
+            text += f" = {term(self.coefficient.evalf(10), self.exponent, self.limit)}"
+        if where:
+            text += f"  (vanishes at {where})"
+        return text + _where(self.equations, self.provisos)
 
     def latex(self) -> str:
         """The bare term, without dollar signs. Its exceptions are in `vanishes_at`."""
@@ -255,9 +244,8 @@ class Rate(display.Displayable):
     def _repr_latex_(self) -> str:
         zeros = [] if self.exponent is None else self.vanishes_at
         where = r"\text{ or }".join(map(display.latex, zeros))
-        return rf"$\displaystyle {self.latex()}" + (
-            rf"\qquad(\text{{vanishes at }}{where})$" if where else "$"
-        )
+        note = where and rf"\qquad(\text{{vanishes at }}{where})"
+        return rf"$\displaystyle {self.latex()}{note}$"
 
 
 def json_power(power: Power | None) -> float | None:

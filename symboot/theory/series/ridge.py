@@ -68,9 +68,7 @@ class RidgeSeries(SeriesEngine):
         v, saturation = self._root(atom.root)
         if atom.part == "v" or atom.power:
             return saturation(atom.power) if atom.power else v
-        if atom.part == "slack":
-            return self.run(1 - atom.root["T"])
-        return self.run(atom.root.parts(atom.root["v"], atom.root["T"])[atom.symbol])
+        return self.run(atom.in_v_and_T())
 
     def vanishes(self, formula: sp.Expr) -> bool:
         return vanishes(self._closed(formula))

@@ -80,8 +80,7 @@ class RidgeLimit(MovingSeries):
 
     def _atom(self, atom: Atom) -> LazySeries:
         assert isinstance(atom, Part)
-        root, balance = atom.root, self._balances[atom.root]
+        balance = self._balances[atom.root]
         if atom.part == "v" or atom.power:
             return balance.leverage(atom.power) if atom.power else balance.v
-        part = 1 - root["T"] if atom.part == "slack" else root.parts(root["v"], root["T"])[atom.symbol]
-        return self.run(part)
+        return self.run(atom.in_v_and_T())

@@ -15,7 +15,7 @@ from symboot.algebra.field import Field
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.moments import J
 from symboot.errors import NoAnswerError, UnsupportedError
-from symboot.problem.atoms import Atom, BayesVariance, atoms_in
+from symboot.problem.atoms import Atom, BayesVariance
 from symboot.problem.calculus import At, Derivative, parameters_of
 from symboot.problem.definitions import by_definition
 from symboot.problem.limits import LARGE_ALPHA
@@ -61,17 +61,16 @@ class ScaledPenalty(MovingSeries):
         point, leaf = dict(self.fixed), atom.symbol
         if isinstance(atom, At):
             point, leaf = point | {name: substitute(x, point) for name, x in atom.point.items()}, atom.of
-        if point.get("rho") != self.fixed.get("rho") and sp.Tuple(
-            *self.plain.constants(self.problem, point)
-        ).has(J):
+        is_elsewhere = point.get("rho") != self.fixed.get("rho")
+        if is_elsewhere and any(x.has(J) for x in self.plain.constants(self.problem, point)):
             raise UnsupportedError(
                 f"the series of {atom} would hold the Jk at another rho; set rho, or evaluate it"
             )
         if leaf == lam:
             return self.run(point["lam"])
-        leaf, variables = (
-            (leaf.atom.of, leaf.atom.variables) if isinstance(leaf.atom, Derivative) else (leaf, ())
-        )
+        variables: tuple[sp.Symbol, ...] = ()
+        if isinstance(leaf.atom, Derivative):
+            leaf, variables = leaf.atom.of, leaf.atom.variables
         size, penalty = (substitute(x, point) for x in (alpha, lam))
         others = [x for name, x in point.items() if name not in ("alpha", "lam")]
         others += [arg for fit in leaf.atom.fits for arg in fit.weights.args]
@@ -89,9 +88,8 @@ class ScaledPenalty(MovingSeries):
         symbols = parameters_of(self.problem, leaf).union(self.problem.domains) - {alpha}
         held = {x.name: point[x.name] for x in symbols - {*variables} if substitute(x, point).is_number}
         held = {name: x for name, x in held.items() if (name, x) != ("rho", 0)}  # the equations divide by it
-        series = self._plain_engine(held, frozenset(x for x in symbols if x.name not in held)).atom(
-            *atoms_in(leaf)
-        )
+        symbolic = frozenset(x for x in symbols if x.name not in held)
+        series = self._plain_engine(held, symbolic).atom(leaf.atom)
 
         def term(k: int) -> LazySeries:
             if k > self.plain.deepest_order:

@@ -10,9 +10,9 @@ from symboot.problem.atoms import Atom, atoms_in
 from symboot.problem.limits import LARGE_ALPHA, Limit
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
-from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.root import Part
-from symboot.theory.ridge.spectral import Filter, Kappa, Mean, forms_for, mean
+from symboot.theory.ridge.spectral import Filter, Kappa, Mean, mean
+from symboot.theory.ridge.spectral_forms import forms_for
 from symboot.theory.series import eigenvalues
 from symboot.theory.series.engine import SeriesEngine
 from symboot.theory.series.ridge import RidgeSeries
@@ -62,6 +62,3 @@ class SpectralRidgeSeries(RidgeSeries):
         closed = functools.cache(lambda: self.run(self._closed(filters[0].kappa)))
         kappa, one = LazySeries(self.field, 1, lambda k: closed()[k]), LazySeries.monomial(self.field.one)
         return one / (one + kappa * self._over.inverse)
-
-    def vanishes(self, formula: sp.Expr) -> bool:
-        return vanishes(self._closed(formula))
