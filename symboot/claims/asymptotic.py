@@ -2,7 +2,6 @@
 
 import dataclasses
 from fractions import Fraction
-from typing import Any
 
 import sympy as sp
 
@@ -10,17 +9,17 @@ from symboot.algebra.domain import narrowed
 from symboot.algebra.moments import J, known_sign
 from symboot.algebra.signs import sign
 from symboot.api.quantity import Quantity
-from symboot.api.views.evaluation import evaluate
 from symboot.claims import witnesses
-from symboot.claims.statement import ORDERS, Statement
-from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
+from symboot.claims.near_the_limit import example_near
+from symboot.claims.statement import Statement
+from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdict
 from symboot.engines.choice import engine_for
-from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, SymbootError
+from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.language.region import Coordinates, Region
 from symboot.problem.atoms import atoms_in
 from symboot.problem.covariance import MeanOf, Moment
 from symboot.problem.labels import noise
-from symboot.problem.parameters import POSITIVE, lam, rho, substitute
+from symboot.problem.parameters import lam, rho, substitute
 from symboot.support import display
 from symboot.theory.series.engine import InfiniteError
 from symboot.theory.series.expansion import Expansion
@@ -28,8 +27,6 @@ from symboot.theory.series.results import Aside, definitions, term
 
 JUST = Fraction(1, 1000)  # less than any gap between two powers
 ROUNDING = sp.Rational(1, 10**12)  # of the moments of many eigenvalues
-NEARNESS = 10_000  # a counterexample has the small variable at one over this, or less
-FARTHEST, FINEST = 10**100, 10**14  # what a float can show of a distance from 0 or ∞, and from another point
 ON_MOMENTS = "; this turns on the numerical value of the moments Jk"
 
 
@@ -61,9 +58,10 @@ class Asymptotics:
         bounds = dict(region.bounds) | (narrowed({}, region.coupled) if region.moving else {})
         self.bounds = tuple(bound for bound in bounds.items() if not bound[0].has(self.limit.variable))
         # At λ = 0 a ratio is a limit, so the sides are measured in the power of λ that their scale starts with.
-        self.unit = self._power_of_lam(statement.right if statement.relation == "~" else statement.gauge)
+        self.unit = self._power_of_lam(statement.scale)
         self.left, self.right, self.gauge = (side / self.unit for side in statement.sides)
         self.gauge = sp.S.One if statement.relation == "~" else self.gauge
+        self.scale = statement.scale / self.unit
 
     def _power_of_lam(self, formula: sp.Expr) -> sp.Expr:
         if self.model.fixed.get("lam") != 0 or not engine_for(self.model.problem).has_closed_forms(formula):
@@ -82,9 +80,12 @@ class Asymptotics:
     def _term(self, coefficient: sp.Expr, power: int | Fraction) -> sp.Expr:
         return term(coefficient, power, self.limit)
 
-    def _scale(self, power: Fraction) -> str:
+    def _order(self, power: Fraction) -> str:
         base, exponent = self.limit.power(power)
         return f"{display.bracketed(base)}^{exponent}"
+
+    def _where(self, signs: witnesses.Signs) -> str:
+        return witnesses.describe(signs, self.bounds)
 
     def leading(self, formula: sp.Expr, through: Fraction | None = None) -> tuple[Fraction, sp.Expr] | None:
         """The first term through that power. Without `through`, None means exactly zero."""
@@ -115,7 +116,7 @@ class Asymptotics:
             if self.statement.right.is_infinite or (self.statement.relation == "->" and self.right.has(lam)):
                 raise
             what = "the left side" if self.unit == 1 else "the ratio of the sides"
-            return self._refuted(f"at lam = 0 {what} is infinite", witnesses.witness({}, self.region) or {})
+            return self._refuted(f"at lam = 0 {what} is infinite")
         if verdict.holds:
             self._require_defined()
         return verdict
@@ -124,7 +125,7 @@ class Asymptotics:
         relation, difference = self.statement.relation, self.left - self.right
         if self.statement.right.is_infinite:
             return self._divergence()
-        scale = self.leading(self.right if relation == "~" else self.gauge)
+        scale = self.leading(self.scale)
         if scale is None:
             if first := self.leading(difference):
                 return self.refute(first)
@@ -140,7 +141,7 @@ class Asymptotics:
             return Verdict(
                 UNDECIDED, "the leading term on the right vanishes on an open set; narrow it with `over`"
             )
-        reason = f"the exact series agree {'below' if relation == 'O' else 'through'} {self._scale(power)}"
+        reason = f"the exact series agree {'below' if relation == 'O' else 'through'} {self._order(power)}"
         insides = (node.args[0] for side in self.statement.sides for node in side.atoms(sp.Abs))
         under_abs = (self.leading(self._rescaled(inside)) for inside in insides)
         notes = [_on_moments(first[1], sign_matters=True) for first in under_abs if first]
@@ -152,7 +153,7 @@ class Asymptotics:
             if plain == 0:
                 point = witnesses.witness(signs, self.region)
                 if point is None:
-                    region = witnesses.describe(signs, self.bounds)
+                    region = self._where(signs)
                     raise NoAnswerError(f"a leading term vanishes if {region}; exclude that with `over`")
                 return signs, point
         return None
@@ -162,23 +163,21 @@ class Asymptotics:
         for argument, relation in self.statement.conditions:
             first, shown = self.leading(self._rescaled(argument)), display.text(argument)
             if first and relation != "!=" and sign(first[1], self.bounds) != 1:
-                region = witnesses.describe({first[1]: -1}, self.bounds)
+                region = self._where({first[1]: -1})
                 raise NoAnswerError(
                     f"{shown} is negative under a root or a log if {region}; exclude that with `over`"
                 )
             if first and (case := self._vanishing_case(first[1])):
-                region = witnesses.describe(case[0], self.bounds)
+                region = self._where(case[0])
                 raise NoAnswerError(f"{shown} may vanish if {region}; exclude that with `over`")
 
     def _exact_order(self, difference: sp.Expr, power: Fraction) -> Verdict:
         first = self.leading(difference, power)
-        reason = f"the term in {self._scale(power)} is zero"
+        reason = f"the term in {self._order(power)} is zero"
         if first is None:
-            return self._refuted(reason, witnesses.witness({}, self.region) or {})
+            return self._refuted(reason)
         if case := self._vanishing_case(first[1]):
-            return self._refuted(reason, case[1]).but(
-                region=witnesses.describe(case[0], self.bounds), correction=None
-            )
+            return self._refuted(reason, case[1]).but(region=self._where(case[0]), correction=None)
         reason = f"the exact leading term is {display.text(self._term(first[1], power))}"
         if not first[1].has(J):
             return Verdict(PROVED, reason)
@@ -189,16 +188,14 @@ class Asymptotics:
     def _divergence(self) -> Verdict:
         wanted, first = int(sp.sign(self.statement.right)), self.leading(self.left, -JUST)
         if first is None:
-            return self._refuted("the series has no growing term", witnesses.witness({}, self.region) or {})
+            return self._refuted("the series has no growing term")
         if first[0] % 2 and not self.limit.side:
             raise self.limit.missing_side()
-        reason, known = (
-            f"the leading term is {display.text(self._term(first[1], first[0]))}",
-            sign(first[1], self.bounds),
-        )
+        known = sign(first[1], self.bounds)
+        reason = f"the leading term is {display.text(self._term(first[1], first[0]))}"
         reason += _on_moments(first[1], sign_matters=True)
         if case := self._vanishing_case(first[1]):
-            where = witnesses.describe(case[0], self.bounds)
+            where = self._where(case[0])
             if self._is_bounded_at(case[1]):
                 return self._refuted(reason, case[1]).but(region=where, correction=None)
             raise NoAnswerError(f"the leading term vanishes if {where}; check that range apart, with `over`")
@@ -209,14 +206,12 @@ class Asymptotics:
             return Verdict(UNDECIDED, f"{reason}, whose sign may depend on the covariance; name one")
         if point is None:
             return Verdict(SUPPORTED, f"{reason}; its sign was right at {witnesses.ATTEMPTS} sampled points")
-        region = None if known else witnesses.describe({first[1]: -wanted}, self.bounds)
+        region = None if known else self._where({first[1]: -wanted})
         return self._refuted(reason, point).but(region=region)
 
     def _is_bounded_at(self, point: Coordinates) -> bool:
-        return (
-            Quantity(self.region.model_at(point), self.left).expansion(None, self.limit).leading(-JUST)
-            is None
-        )
+        left = Quantity(self.region.model_at(point), self.left)
+        return left.expansion(None, self.limit).leading(-JUST) is None
 
     def _nonzero_somewhere(self, coefficient: sp.Expr, signs: witnesses.Signs) -> Coordinates | None:
         def nonzero(point: Coordinates) -> bool:
@@ -245,16 +240,16 @@ class Asymptotics:
                 UNDECIDED, f"the sides differ by {difference}, but no point was found where that is not 0"
             )
         measured = "left - right" if self.unit == 1 else f"(left - right)/({display.text(self.unit)})"
-        reason = f"the series differ at {self._scale(power)}" + _on_moments(coefficient)
+        reason = f"the series differ at {self._order(power)}" + _on_moments(coefficient)
         return self._refuted(reason, false[0][1], self._term(coefficient, power)).but(
             first_difference=f"{measured} = {difference} + ...",
-            region=None
-            if everywhere
-            else " or ".join(witnesses.describe(signs, self.bounds) for signs, _ in false),
+            region=None if everywhere else " or ".join(self._where(signs) for signs, _ in false),
         )
 
-    def _refuted(self, reason: str, point: Coordinates, first: sp.Expr | None = None) -> Verdict:
-        """`first` is the first term of left − right, if that is what is wrong."""
+    def _refuted(
+        self, reason: str, point: Coordinates | None = None, first: sp.Expr | None = None
+    ) -> Verdict:
+        """At the `point`, or at any. `first` is the first term of left − right, if that is what is wrong."""
         try:
             correction = self._correction() if atoms_in(*self.statement.sides) else None
         except NoAnswerError:
@@ -263,7 +258,10 @@ class Asymptotics:
             size = self._term(sp.S.One, self.expansion(correction.left).rate().exponent or Fraction(0))
             correction = Statement("Theta", correction.left, sp.S.Zero, size)
         written = str(dataclasses.replace(correction, limit=self.statement.limit)) if correction else None
-        return Verdict(REFUTED, reason, correction=written, counterexample=self._counterexample(point, first))
+        if point is None:
+            point = witnesses.witness({}, self.region) or {}
+        example = example_near(self.limit, self.statement, self.region, point, first, self.unit != 1)
+        return Verdict(REFUTED, reason, correction=written, counterexample=example)
 
     def _correction(self) -> Statement:
         relation, left = self.statement.relation, self.left
@@ -286,44 +284,10 @@ class Asymptotics:
             return Statement("->", left, first[1] if first[0] == 0 else sp.S.Zero)
         return Statement("~", left, self._term(first[1], first[0]))
 
-    def _counterexample(self, point: Coordinates, first: sp.Expr | None) -> dict[str, Any] | None:
-        """Near the limit and, where parameters move, near enough for the first term to lead if floats allow."""
-        limit, example = self.limit, None
-        extremes = [*point.values(), *(1 / x for x in point.values() if self.region.moving and x)]
-        size = sp.Integer(NEARNESS * 10 ** len(str(int(max([1, *extremes])))))
-        for end in self.region.over.get(limit.variable, POSITIVE).ends:
-            if (
-                end.is_finite
-                and (distance := abs(limit.small.subs(limit.variable, end).xreplace(point))).is_positive
-            ):
-                size = max(size, 10 / distance)
-        while True:
-            at = point | {limit.variable: limit.at(1 / size).xreplace(point)}
-            example = self._example_at(at) or example
-            if first is None or example is None or not self.region.moving or self.unit != 1:
-                return example
-            size, wanted = size**2, float(first.xreplace(at).evalf())
-            is_last = size > (FARTHEST if limit.point in (0, sp.oo) else FINEST)
-            if is_last or abs(example["difference"] - wanted) < abs(wanted) / 2:
-                return example
-
-    def _example_at(self, point: Coordinates) -> dict[str, Any] | None:
-        model = self.region.model_at(point)
-        left, right, gauge = self.statement.sides
-        sides = {"left": left, "right": right, "difference": left - right}
-        if self.statement.relation in ORDERS or self.unit != 1:
-            scale = right if self.statement.relation == "~" else gauge
-            sides[f"difference/({display.text(scale)})"] = (left - right) / scale
-        try:
-            values = evaluate([Quantity(model, side) for side in sides.values()])
-        except SymbootError:  # a law known only by its moments has no numbers
-            return None
-        return counterexample(model.fixed, sides, values)
-
     def doubtful_values(self) -> list[sp.Eq]:
         """Where a leading term vanishes that the proof took to be non-zero."""
         relation = self.statement.relation
-        scales = [self.right if relation == "~" else self.gauge]
+        scales = [self.scale]
         if relation == "Theta" or self.statement.right.is_infinite:
             scales.append(self.left - self.right)
         arguments = [argument for argument, _ in self.statement.conditions]

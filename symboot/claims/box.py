@@ -167,10 +167,9 @@ class Box:
         for expr, domain in (*region.domains.items(), *region.coupled):
             x, (low, high) = self._floats(expr, points), map(float, domain.ends)
             slack = SLACK * abs(x) * (expr not in self.axes)
+            in_floats = Domain(low, high, domain.includes_low, domain.includes_high)
             with np.errstate(invalid="ignore"):
-                inside &= Domain(low, high, domain.includes_low, domain.includes_high).holds(
-                    np.clip(x, low, high)
-                )
+                inside &= in_floats.holds(np.clip(x, low, high))
                 inside &= (low - slack <= x) & (x <= high + slack)
         return inside
 
@@ -180,6 +179,5 @@ class Box:
 
 def _as_given(x: float, domain: Domain) -> sp.Expr:
     """An end of a window, less the nudge that brought it inside."""
-    return next((end for end in domain.closed_ends if math.isclose(x, end, rel_tol=1e-14)), None) or exact(
-        float(f"{x:.12g}")
-    )
+    given = next((end for end in domain.closed_ends if math.isclose(x, end, rel_tol=1e-14)), None)
+    return given or exact(float(f"{x:.12g}"))

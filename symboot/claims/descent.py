@@ -29,13 +29,7 @@ def descend(hunt: Hunt, starts: Points, resolve: bool = True) -> None:
         live = (steps > effort.finest_step) & (margins > floor)
         if not live.any() or hunt.has_found or hunt.failure:
             return
-        points, margins, steps, last, in_tie = (
-            points[live],
-            margins[live],
-            steps[live],
-            last[live],
-            in_tie[live],
-        )
+        points, margins, steps, last, in_tie = (x[live] for x in (points, margins, steps, last, in_tie))
         # Ridges such as α·r = 1 run across the axes, so the last gain is repeated, and more is tried at random.
         oblique = box.rng.standard_normal((len(points), len(moves) if hunt.is_exact else 1, len(box.axes)))
         directions = np.concatenate([np.broadcast_to(moves, (len(points), *moves.shape)), oblique], axis=1)

@@ -12,6 +12,7 @@ from typing import Any
 from symboot.claims.verdict import ERROR, Verdict
 from symboot.errors import InputError, SymbootError, suggestion
 from symboot.language.sizes import MAX_DIGITS_TYPED
+from symboot.support.files import reading
 from symboot.support.frames import Results
 from symboot.support.lines import explained, one_line
 
@@ -134,7 +135,7 @@ def _parsed(text: str) -> dict[str, Any]:
 
 
 def read_claims(path: str | Path) -> list[Claim]:
-    try:
+    with reading(path):
         if Path(path).stat().st_size > MAX_BYTES:
             raise InputError(f"it is past the limit of {MAX_BYTES // 10**6} MB; split it")
         text = Path(path).read_text(encoding="utf-8-sig")
@@ -147,12 +148,6 @@ def read_claims(path: str | Path) -> list[Claim]:
         entries = content.get("claim", [])
         if not entries or not all(isinstance(entry, dict) for entry in entries):
             raise InputError("it has no claims; each one starts with a line [[claim]]")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: it is not UTF-8; save it with that encoding") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
     defaults = {key: content[key] for key in _MODEL_KEYS if key in content}
     claims = []

@@ -106,11 +106,9 @@ class Inequality(Pointwise):
         """If α has no upper end, look far out wherever the leading term has the wrong sign."""
         if alpha not in self.hunt.box.axes or self.region.domains[alpha].high < sp.oo:
             return
-        if self.region.space.moves_in(LARGE_ALPHA):
+        if self.region.space.moves_in(LARGE_ALPHA) or any(x.has(alpha) for x, _ in self.region.coupled):
             return
-        if any(x.has(alpha) for x, _ in self.region.coupled) or not (
-            self.is_exact or alpha in self.region.over
-        ):
+        if not (self.is_exact or alpha in self.region.over):
             return
         with contextlib.suppress(SymbootError):
             region = self.region if self.is_exact else self.region.within(self._window_but_alpha())
@@ -194,12 +192,8 @@ class Inequality(Pointwise):
 
     def _is_only_weakly_proved(self) -> bool:
         """A proof that fails only by being strict hints at a tie."""
-        weak = (
-            Arguer(thorough=False).positive(self.statement.margin, False, self.region)
-            if self.is_exact
-            else None
-        )
-        return weak is not None
+        weak = self.is_exact and Arguer(thorough=False).positive(self.statement.margin, False, self.region)
+        return bool(weak)
 
     def _may_touch_zero(self) -> bool:
         """A square or an abs is zero where its inside changes sign, which no point may happen to meet."""

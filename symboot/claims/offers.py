@@ -10,8 +10,8 @@ import sympy as sp
 
 from symboot.claims.box import Points
 from symboot.claims.hunt import Hunt
+from symboot.claims.ranges import number_text
 from symboot.claims.statement import Statement
-from symboot.claims.verdict import number_text
 from symboot.engines.proofs import Arguer
 from symboot.errors import NoAnswerError
 from symboot.language.region import EmptyError

@@ -9,9 +9,10 @@ import sympy as sp
 from symboot.api.quantity import Quantity
 from symboot.api.views.evaluation import evaluate
 from symboot.claims.hunt import Hunt
+from symboot.claims.ranges import ranges_text
 from symboot.claims.simplest import counterexamples
 from symboot.claims.statement import Statement
-from symboot.claims.verdict import REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample, ranges_text
+from symboot.claims.verdict import REFUTED, SUPPORTED, UNDECIDED, Verdict, counterexample
 from symboot.engines.choice import engine_for
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.language.region import Coordinates, Place, Region
@@ -54,9 +55,8 @@ class Pointwise:
         values = []
         for side in (left, right, left - right):
             values.append(float("nan"))
-            with contextlib.suppress(
-                NoAnswerError
-            ):  # a side may cancel past resolving where the difference does not
+            # A side may cancel past resolving where the difference does not.
+            with contextlib.suppress(NoAnswerError):
                 values[-1] = evaluate([Quantity(model, side)])[0]
         return counterexample(model.fixed, ("left", "right", "difference"), values)
 

@@ -12,12 +12,8 @@ def summary(verdicts: Sequence[Verdict], certificates: bool = False) -> str:
     for verdict in verdicts:
         place = f"  ({verdict.file}:{verdict.line})" if verdict.line and not verdict.ok else ""
         lines.append(f"{'ok  ' if verdict.ok else 'FAIL'} {verdict.headline()}{place}")
-        routine = (
-            verdict.ok
-            and verdict.verdict == PROVED
-            and verdict.simulation_agrees is None
-            and len(verdicts) > 1
-        )
+        is_plain_proof = verdict.ok and verdict.verdict == PROVED and verdict.simulation_agrees is None
+        routine = is_plain_proof and len(verdicts) > 1
         lines += [f"       {' '.join(detail.split())}" for detail in verdict.details()[routine:]]
         lines += [f"       | {line}" for line in (verdict.certificate or "").splitlines() if certificates]
     counts = ", ".join(f"{count} {name}" for name, count in Counter(v.verdict for v in verdicts).items())

@@ -107,11 +107,7 @@ def ties(hunt: Hunt, excused: Sequence[sp.Eq]) -> Iterator[Coordinates]:
             margins = np.nan_to_num(hunt.add(line, resolve=False), nan=math.inf)
             # The deepest dip inside the line, since the sides may also merge towards its ends.
             dips = 1 + np.flatnonzero((margins[1:-1] < margins[:-2]) & (margins[1:-1] <= margins[2:]))
-            dips = (
-                dips[[np.any(np.isfinite(margins[k:]) & (margins[k:] > margins[k])) for k in dips]]
-                if len(dips)
-                else dips
-            )
+            dips = dips[[bool(np.any(np.isfinite(margins[k:]) & (margins[k:] > margins[k]))) for k in dips]]
             if not len(dips):
                 break
             best = dips[margins[dips].argmin()]

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import sympy as sp
-
-from symboot.problem.parameters import Domain, exact
+from symboot.claims.ranges import number_text
+from symboot.problem.parameters import exact
 from symboot.support import columns, display
 from symboot.support.frames import frame
 
@@ -96,13 +95,10 @@ class Verdict(display.Displayable):
         ]
 
     def headline(self) -> str:
-        expected = (
-            " as expected"
-            if self.expect == self.verdict
-            else ""
-            if self.ok or not self.expect
-            else f", expected {self.expect}"
-        )
+        if self.expect == self.verdict:
+            expected = " as expected"
+        else:
+            expected = "" if self.ok or not self.expect else f", expected {self.expect}"
         named = self.claim if self.label in ("", self.claim) else f"{self.label}: {self.claim}"
         named += f" ({self.conditions})" if self.conditions else ""
         return " ".join(f"{self.verdict}{expected}: {named}".removesuffix(": ").split())
@@ -123,36 +119,6 @@ class Verdict(display.Displayable):
 def counterexample(fixed: Mapping[str, Any], names: Iterable[str], values: Iterable[float]) -> dict[str, Any]:
     at = {name: float(value) for name, value in sorted(fixed.items()) if value.is_number}
     return {"at": at} | dict(zip(names, values, strict=True))
-
-
-def number_text(number: sp.Expr) -> str:
-    """Exactly: as a decimal if that ends soon, and otherwise as a fraction or a formula."""
-    if number.is_infinite or (number.is_Rational and sp.Rational(repr(float(number))) == number):
-        short = f"{float(number):g}"
-        return short if float(short) == float(number) else repr(float(number)).removesuffix(".0")
-    return display.typed(number)
-
-
-def _brackets(domain: Domain) -> tuple[str, str]:
-    return "(["[domain.includes_low], ")]"[domain.includes_high]
-
-
-def ranges_text(ranges: Mapping[sp.Expr, Domain]) -> str:
-    return ", ".join(
-        "{} in {}{}, {}{}".format(key, _brackets(x)[0], *map(number_text, x.ends), _brackets(x)[1])
-        for key, x in ranges.items()
-    )
-
-
-def range_latex(key: sp.Expr, domain: Domain) -> str:
-    def end(number: sp.Expr) -> str:
-        decimal = re.fullmatch(r"([\d.]+)(?:e([-+]\d+))?", number_text(number))
-        if decimal is None or decimal[2] is None:
-            return decimal[1] if decimal else display.latex(number, slashes=True)
-        return rf"{decimal[1]} \cdot 10^{{{int(decimal[2])}}}".removeprefix(r"1 \cdot ")
-
-    opening, closing = _brackets(domain)
-    return rf"{display.latex(key, slashes=True)} \in {opening}{', '.join(map(end, domain.ends))}{closing}"
 
 
 def _as_toml(over: Mapping[str, list[str]]) -> str:

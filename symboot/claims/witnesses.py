@@ -75,17 +75,11 @@ def _candidates(signs: Signs, region: Region) -> Iterator[Coordinates]:
     rng, bounds = random.Random(0), region.bounds
     borders = [eq for inside in signs for eq in zeros(inside, bounds) if eq.lhs in region.domains]
     for inside in signs:
-        symbols = inside.free_symbols
-        if (
-            len(symbols) == 1
-            and symbols <= {*region.domains}
-            and inside.is_polynomial()
-            and is_rational(inside)
-        ):
-            (symbol,) = symbols
-            borders += [
-                sp.Eq(symbol, x.evalf(15), evaluate=False) for x in sp.Poly(inside, symbol).real_roots()
-            ]
+        is_of_one = len(inside.free_symbols) == 1 and inside.free_symbols <= {*region.domains}
+        if is_of_one and inside.is_polynomial() and is_rational(inside):
+            (symbol,) = inside.free_symbols
+            roots = sp.Poly(inside, symbol).real_roots()
+            borders += [sp.Eq(symbol, x.evalf(15), evaluate=False) for x in roots]
     for attempt in range(ATTEMPTS):
         if (point := _drawn(region, rng, 4 ** max(attempt - 10, 0), with_alpha=False)) is None:
             continue
@@ -109,10 +103,10 @@ def value_at(expr: sp.Expr, point: Coordinates, region: Region) -> sp.Expr:
 def witness(signs: Signs, region: Region, accept: Callable[[Coordinates], bool] = bool) -> Coordinates | None:
     """A point of the parameters that stay, with these signs; by continuity an open set around it has them too."""
     for point in _candidates(signs, region):
-        values = {inside: value_at(inside, point, region) for inside in signs}
-        if all((x * signs[inside]).is_positive for inside, x in values.items()) and (
-            not point or accept(point)
-        ):
+        has_signs = all(
+            (side * value_at(inside, point, region)).is_positive for inside, side in signs.items()
+        )
+        if has_signs and (not point or accept(point)):
             return point
     return None
 

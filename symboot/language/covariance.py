@@ -13,6 +13,7 @@ import sympy as sp
 from symboot.errors import InputError
 from symboot.language.values import symbolic
 from symboot.problem.covariance import ANY, IDENTITY, Autoregressive, Covariance, Eigenvalues
+from symboot.support.files import reading
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -34,16 +35,14 @@ def covariance_from(given: Given, folder: Path = Path()) -> Covariance:
             return named
         if call := _CALL.fullmatch(given):
             return _spectrum(call[2]) if call[1].lower() == "spectrum" else _autoregressive(call[2])
-    from symboot.language import matrices  # late, as it needs NumPy
+    from symboot.language import matrices, matrix_files  # late, as they need NumPy
 
     if not isinstance(given, str | os.PathLike):
         return _listed(matrices.eigenvalues(given))
     if not os.path.isfile(folder / given):
         raise InputError(f"the covariance '{str(given)[:80]}' is no file, and no name; write {FORMS}")
-    try:
-        return _listed(matrices.eigenvalues(matrices.read(folder / given)))
-    except InputError as error:
-        raise InputError(f"{given}: {error}") from None
+    with reading(given):
+        return _listed(matrices.eigenvalues(matrix_files.read(folder / given)))
 
 
 def _number(meaning: str, text: str) -> sp.Rational:
@@ -96,11 +95,8 @@ def _spectrum(text: str) -> Covariance:
 
 def _listed(values: list[float]) -> Covariance:
     counts = Counter(sorted(values))
-    return _checked(
-        Eigenvalues(
-            f"of {len(values):,} eigenvalues", tuple(counts), tuple(counts.values()), count=len(values)
-        )
-    )
+    name = f"of {len(values):,} eigenvalues"
+    return _checked(Eigenvalues(name, tuple(counts), tuple(counts.values()), count=len(values)))
 
 
 def _checked(covariance: Eigenvalues) -> Covariance:

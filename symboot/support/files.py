@@ -1,15 +1,30 @@
-"""Writing a file whole or not at all, and changing nothing about it but its content."""
+"""Reading a user's file, and writing one whole or not at all, changing nothing about it but its content."""
 
+import contextlib
 import os
 import re
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from symboot.errors import InputError
 
 MAX_LINKS = 40  # as many as Linux follows
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/(?P<process>\d+)(?:/task/\d+)?)/fd/(?P<number>\d{1,9})")
+
+
+@contextlib.contextmanager
+def reading(path: str | os.PathLike[str]) -> Iterator[None]:
+    """What is wrong with the file, or with its content, becomes an error that names it."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: it is not UTF-8 text; save it with that encoding") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def write_whole(path: str | Path, content: str | bytes) -> None:

@@ -10,7 +10,8 @@ from scipy import optimize
 
 import symboot as sb
 from symboot.algebra import bisection, field, signs
-from symboot.claims.statement import parse_claim, space_of
+from symboot.claims.reading import parse_claim
+from symboot.claims.statement import space_of
 from symboot.engines.proofs import Arguer
 from symboot.errors import InputError
 from symboot.language.ranges import ranges_from

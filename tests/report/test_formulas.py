@@ -5,7 +5,7 @@ import pytest
 import sympy as sp
 
 import symboot as sb
-from symboot.claims.statement import parse_claim
+from symboot.claims.reading import parse_claim
 from symboot.problem.names import QUANTITIES
 
 ridge = sb.Ridge()
