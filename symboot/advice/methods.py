@@ -13,9 +13,10 @@ from symboot.advice import scikit_learn
 from symboot.advice.result import CORRELATIONS, FINITE_B_ERROR, STEADY, Advice, Method
 from symboot.api.model import Model, as_model
 from symboot.api.quantity import Quantity
-from symboot.api.views.evaluation import evaluate, grid_for
+from symboot.api.views.evaluation import evaluate
 from symboot.errors import InputError, NoAnswerError, UnsupportedError
 from symboot.language.covariance import Given
+from symboot.language.points import grid_for
 from symboot.problem.names import SCHEMES
 from symboot.problem.parameters import exact, resample_count, substitute
 

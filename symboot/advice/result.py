@@ -20,6 +20,14 @@ FINITE_B_ERROR = 0.05
 SMALL_SIZE = 30
 CORRELATIONS = (0.5, 0.9, 0.99)  # of neighbouring features; the last spreads the eigenvalues as images do
 STEADY = 0.1  # the most that those may move a multiplier that is prescribed without a covariance
+COLUMNS = {
+    "variance/true": ("variance_ratio", "#.3g"),
+    "multiply SE by": ("se_multiplier", "#.3g"),
+    "95% covers": ("coverage", ".1%"),
+    "once corrected": ("corrected_coverage", ".1%"),
+    "B: variance": ("resamples_for_variance", ",d"),
+    "B: bias^2": ("resamples_for_bias2", ",d"),
+}
 OBJECTIVE = (
     "The fit minimises the summed loss + lam*|theta|^2/2 on features divided by sqrt(d), and rho is the variance"
     " of the true linear predictor."
@@ -139,22 +147,10 @@ class Advice:
         return text + (averaged + pooled) * (not problem.is_isotropic)
 
     def _rows(self) -> list[list[str]]:
-        columns = {
-            "variance/true": "#.3g",
-            "multiply SE by": "#.3g",
-            "95% covers": ".1%",
-            "once corrected": ".1%",
-            "B: variance": ",d",
-            "B: bias^2": ",d",
-        }
-        rows = [["", *columns]]
+        rows = [["", *COLUMNS]]
         for method in self.methods.values():
-            name, *figures, _, _ = asdict(method).values()
-            shown = (
-                "-" if x is None else format(x, form)
-                for x, form in zip(figures, columns.values(), strict=True)
-            )
-            rows.append([name, *shown])
+            figures = ((getattr(method, name), form) for name, form in COLUMNS.values())
+            rows.append([method.name, *("-" if x is None else format(x, form) for x, form in figures)])
         return rows
 
     def _paragraphs(self) -> list[str]:

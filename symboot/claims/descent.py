@@ -29,7 +29,8 @@ def descend(hunt: Hunt, starts: Points, resolve: bool = True) -> None:
         live = (steps > effort.finest_step) & (margins > floor)
         if not live.any() or hunt.has_found or hunt.failure:
             return
-        points, margins, steps, last, in_tie = (x[live] for x in (points, margins, steps, last, in_tie))
+        points, margins, steps = points[live], margins[live], steps[live]
+        last, in_tie = last[live], in_tie[live]
         # Ridges such as α·r = 1 run across the axes, so the last gain is repeated, and more is tried at random.
         oblique = box.rng.standard_normal((len(points), len(moves) if hunt.is_exact else 1, len(box.axes)))
         directions = np.concatenate([np.broadcast_to(moves, (len(points), *moves.shape)), oblique], axis=1)
@@ -45,10 +46,8 @@ def descend(hunt: Hunt, starts: Points, resolve: bool = True) -> None:
         # Moves that gain one by one are tried together next.
         together = ((found < margins[:, None])[:, : len(moves), None] * jumps[:, : len(moves)]).sum(axis=1)
         last = np.where(gained[:, None], (together + jumps[best]) / 2, 0)
-        points, margins = (
-            np.where(gained[:, None], tried[best], points),
-            np.where(gained, found[best], margins),
-        )
+        points = np.where(gained[:, None], tried[best], points)
+        margins = np.where(gained, found[best], margins)
         steps = np.where(gained, np.minimum(1.5 * steps, LONGEST_STEP), steps / 3)
 
 

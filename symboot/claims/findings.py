@@ -16,7 +16,8 @@ from symboot.claims.verdict import PROVED, REFUTED, SUPPORTED, UNDECIDED, Verdic
 from symboot.engines.choice import engine_for
 from symboot.engines.optima import without_searches
 from symboot.errors import NoAnswerError, SymbootError, UnsupportedError
-from symboot.language.region import Over, Place, Region
+from symboot.language.ranges import Over
+from symboot.language.region import Place, Region
 from symboot.language.space import Space
 from symboot.language.values import untangled
 from symboot.problem.calculus import searched

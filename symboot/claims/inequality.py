@@ -17,7 +17,8 @@ from symboot.claims.statement import Statement
 from symboot.claims.verdict import PROVED, REFUTED, UNDECIDED, Verdict
 from symboot.engines.proofs import Arguer, unpenalised
 from symboot.errors import NoAnswerError, SymbootError
-from symboot.language.region import Coordinates, Over, Region
+from symboot.language.ranges import Over
+from symboot.language.region import Coordinates, Region
 from symboot.problem.limits import LARGE_ALPHA
 from symboot.problem.parameters import alpha
 from symboot.theory.ridge.identities import vanishes

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
+from symboot.algebra.domain import EmptyError
 from symboot.claims.box import Points
 from symboot.claims.hunt import Hunt
 from symboot.claims.ranges import number_text
 from symboot.claims.statement import Statement
 from symboot.engines.proofs import Arguer
 from symboot.errors import NoAnswerError
-from symboot.language.region import EmptyError
 from symboot.problem.parameters import NONNEGATIVE, Delta, Domain, exact, rho
 
 ROUND = np.array([float(f"{m}e{k}") for k in range(-4, 5) for m in (1, 2, 5)])

@@ -44,10 +44,7 @@ def _is_statement(source: str) -> bool:
 
 def _claims(source: str, arguments: argparse.Namespace) -> list[Claim]:
     entry = {key: getattr(arguments, key) for key in ("model", *options.MODEL_PARTS, "expect", "resamples")}
-    entry |= {
-        "set": options.settings(arguments),
-        "over": options.ranges(arguments),
-    }
+    entry |= {"set": options.settings(arguments), "over": options.ranges(arguments)}
     entry["simulate"] = None if arguments.simulate is None else {"d": arguments.simulate}
     entry = {key: value for key, value in entry.items() if value not in (None, {})}
     if _is_statement(source):

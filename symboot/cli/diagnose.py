@@ -42,10 +42,8 @@ def run(arguments: argparse.Namespace) -> None:
     target, dropped = tidy(arguments.target), list(map(tidy, arguments.drop))
     if target in dropped:
         raise InputError(f"column '{target}' is the target, so it cannot be dropped")
-    content, categorical = (
-        read_text(arguments.file, encoding=arguments.encoding),
-        list(map(tidy, arguments.categorical)),
-    )
+    content = read_text(arguments.file, encoding=arguments.encoding)
+    categorical = list(map(tidy, arguments.categorical))
     frame = read_table(content, target, arguments.separator, arguments.decimal, dropped, categorical)
     given = {name: getattr(arguments, name) for name in ("loss", "intercept", "resamples", "seed")}
     settings = {choose("parameter", name, PARAMETERS): x for name, x in options.settings(arguments).items()}

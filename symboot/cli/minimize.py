@@ -24,5 +24,5 @@ def run(arguments: argparse.Namespace) -> None:
     over, _, ends = arguments.over.partition("=")
     grid, best = minimize(quantity, over, ends.split(":") if ends else None, options.parameters(arguments))
     (name, found), (_, value) = ((key, np.ravel(values).tolist()) for key, values in best.items())
-    columns = output.parameter_columns(grid) | {name: found, arguments.expression.removeprefix(" "): value}
+    columns = output.parameter_columns(grid) | {name: found, arguments.expression: value}
     output.emit(arguments, output.tabulate(columns, arguments.format, digits=7))

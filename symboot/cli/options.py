@@ -91,11 +91,10 @@ def plot_axis(arguments: argparse.Namespace, parameters: dict[str, Any]) -> Axis
     file_format(arguments.plot)
     if not Path(arguments.plot).parent.is_dir():
         raise InputError(f"cannot write {arguments.plot}: its folder does not exist")
-    if vars(arguments).get("plot_limit") and arguments.plot_series is None:
+    level, limit = vars(arguments).get("plot_level"), vars(arguments).get("plot_limit")
+    if limit and arguments.plot_series is None:
         raise InputError("--plot-limit says where the series is taken; give --plot-series N too")
-    return Axis.among(parameters, 0, level=vars(arguments).get("plot_level")).towards(
-        vars(arguments).get("plot_limit")
-    )
+    return Axis.among(parameters, 0, level=level).towards(limit)
 
 
 def model(arguments: argparse.Namespace) -> Model:

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import sys
 from typing import Any
 
 from symboot.api.views.trials import Simulated, rounded, simulate_on
@@ -10,6 +9,7 @@ from symboot.cli import options, output
 from symboot.cli.sweep import Sweep
 from symboot.simulation.data import COVARIATES
 from symboot.simulation.support import TRIALS
+from symboot.support.lines import complain
 
 FIELDS = ("mean", "stderr", "theory")
 INTERRUPTED = 130
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
         curves = theory_curves(sweep.quantities, dense, sweep.parameters)
         sweep.save_plot(dense, curves, (sweep.axis.values, results))
     if results[0].interrupted:
-        print(f"symboot: interrupted after {results[0].trials} of {arguments.trials} trials", file=sys.stderr)
+        complain(f"interrupted after {results[0].trials} of {arguments.trials} trials")
         return INTERRUPTED
     return 0
 

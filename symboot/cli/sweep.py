@@ -19,10 +19,7 @@ class Sweep:
         from symboot.language.points import grid_for
 
         model, self._arguments = options.model(arguments), arguments
-        typed = {
-            text.removeprefix(" "): model[text].with_resamples(arguments.resamples)
-            for text in arguments.expressions
-        }
+        typed = {text: model[text].with_resamples(arguments.resamples) for text in arguments.expressions}
         self.texts, self.quantities = list(typed), list(typed.values())
         self.parameters = options.parameters(arguments)
         self.grid = grid_for(self.quantities, self.parameters)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import sympy as sp
 
 from symboot.algebra.conditions import Condition
+from symboot.algebra.domain import EmptyError
 from symboot.algebra.field import factored
 from symboot.algebra.signs import zeros
 from symboot.errors import NoAnswerError
-from symboot.language.region import EmptyError, Place, Region, margins
+from symboot.language.region import Place, Region, margins
 from symboot.problem.atoms import atoms_in
 from symboot.problem.parameters import Delta, alpha, lam, rho, substitute
 from symboot.theory.ridge.attempts import Proofs

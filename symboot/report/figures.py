@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from symboot.api.model import Model
 from symboot.api.views import figures as plotting
 from symboot.api.views.evaluation import evaluate
 from symboot.api.views.trials import simulate
+from symboot.problem.names import SCHEMES
 
 PENALTIES, RATE, DIMENSION = (0.01, 1), 0.8, 200
 ALPHAS = np.unique(np.round(np.concatenate([np.geomspace(0.1, 1000, 61), np.geomspace(0.7, 2.5, 25)]), 4))
@@ -37,13 +39,10 @@ class Figure:
     @property
     def panels(self) -> list[dict[str, str]]:
         """In each panel, the expression for each method."""
-        pair, conditional = (
-            ["true", "pb", "ss", "jk", *["bayes"] * (self.head == "var")],
-            ["cond", "rb", "rb_paper"],
-        )
-        panels = [{tag: f"{self.head}_{tag}" for tag in tags} for tags in (pair, conditional)]
-        truths = {"pb": "true", "ss": "true", "jk": "true", "rb": "cond", "rb_paper": "cond"}
-        errors = {tag: f"abs({self.head}_{tag} - {self.head}_{truth})" for tag, truth in truths.items()}
+        pair = ["true", "pb", "ss", "jk", *["bayes"] * (self.head == "var")]
+        panels = [{tag: f"{self.head}_{tag}" for tag in tags} for tags in (pair, ["cond", "rb", "rb_paper"])]
+        estimates = ("pb", "ss", "jk", "rb", "rb_paper")
+        errors = {tag: f"abs({self.head}_{tag} - {self.head}_{SCHEMES[tag].truth})" for tag in estimates}
         return [*panels, errors] if self.has_errors else panels
 
     @property
@@ -87,17 +86,9 @@ def simulated_rows(seed: int) -> dict[str, list[Row]]:
         for (figure, text), result in zip(wanted, results, strict=True):
             if result.interrupted:
                 raise KeyboardInterrupt
-            for (i, j), mean in np.ndenumerate(result.mean):
-                rows[figure].append(
-                    _row(
-                        text,
-                        PENALTIES[i],
-                        "simulation",
-                        float(SIMULATED_ALPHAS[j]),
-                        mean,
-                        float(np.asarray(result.stderr)[i, j]),
-                    )
-                )
+            places = itertools.product(PENALTIES, SIMULATED_ALPHAS)
+            for (lam, alpha), (mean, stderr, _) in zip(places, result.points(), strict=True):
+                rows[figure].append(_row(text, lam, "simulation", alpha, mean, stderr))
     return rows
 
 

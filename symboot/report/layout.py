@@ -70,6 +70,10 @@ class Layout:
         more = ["Coefficient"] * self.coefficients
         return ["", "Rate", *more, *["Error", *more] * self.has_errors]
 
+    def headed_panels(self) -> list[list[list[str]]]:
+        """Each with its headings as a first row, which starts with its title."""
+        return [[[title, *self.headings[1:]], *rows] for title, rows in self.panels.items()]
+
     def fits(self, room: float) -> bool:
         """Whether the LaTeX stays within that many ems, and with its notes within the height of a page."""
         lines = sum(

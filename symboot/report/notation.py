@@ -87,10 +87,8 @@ class Latex(Plain):
         """Short ones share a line, or a table with its notes would be taller than a page."""
         lines: list[str] = []
         for entry in super().listed(equations):
-            if (
-                lines
-                and NOTE_SCALE * columns.width(joined := rf"{lines[-1]},\quad {entry}") <= columns.COLUMN
-            ):
+            joined = rf"{lines[-1]},\quad {entry}" if lines else ""
+            if joined and NOTE_SCALE * columns.width(joined) <= columns.COLUMN:
                 lines[-1] = joined
             else:
                 lines.append(entry)

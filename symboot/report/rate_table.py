@@ -61,6 +61,8 @@ class Table(display.Displayable):
             if end not in (0, sp.oo)
         ]
         self._cells = [cell for row in self.rows for cell in row.cells]
+        self._leading = [cell.rate.coefficient for cell in self._cells if cell.rate]
+        self._has_errors = any(row.error for row in self.rows)
         self._is_usual = not (
             any(cell.quantity.moves_in(self.limit) for cell in self._cells) or self._conditions
         )
@@ -76,7 +78,7 @@ class Table(display.Displayable):
     @exclusive
     def _shortened(self) -> tuple[dict[sp.Expr, sp.Expr], list[sp.Eq]]:
         """If any coefficient is long, each in names for the factors that they share, and those names."""
-        found = list(dict.fromkeys(cell.rate.coefficient for cell in self._cells if cell.rate))
+        found = list(dict.fromkeys(self._leading))
         if not (self.coefficients and any(len(display.text(x)) > 2 * LONGEST_IN_A_CELL for x in found)):
             return {x: x for x in found}, []
         written, where = with_named_factors(found, self._stem("KFG"))
@@ -133,7 +135,7 @@ class Table(display.Displayable):
             self._rate_at,
             shortened,
             stem=self._stem("cCk"),
-            has_errors=any(row.error for row in self.rows),
+            has_errors=self._has_errors,
             is_halved=self._is_table_one,
             longest=longest,
             is_compact=is_compact,
@@ -158,9 +160,8 @@ class Table(display.Displayable):
         notes += [f"[{letter(i)}] {note}" for i, note in enumerate(layout.footnotes)]
         named = [sp.Eq(name, expr, evaluate=False) for expr, name in layout.long_coefficients.items()]
         notes += notation.listed(named) + notation.listed(factors)
-        coefficients = [cell.rate.coefficient for cell in cells if cell.rate]
-        notes += map(notation.relation, definitions(*coefficients))
-        if any(coefficient.has(J) for coefficient in coefficients):
+        notes += map(notation.relation, definitions(*self._leading))
+        if any(coefficient.has(J) for coefficient in self._leading):
             notes.append(notation.moments)
         return layout
 
@@ -205,7 +206,7 @@ class Table(display.Displayable):
         if caption is None and (standalone or label or wide):
             show = Latex()
             where = show.words("α grows") if self.limit == LARGE_ALPHA else show.limit(self.limit)
-            errors = ", and of each method's error" * any(row.error for row in self.rows)
+            errors = ", and of each method's error" * self._has_errors
             caption = Typeset(
                 f"Rates of {show.words(str(self.model.problem))} regression as {where}{errors}."
             )
@@ -216,17 +217,13 @@ class Table(display.Displayable):
 
     def markdown(self) -> str:
         layout = self.layout(Markdown())
-        tables = [
-            display.markdown_table([title, *layout.headings[1:]], rows)
-            for title, rows in layout.panels.items()
-        ]
+        tables = [display.markdown_table(heading, rows) for heading, *rows in layout.headed_panels()]
         return "\n\n".join(tables + layout.notes)
 
     def __str__(self) -> str:
         layout = self.layout(Plain())
         blank, rows = [""] * len(layout.headings), []
-        for title, panel in layout.panels.items():
-            heading = [title, *layout.headings[1:]]
+        for heading, *panel in layout.headed_panels():
             rows += [heading, ["-" * len(word) for word in heading], *panel, blank]
         return "\n".join(display.aligned(rows) + layout.notes).strip()
 
@@ -239,10 +236,8 @@ class Table(display.Displayable):
             return "".join(p if i % 2 else rf"\text{{{p}}}" for i, p in enumerate(words_and_math(entry)) if p)
 
         layout, lines = self.layout(Notebook()), []
-        for title, rows in layout.panels.items():
-            header, *body = (
-                " & ".join(map(as_math, row)) + r" \\" for row in [[title, *layout.headings[1:]], *rows]
-            )
+        for rows in layout.headed_panels():
+            header, *body = (" & ".join(map(as_math, row)) + r" \\" for row in rows)
             lines += [r"\hline", header, r"\hline", *body]
         table = rf"\begin{{array}}{{{'l' * len(layout.headings)}}} {' '.join(lines)} \hline \end{{array}}"
         notes = "".join(rf" \\ {as_math(note)}" for note in layout.notes)

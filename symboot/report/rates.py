@@ -111,11 +111,9 @@ def _chosen(model: Model, rows: Rows | None) -> dict[str, list[tuple[str | None,
 def _truth(estimate: Quantity) -> sp.Expr | None:
     """Of a variance or squared bias that a scheme estimates."""
     atom = getattr(estimate.formula, "atom", None)
-    return (
-        type(atom)(atom.scheme.truth).symbol
-        if isinstance(atom, Variance | Bias2) and atom.scheme.is_estimate
-        else None
-    )
+    if isinstance(atom, Variance | Bias2) and atom.scheme.is_estimate:
+        return type(atom)(atom.scheme.truth).symbol
+    return None
 
 
 def rate_panels(

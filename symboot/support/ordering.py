@@ -58,11 +58,7 @@ def _parts(base: sp.Expr) -> Key:
         return tuple(map(rank, base.args))
     first, *others = ordered = terms(base)
     # 1 − r ranks by its 1, which is written first.
-    if (
-        len(others) == 1
-        and others[0].is_Number
-        and others[0] > 0 > first.as_coeff_Mul()[0]
-        and len(first.args) == 2
-    ):
+    is_less_a_name = first.as_coeff_Mul()[0] < 0 and len(first.args) == 2
+    if is_less_a_name and len(others) == 1 and others[0].is_Number and others[0] > 0:
         ordered.reverse()
     return tuple(map(rank, ordered))

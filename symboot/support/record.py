@@ -52,11 +52,9 @@ class Record(display.Displayable, Mapping[str, Result]):
 
     def _shown(self) -> dict[str, str]:
         def shown(value: Result) -> str:
-            return (
-                np.array2string(value, precision=7, threshold=8)
-                if isinstance(value, np.ndarray)
-                else f"{value:.7g}"
-            )
+            if isinstance(value, np.ndarray):
+                return np.array2string(value, precision=7, threshold=8)
+            return f"{value:.7g}"
 
         return {name: shown(value) for name, value in self._values.items()}
 

@@ -14,10 +14,9 @@ from symboot.api.views.axis import CURVE_POINTS, Axis
 from symboot.api.views.diagram import draw_diagram
 from symboot.api.views.evaluation import values_on
 from symboot.api.views.figures import DRAWING, LEGEND, style
-from symboot.engines import cases
+from symboot.api.views.partial_sums import partial_sums
 from symboot.engines.choice import engine_for
 from symboot.errors import InputError, NoAnswerError
-from symboot.language.moving import limit_from
 from symboot.language.points import grid_for
 from symboot.language.question import Question
 from symboot.language.space import Space, shared_model
@@ -25,11 +24,7 @@ from symboot.language.tokens import canonical_name
 from symboot.language.values import Count, Scalar, Values, symbolic
 from symboot.problem.calculus import awaited
 from symboot.problem.grid import Column, Grid
-from symboot.problem.limits import LARGE_ALPHA, Limit
-from symboot.problem.parameters import substitute
-from symboot.support import display
 from symboot.support.remarks import told
-from symboot.theory.series.cases import SeriesCases
 
 if TYPE_CHECKING:  # Matplotlib and the simulation are slow to import
     from matplotlib.axes import Axes
@@ -86,10 +81,8 @@ def plot(
     >>> sb.Ridge()["var_pb/var_true"].plot(alpha=(0.1, 100), lam=(0.01, 10), level=1).get_yscale()
     'log'
     """
-    listed = [
-        q.with_resamples(resamples)
-        for q in ([quantities] if isinstance(quantities, Question) else quantities)
-    ]
+    given = [quantities] if isinstance(quantities, Question) else quantities
+    listed = [q.with_resamples(resamples) for q in given]
     if limit is not None and series is None:
         raise InputError("`limit` says where the series is taken; give its order too, as in series=2")
     listed, parameters = _tied(listed, parameters)
@@ -98,9 +91,8 @@ def plot(
     check_extras(listed, axis, series, simulate)
     with told():
         curves = values_or_blanks(listed, grid_for(listed, axis.placed(parameters)))
-        return draw(
-            ax, listed, axis, curves, parameters, series, simulated_points(listed, axis, parameters, simulate)
-        )
+        simulated = simulated_points(listed, axis, parameters, simulate)
+        return draw(ax, listed, axis, curves, parameters, series, simulated)
 
 
 def _points(quantities: Sequence[Question], parameters: Mapping[str, Any]) -> int:
@@ -170,9 +162,8 @@ def simulated_points(
         x = x[x <= max(LARGEST_SIMULATED_ALPHA, x[0])]
     x = np.unique(x[np.linspace(0, len(x) - 1, SIMULATED_POINTS).round().astype(int)])
     options = {axis.name: x, **(request if isinstance(request, Mapping) else {"d": request})}
-    return options[axis.name], simulate(
-        quantities, **axis.placed({**parameters, **options}, options[axis.name])
-    )
+    places = options[axis.name]
+    return places, simulate(quantities, **axis.placed({**parameters, **options}, places))
 
 
 def draw(
@@ -202,7 +193,7 @@ def draw(
     ]
     grids = [grid_for(quantities, {**parameters, axis.name: axis.values, **member}) for member in members]
     truncated = (
-        [] if series is None else [_truncated(q, series, axis.limit, x) for q in quantities for x in grids]
+        [] if series is None else [partial_sums(q, series, axis.limit, x) for q in quantities for x in grids]
     )
     rows = [row for curve in curves for row in axis.rows(curve)]
     places, results = simulated or ((), ())
@@ -224,42 +215,6 @@ def draw(
         ax.set_title(title, fontsize="medium")
         ax.legend(**LEGEND)
     return ax
-
-
-def _series_label(limit: Limit, order: int) -> str:
-    base, power = limit.power(order)
-    shown = display.bracketed(base, display.latex)
-    return f"series through ${shown}^{{{power}}}$" + (
-        "" if limit == LARGE_ALPHA else f" as ${limit.latex()}$"
-    )
-
-
-def _truncated(quantity: Question, order: int, typed: str | None, grid: Grid) -> tuple[str, list[float]]:
-    """The legend of the series, and its values: each in its own case, and NaN on the wrong side of the limit."""
-    limit = limit_from(typed, quantity)
-    if unset := sorted(s.name for s in limit.point.free_symbols if s.name not in grid.floats):
-        raise InputError(f"the limit {limit} needs a value for {unset[0]}")
-    points = [grid.exact_point(index) for index in range(grid.size)]
-    free = {symbol.name for symbol in quantity.parameters} - {limit.variable.name}
-    held = {name: x for name, x in points[0].items() if name in free and isinstance(grid.floats[name], float)}
-    series = cases.series(quantity.fixing(held), {}, limit, order)
-    sums = {
-        conditions: _with_decimals(case.removeO())
-        for conditions, case in (series.cases if isinstance(series, SeriesCases) else {(): series}).items()
-    }
-
-    def value(point: Mapping[str, sp.Expr]) -> float:
-        if limit.side and substitute(limit.small, point).is_negative:
-            return np.nan
-        expr = next((sums[case] for case in sums if all(substitute(each, point) for each in case)), sp.nan)
-        number = substitute(expr, point).evalf()
-        return float(number) if number.is_real else np.nan
-
-    return _series_label(limit, order), list(map(value, points))
-
-
-def _with_decimals(expr: sp.Expr) -> sp.Expr:
-    return expr.xreplace({f: f.evalf(30) for f in expr.atoms(sp.Function) if not f.free_symbols})
 
 
 def draw_active(ax: Axes | None, axis: Axis, results: Mapping[str, ArrayLike]) -> Axes:

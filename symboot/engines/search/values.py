@@ -189,10 +189,8 @@ class _AtOnePoint:
 
     def _located(self, search: Search) -> _Located:
         """A place that is known to be the only one serves for the value too."""
-        place, must_be_unique = (
-            dataclasses.replace(search.place, must_lie=Lie.ANYWHERE),
-            not search.gives_value,
-        )
+        place = dataclasses.replace(search.place, must_lie=Lie.ANYWHERE)
+        must_be_unique = not search.gives_value
         known = self._places.get((place, True)) or self._places.get((place, must_be_unique))
         return known or self._places.setdefault((place, must_be_unique), self._locate(place, must_be_unique))
 

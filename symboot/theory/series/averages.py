@@ -55,10 +55,8 @@ class Averages:
 
     def __init__(self, problem: Problem, fixed: Point, field: Field) -> None:
         self.family, self.fixed, self.field = family_of(problem.labels), fixed, field
-        self.responses, self._mean_power = (
-            local.responses(self.family),
-            shifted_family(problem, fixed).mean_power,
-        )
+        self.responses = local.responses(self.family)
+        self._mean_power = shifted_family(problem, fixed).mean_power
         self.over, self.offset = OverEigenvalues(problem, fixed, field), offset_of(problem, fixed)
         self.solves_intercept = problem.intercept and (problem.has_offset or not problem.labels.symmetric)
         self.zero = LazySeries.monomial(field.zero)

@@ -71,13 +71,8 @@ def residual_bootstrap(averages: Averages, first: Unknowns) -> dict[str, LazySer
     """Each atom of the residual bootstrap, by its head; `first` is the full fit."""
     field, over, one, beta, rho = averages.field, averages.over, averages.one, averages.beta, averages.rho
     local_means = _means(averages.responses, averages.solves_intercept)
-    a0, V0, gain0, bend0, penalty = (
-        one - beta * first.U,
-        first.V,
-        first.gain,
-        first.bend,
-        averages.lam * over.inverse,
-    )
+    a0, V0, gain0, bend0 = one - beta * first.U, first.V, first.gain, first.bend
+    penalty = averages.lam * over.inverse
 
     def of(name: str) -> LazySeries:
         return deferred(field, lambda: mean(local_means[name]))
@@ -121,10 +116,8 @@ def residual_bootstrap(averages: Averages, first: Unknowns) -> dict[str, LazySer
         along, across = over.in_norm(first[0] * second[0], is_taught=True), over.in_norm(first[1] * second[1])
         return rho * along + beta * e00 * across
 
-    parent, step = (
-        (a0 + beta * bend0, gain0),
-        (beta * (A + beta * B * bend0 + tilt), beta * (B * gain0 + carried)),
-    )
+    parent = (a0 + beta * bend0, gain0)
+    step = (beta * (A + beta * B * bend0 + tilt), beta * (B * gain0 + carried))
     refit, new = (parent[0] + step[0], parent[1] + step[1]), beta * over.in_norm(square)
     return {
         "v": beta * values["V1"],
