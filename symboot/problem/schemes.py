@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -227,6 +228,8 @@ def Jackknife() -> Scheme:
 
 def Reweighting(law: WeightLaw) -> Scheme:
     """Independent weights of any law, reported without rescaling."""
+    if isinstance(law, Bernoulli):  # the closed forms take that law for subsampling, which is rescaled
+        law = Discrete(*itertools.chain(*law.support))
     return Scheme(Fit(law), Shared.DATA)
 
 
@@ -297,9 +300,7 @@ def Weights(
         return Weights(list(values), list(values.values()), moments=moments)
     if values is None or probabilities is None or moments is not None or len(values) != len(probabilities):
         raise InputError("give as many probabilities as values, or else moments=[E[p], E[p^2], ...] alone")
-    return Reweighting(
-        Discrete(*(entry for pair in zip(values, probabilities, strict=True) for entry in pair))
-    )
+    return Reweighting(Discrete(*itertools.chain(*zip(values, probabilities, strict=True))))
 
 
 def ResidualBootstrap(*, paper: bool = False) -> Scheme:

@@ -11,6 +11,8 @@ import sympy as sp
 import symboot as sb
 from symboot.problem.atoms import atoms_in
 from symboot.problem.names import QUANTITIES
+from symboot.problem.schemes import Reweighting
+from symboot.problem.weights import Bernoulli
 
 ridge = sb.Ridge()
 PRINTED = {
@@ -157,3 +159,10 @@ def test_lambdify_tells_laws_apart_and_keeps_mpmaths_digits():
     assert sp.lambdify(arguments, quantity.expr)(2, 1, 0.25) == pytest.approx(float(exact), rel=1e-10)
     with mpmath.workdps(40):
         assert abs(sp.lambdify(arguments, quantity.expr, "mpmath")(2, 1, 0.25) / exact - 1) < 1e-38
+
+
+@pytest.mark.parametrize("model", [ridge, sb.Ridge(covariance="ar1(0.5)")], ids=str)
+def test_bernoulli_weights_are_subsampling_without_its_rescaling(model):
+    weights, subsample = Reweighting(Bernoulli(0.75)), sb.Subsampling(0.75)
+    ratios = [of(weights) / of(subsample) for of in (model.variance, model.bias2)]
+    assert sb.evaluate(ratios, alpha=2, lam=1) == pytest.approx([1 / 4, 1 / 16], rel=1e-9)

@@ -141,8 +141,7 @@ class SpectralForms:
     def _squared_bias(self, scheme: Scheme) -> sp.Expr:
         if scheme.shared is Shared.DATA:
             fit = Filter(scheme.fit.weights)
-            is_unscaled = isinstance(fit.law, Bernoulli) and scheme.dropped is None
-            return self._squared_distance(_gap(fit) * (1 - fit.law.kept if is_unscaled else 1), fit)
+            return self._squared_distance(_gap(fit), fit)
         one = (Filter(scheme.fit.weights),)
         noise = 0 if scheme.shared is Shared.NOTHING else _noise(one, one, self._unfitted)
         return self._unseen + _missed(one, one, self._power) + noise * _filtered(one, one, self._power)
