@@ -81,6 +81,7 @@ class Space:
         brought |= {x: domain for law in self.laws for _, x, domain in law.requirements() if x.is_Symbol}
         for _, x, domain in self._carried:
             brought |= {x: both(domain, brought[x])} if x in brought else {}
+        # The model's own come first, and keep their ranges.
         return self.model.problem.domains | brought | self.model.problem.domains
 
     @functools.cached_property

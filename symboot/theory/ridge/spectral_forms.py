@@ -216,7 +216,7 @@ class SpectralForms:
             return functools.reduce(derivative, atom.variables, self.closed_form(atom.of))
         assert isinstance(atom, At)
         if atom.of == lam:
-            return overlaps.closed_form(atom.symbol)
+            return overlaps.closed_form(atom.symbol, None)
         point = atom.point | ({"lam": SMALL} if lifts_penalty(atom.symbol) else {})
         return fix(self.closed_form(atom.of), point)
 
