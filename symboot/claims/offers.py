@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
+from symboot.algebra.domain import EmptyError
 from symboot.claims.box import Points
 from symboot.claims.hunt import Hunt
+from symboot.claims.ranges import number_text
 from symboot.claims.statement import Statement
-from symboot.claims.verdict import number_text
 from symboot.engines.proofs import Arguer
 from symboot.errors import NoAnswerError
-from symboot.language.region import EmptyError
 from symboot.problem.parameters import NONNEGATIVE, Delta, Domain, exact, rho
 
 ROUND = np.array([float(f"{m}e{k}") for k in range(-4, 5) for m in (1, 2, 5)])
@@ -48,8 +48,7 @@ def _cuts(hunt: Hunt, spread: Points, tried: Counter[tuple[sp.Expr, int]]) -> It
                 share = float(np.mean(side * everywhere[key] >= side * end))
                 low, high = (exact(end), own.ends[1]) if side == 1 else (own.ends[0], exact(end))
                 if share > LEAST_SHARE and low < high:
-                    domain = Domain(low, high, bool(own.holds(low)), bool(own.holds(high)))
-                    yield _Cut(share / 2 ** tried[key, side], key, side, domain)
+                    yield _Cut(share / 2 ** tried[key, side], key, side, own.between(low, high))
 
 
 def offer(hunt: Hunt, chain: Sequence[Statement], spread: Points) -> dict[str, list[str]] | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import sympy as sp
 
-from symboot.algebra.field import is_rational
+from symboot.algebra.field import is_rational, whole_power
 from symboot.algebra.signs import Bounds, sign, zeros
 from symboot.errors import InputError
 from symboot.language.region import Coordinates, Region
@@ -75,17 +75,11 @@ def _candidates(signs: Signs, region: Region) -> Iterator[Coordinates]:
     rng, bounds = random.Random(0), region.bounds
     borders = [eq for inside in signs for eq in zeros(inside, bounds) if eq.lhs in region.domains]
     for inside in signs:
-        symbols = inside.free_symbols
-        if (
-            len(symbols) == 1
-            and symbols <= {*region.domains}
-            and inside.is_polynomial()
-            and is_rational(inside)
-        ):
-            (symbol,) = symbols
-            borders += [
-                sp.Eq(symbol, x.evalf(15), evaluate=False) for x in sp.Poly(inside, symbol).real_roots()
-            ]
+        is_of_one = len(inside.free_symbols) == 1 and inside.free_symbols <= {*region.domains}
+        if is_of_one and inside.is_polynomial() and is_rational(inside):
+            (symbol,) = inside.free_symbols
+            roots = sp.Poly(inside, symbol).real_roots()
+            borders += [sp.Eq(symbol, x.evalf(15), evaluate=False) for x in roots]
     for attempt in range(ATTEMPTS):
         if (point := _drawn(region, rng, 4 ** max(attempt - 10, 0), with_alpha=False)) is None:
             continue
@@ -109,10 +103,10 @@ def value_at(expr: sp.Expr, point: Coordinates, region: Region) -> sp.Expr:
 def witness(signs: Signs, region: Region, accept: Callable[[Coordinates], bool] = bool) -> Coordinates | None:
     """A point of the parameters that stay, with these signs; by continuity an open set around it has them too."""
     for point in _candidates(signs, region):
-        values = {inside: value_at(inside, point, region) for inside in signs}
-        if all((x * signs[inside]).is_positive for inside, x in values.items()) and (
-            not point or accept(point)
-        ):
+        has_signs = all(
+            (side * value_at(inside, point, region)).is_positive for inside, side in signs.items()
+        )
+        if has_signs and (not point or accept(point)):
             return point
     return None
 
@@ -125,7 +119,7 @@ def _inequality(inside: sp.Expr, s: int, bounds: Bounds) -> str:
     changing = [factor for factor in sp.Mul.make_args(inside) if sign(factor, bounds) is None]
     if len(changing) == 1:
         s, inside = s * (sign(inside / changing[0], bounds) or 1), changing[0]
-        inside = inside.base if inside.is_Pow and inside.exp.is_Integer else inside
+        inside, _ = whole_power(inside)
     for border in zeros(inside, bounds):
         if border.lhs.is_Symbol and not inside.diff(border.lhs).has(border.lhs):
             slope = sign(sp.factor(inside.diff(border.lhs)), bounds)

@@ -23,8 +23,9 @@ from symboot.language.points import grid_for
 from symboot.language.question import Question
 from symboot.language.setup import Setup
 from symboot.problem.atoms import Placeholder
-from symboot.problem.calculus import At, Derivative, Lie, Search, awaited, replaced, searched_range
+from symboot.problem.calculus import At, Derivative, Lie, Search, awaited, replaced
 from symboot.problem.grid import Column, Failures, Grid, left_blank
+from symboot.problem.operations import searched_range
 from symboot.problem.parameters import Parameter, Point, exact, substitute
 from symboot.support.progress import track
 from symboot.support.remarks import remark
@@ -72,11 +73,9 @@ def _as_mpf(value: sp.Expr, digits: int) -> mpmath.mpf:
 def _exactly(number: float | mpmath.mpf) -> sp.Expr:
     if not mpmath.isfinite(number):
         return sp.S(float(number))
-    return (
-        sp.Rational(*map(int, to_rational(number._mpf_)))
-        if isinstance(number, mpmath.mpf)
-        else exact(float(number))
-    )
+    if isinstance(number, mpmath.mpf):
+        return sp.Rational(*map(int, to_rational(number._mpf_)))
+    return exact(float(number))
 
 
 class _AtOnePoint:
@@ -190,10 +189,8 @@ class _AtOnePoint:
 
     def _located(self, search: Search) -> _Located:
         """A place that is known to be the only one serves for the value too."""
-        place, must_be_unique = (
-            dataclasses.replace(search.place, must_lie=Lie.ANYWHERE),
-            not search.gives_value,
-        )
+        place = dataclasses.replace(search.place, must_lie=Lie.ANYWHERE)
+        must_be_unique = not search.gives_value
         known = self._places.get((place, True)) or self._places.get((place, must_be_unique))
         return known or self._places.setdefault((place, must_be_unique), self._locate(place, must_be_unique))
 

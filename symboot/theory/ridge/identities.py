@@ -6,27 +6,23 @@ its v and T are treated as unrelated unknowns.
 
 import functools
 import math
-from collections import Counter
 
 import sympy as sp
 from flint import fmpq_mpoly
 
-from symboot.algebra.field import Element, Field, field_of, is_rational
+from symboot.algebra.field import Element, Field, field_of, irrationals_in, is_rational
 from symboot.algebra.products import Product
 from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem.atoms import Placeholder
-from symboot.theory.ridge.root import roots_in
+from symboot.theory.ridge.root import roots_in, shares_of
 
 
 def _in_unknowns(closed: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
     """With dummies for the roots, and the equations of those that have one."""
     equations: dict[sp.Symbol, sp.Expr] = {}
-    unknowns: dict[object, sp.Symbol] = {}  # two spellings of one law share their root
+    unknowns: dict[object, sp.Symbol] = {}
     for root in roots_in(closed):
-        shares: Counter[sp.Expr] = Counter()
-        for value, probability in root.law.support or ():
-            shares[value] += probability
-        law = frozenset(shares.items()) or root.law
+        law = frozenset(shares_of(root.law).items()) or root.law
         v = unknowns.setdefault((root.penalty, root.size, law), sp.Dummy("v", positive=True))
         closed = closed.xreplace(root.parts(v, sp.Dummy("T", positive=True)))
         if root.law.support is not None:
@@ -50,10 +46,7 @@ def vanishes(closed: sp.Expr) -> bool:
     if closed.has(sp.oo, -sp.oo, sp.zoo, sp.nan):
         return False
     # Nearly every expression is not zero, which shows at once with numbers for all but the roots.
-    irrational = (
-        node for node in closed.atoms(sp.Pow, sp.Function) if not (node.is_Pow and node.exp.is_Integer)
-    )
-    kept = set(equations).union(*(node.free_symbols for node in irrational))
+    kept = set(equations).union(*(node.free_symbols for node in irrationals_in(closed)))
     others = sorted(set().union(*(e.free_symbols for e in (closed, *equations.values()))) - kept, key=str)
     probe = {symbol: sp.Rational(211 + 52 * i, 997) for i, symbol in enumerate(others)}
     at_probe = {v: equation.xreplace(probe) for v, equation in equations.items()}

@@ -12,18 +12,19 @@ from typing import NamedTuple
 import sympy as sp
 
 from symboot.algebra.constants import point_inside
-from symboot.algebra.field import Element
+from symboot.algebra.field import Element, irrationals_in
 from symboot.algebra.lazy import LazySeries
 from symboot.algebra.radicals import positive_zeros
 from symboot.algebra.signs import Bounds, sign
 from symboot.errors import NoAnswerError, UnsupportedError
-from symboot.problem.calculus import at, parameters_of
+from symboot.problem.calculus import parameters_of
 from symboot.problem.limits import Limit
+from symboot.problem.operations import at
 from symboot.problem.parameters import POSITIVE, Domain, substitute
 from symboot.support import display
 from symboot.theory.series import scales
 from symboot.theory.series.nested import Nested
-from symboot.theory.series.results import term, written
+from symboot.theory.series.results import Power, term, written
 from symboot.theory.series.scales import Scale
 
 NEAR_THE_LIMIT = sp.Rational(1, 1009**2)
@@ -54,8 +55,7 @@ class Branches:
         self.found: list[Branch] = []
         self.doubts: list[str] = []
         self.deciding: list[sp.Expr] = []
-        nodes = self._formula.atoms(sp.Pow, sp.Function)
-        if any(x in parameters_of(engine.problem, f) for f in nodes if not (f.is_Pow and f.exp.is_Integer)):
+        if any(x in parameters_of(engine.problem, f) for f in irrationals_in(self._formula)):
             self.doubts.append("a root, a log, an exp or an abs may hide others")
         self.scales = self._scales()
         for scale in self.scales:
@@ -179,12 +179,10 @@ class Branches:
         if branch.needs:
             return f"{self._of_order(branch.scale.g)} if {self.condition(branch)}"
         terms = itertools.islice(branch.series.terms(branch.scale.g + 1), SHOWN_TERMS)
-        first = written(
-            {k: x.evalf(7) if (x := c.expr()).has(sp.CRootOf) else x for k, c in terms},
-            None,
-            self._engine.limit,
-        )
-        return f"{self._x} = {first} + ..."
+        first: dict[Power, sp.Expr] = {
+            k: x.evalf(7) if (x := c.expr()).has(sp.CRootOf) else x for k, c in terms
+        }
+        return f"{self._x} = {written(first, None, self._engine.limit)} + ..."
 
 
 def _doubtful(expr: sp.Expr, bounds: Bounds) -> sp.Expr:

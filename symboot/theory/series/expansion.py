@@ -8,8 +8,8 @@ from fractions import Fraction
 import sympy as sp
 
 from symboot.algebra.conditions import divisors_of
-from symboot.algebra.domain import EmptyError, both, narrow
-from symboot.algebra.field import Element, FieldFullError, is_rational
+from symboot.algebra.domain import EmptyError, impose, narrowed
+from symboot.algebra.field import Element, FieldFullError, is_arithmetic, is_rational
 from symboot.algebra.lazy import LazySeries, LogarithmError
 from symboot.algebra.moments import J
 from symboot.algebra.signs import Bounds, sign
@@ -44,8 +44,8 @@ def _of_the_others(bounds: Bounds, fixed: Point, limit: Limit) -> Bounds:
     domains = {key: domain for key, domain in bounds if key.is_Symbol and key.name not in fixed}
     for key, domain in [bound for bound in bounds if bound[0] not in domains]:
         value = key_with(key, fixed)
-        if not value.has(limit.variable) and not narrow(domains, value, domain):
-            domains[value] = both(domains.get(value, domain), domain)
+        if not value.has(limit.variable) and not impose(domains, value, domain):
+            domains = narrowed(domains, [(value, domain)])
         if any(each.low == each.high for each in domains.values()):
             raise EmptyError(f"the range of {key} leaves another parameter one value only; set that instead")
     alone = tuple(bound for bound in domains.items() if bound[0].is_Symbol)
@@ -77,14 +77,8 @@ class Expansion:
         if self._set.has(sp.zoo, sp.nan):
             raise NoAnswerError(DIVIDES_BY_ZERO)
         parts = (part.replace(J, lambda *_: sp.Dummy()) for part in (self._set, *fixed.values(), *arguments))
-        key = (
-            kind,
-            problem,
-            tuple(sorted(fixed.items())),
-            self.bounds,
-            kind.adjoins(problem, formula) or not all(map(is_rational, parts)),
-            limit,
-        )
+        extensible = kind.adjoins(problem, formula) or not all(map(is_rational, parts))
+        key = (kind, problem, tuple(sorted(fixed.items())), self.bounds, extensible, limit)
         if _engine(*key).is_crowded:
             _engine.cache_clear()
         try:
@@ -109,13 +103,10 @@ class Expansion:
 
     def _require_one_series(self, *exprs: sp.Expr) -> None:
         """An abs, a root or a log of what vanishes at the limit differs on its two sides, as does a pole's atan."""
-        for node in set().union(*(expr.atoms(sp.Abs, sp.Pow, sp.log) for expr in exprs)):
-            if (
-                not (node.is_Pow and node.exp.is_Integer)
-                and self._engine.expand(node.args[0]).leading(0) != 0
-            ):
+        for node in sp.Tuple(*exprs).atoms(sp.Abs, sp.Pow, sp.log):
+            if not is_arithmetic(node) and self._engine.expand(node.args[0]).leading(0) != 0:
                 raise self.limit.missing_side()
-        for node in set().union(*(expr.atoms(sp.atan) for expr in exprs)):
+        for node in sp.Tuple(*exprs).atoms(sp.atan):
             if (self._engine.expand(node.args[0]).leading(0) or 0) < 0:
                 raise self.limit.missing_side()
 
@@ -167,11 +158,5 @@ class Expansion:
         first = self.leading()
         if first is not None:
             return Rate(first[0], first[1].expr(), self.bounds, limit=self.limit, provisos=self.provisos)
-        return Rate(
-            None,
-            sp.S.Zero,
-            self.bounds,
-            None if self.is_exactly_zero else self.search_order,
-            self.limit,
-            self.provisos,
-        )
+        zero_through = None if self.is_exactly_zero else self.search_order
+        return Rate(None, sp.S.Zero, self.bounds, zero_through, self.limit, self.provisos)

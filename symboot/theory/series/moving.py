@@ -8,7 +8,7 @@ import sympy as sp
 
 from symboot.algebra.constants import FieldOfConstants
 from symboot.algebra.domain import Domain
-from symboot.algebra.field import Element, factored
+from symboot.algebra.field import Element, factored, whole_power
 from symboot.algebra.signs import sign, zeros
 from symboot.errors import InputError, NoAnswerError
 from symboot.support import display
@@ -30,9 +30,8 @@ class OpenSignError(NoAnswerError):
     def __init__(self, margin: sp.Expr, places: list[sp.Eq]) -> None:
         self.places = places
         """Where the margin is zero."""
-        constant, rest = sp.expand(sp.numer(sp.together(margin))).as_independent(
-            *margin.free_symbols, as_Add=True
-        )
+        numerator = sp.expand(sp.numer(sp.together(margin)))
+        constant, rest = numerator.as_independent(*margin.free_symbols, as_Add=True)
         scale, self.key = sp.factor_terms(rest).as_independent(*margin.free_symbols, as_Add=False)
         self.threshold = sp.factor(sp.cancel(-constant / scale))
         self.equality = sp.Eq(self.key, self.threshold, evaluate=False)
@@ -81,7 +80,7 @@ class MovingSeries(SeriesEngine):
         bounds = self.field.bounds
         if known := sign(factor, bounds):
             return known
-        base = factor.base if factor.is_Pow and factor.exp.is_Integer else factor
+        base, _ = whole_power(factor)
         error = OpenSignError(base, zeros(base, bounds))
         slope = factored(base / (error.key - error.threshold))
         if (direction := sign(slope, bounds)) is None:
