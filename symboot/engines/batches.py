@@ -17,14 +17,17 @@ from symboot.problem.grid import Column, Floats, Grid
 from symboot.problem.parameters import alpha, lam
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import Source
+from symboot.theory.means.arithmetic import FLOATS
+from symboot.theory.means.spectrum import spectrum_of
 from symboot.theory.solution import Starts
 
 VARYING = (alpha.name, lam.name)  # the quadratures depend on every other parameter
 FEWEST, MOST = 5, 160  # points in a batch: fewer are quicker alone, and more are too unlike each other
 WIDEST = 3.5  # in logs: a wider batch makes its easy points pay for its hardest
+MOST_EIGENVALUES = 5000  # beyond this a point is no longer mostly the cost of calling NumPy
 ATOMS = (
     *(atoms.V, atoms.Intercept, atoms.M, atoms.Shrinkage, atoms.S2, atoms.C, atoms.Variance, atoms.Bias2),
-    *(atoms.TestError, atoms.TrainError, atoms.BaggedError, Derivative),
+    *(atoms.Q, atoms.Q12, atoms.TestError, atoms.TrainError, atoms.BaggedError, Derivative),
 )
 
 
@@ -32,11 +35,11 @@ def suits(problem: Problem, formula: sp.Expr) -> bool:
     loss, compiled = problem.loss, compiled_formula(problem, formula, False)
     return (
         problem.labels.binary
-        and problem.is_isotropic
         and problem.penalty.l1 == 0
         and problem.penalty.l2 == lam
         and loss.smooth
         and loss.is_built_in  # another may have bends that each point must seek out
+        and len(spectrum_of(problem.covariance, problem.norm, FLOATS).sigma) <= MOST_EIGENVALUES
         and bool(compiled.atoms)
         and all(isinstance(atom, ATOMS) for atom in compiled.atoms)
         and all(leaf.is_Symbol or leaf.is_number for leaf in compiled.leaves)

@@ -32,7 +32,11 @@ from symboot.theory.solution import Real
 
 STALLED = 1e-5  # a change below this that a finer level does not lessen is rounding
 LONGER_STEPS, LAST_STEP = 1000, 3
-BEFORE_SERIES = 2  # further refinements, which for single fits are cheaper than a series of high order
+NEARLY_NOISE = (
+    0.1  # of the tolerance: with more rounding at its longest step, a slope has no sign to be found
+)
+BEFORE_SERIES = 2  # further refinements, which are cheaper than a series of high order
+SERIES_FIRST = 5e4  # but not for a second fit beyond this α
 RESCUE_DIGITS = (24, 34)  # in Arb, for a float: a difference may cancel 15 of them, and then 25
 SPARE_DIGITS = (0, 10, 25)  # the same, for a value whose digits were asked for
 GUARD_DIGITS, GUARD_BITS = 3, 50  # for what the sums over nodes and the solver lose
@@ -70,7 +74,9 @@ def _in_floats(ladder: Ladder, formula: Formula) -> Iterator[Real | None]:
         yield value if change + rounding <= formula.tolerance else None
         stalled = least < STALLED and change > least and not (formula.has_second_fit or formula.order)
         # A finer level also gives a derivative a longer step, and so less rounding.
-        hope = LONGER_STEPS if formula.order and count < LAST_STEP else 1
+        hope: float = LONGER_STEPS if formula.order and count < LAST_STEP else 1
+        if formula.order and formula.tolerance == ROUGH and count >= LAST_STEP - 1:
+            hope = NEARLY_NOISE
         if rounding > hope * formula.tolerance or stalled:
             return
         least = min(least, change)
@@ -106,7 +112,7 @@ def float_value(ladder: Ladder, formula: Formula, use_series: bool) -> float:
         if formula.has_second_fit or not ladder.solution(FLOAT_LEVELS[0]).setting.has_noiseless_labels:
             raise
         value = _in_arb(ladder, formula, RESCUE_DIGITS[0], formula.tolerance, levels=2)
-    if value is None and not formula.has_second_fit:
+    if value is None and not (formula.has_second_fit and ladder.floats.get("alpha", 0) > SERIES_FIRST):
         value = _first(itertools.islice(refinements, BEFORE_SERIES))
     if value is None and use_series:
         value = _by_series(ladder, formula)

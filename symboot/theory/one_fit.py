@@ -9,7 +9,7 @@ import operator
 
 import numpy as np
 
-from symboot.algebra.reals import Real, least, lesser, longest, most, rounded
+from symboot.algebra.reals import Arithmetic, Real, least, lesser, longest, most, rounded
 from symboot.errors import NoAnswerError
 from symboot.solvers.fixed_point import Search, solve
 from symboot.solvers.linear import Matrix, Vector
@@ -124,10 +124,10 @@ class OneFit:
         values = (*image[:3], state.b / size + moves[3])
         return Image(values, jacobian, {"log alpha": [*by_log_alpha, 0.0]}, moves, roundings)
 
-    def hats_after(self, step: Vector) -> Hats:
+    def hats_after(self, step: Vector, arithmetic: Arithmetic) -> Hats:
         """After Newton's last step, to as many digits as the state then has, without another data step."""
         moves = (sum(map(operator.mul, slopes, step)) for slopes in self._slopes_of_hats)
-        return Hats(*(hat * self.setting.arithmetic.exp(x) for hat, x in zip(self.hats, moves, strict=True)))
+        return Hats(*(hat * arithmetic.exp(x) for hat, x in zip(self.hats, moves, strict=True)))
 
 
 def _through_hats(penalty: Matrix, data: Matrix) -> Matrix:
@@ -145,7 +145,11 @@ class FixedPoint:
         self._equations, self._image, self.data = equations, search.image, equations.data
         self.setting, self.weights, self.level = self.data.setting, self.data.weights, self.data.level
         self._settled_on: Response | None = None
-        self._hats = None if self.setting.problem.is_isotropic else equations.hats_after(search.step)
+        self._hats = (
+            None
+            if self.setting.problem.is_isotropic
+            else equations.hats_after(search.step, search.arithmetic)
+        )
 
     @functools.cached_property
     def amplification(self) -> State:

@@ -134,12 +134,13 @@ def halves(fits: Sequence[FixedPoint], shared: Shared) -> list[Half]:
             Half(level, coefficients.weights, coefficients.hermite, MAX_TERMS, coefficients.nonlinear_share)
         )
         result[-1].terms += coefficients.least_terms
-    elif (
-        not setting.problem.is_isotropic
-    ):  # a bend of the signal is common to all fits, and the noise is linear
+    elif not setting.problem.is_isotropic:
+        # A bend of the signal is common to all fits, and the noise is linear.
         signal = np.sqrt(setting.spectrum.teacher * setting.rho)
         lines = [
-            np.stack([fit.profile.bend * signal, fit.profile.noise], axis=1) / fit.state.s for fit in fits
+            np.stack([(bend / fit.state.s).T * signal, (noise / fit.state.s).T], axis=-1)
+            for fit in fits
+            for *_, bend, noise in [fit.profile]
         ]
         result.append(Half(level, setting.spectrum.shares, lambda i, _: lines[i], limit=2))
     return result
@@ -235,7 +236,7 @@ class Correlation(NamedTuple):
 def correlation(fits: Sequence[FixedPoint], shared: Shared) -> Correlation:
     chain, zero = halves(fits, shared), 0 * fits[0].state.s
     if shared is Shared.NOTHING:  # independent noise enters the penalty half, so only its k = 0 term is left
-        return Correlation(chain[0].spectrum(0, len(fits) - 1)[0] if chain else zero, zero)
+        return Correlation(chain[0].spectrum(0, len(fits) - 1).T[0] if chain else zero, zero)
     return Correlation(*correlations(chain, 0, len(fits) - 1)[:2])
 
 

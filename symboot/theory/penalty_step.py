@@ -63,22 +63,18 @@ def penalty_step(setting: Setting, hats: Hats) -> Penalised:
 def _over_eigenvalues(setting: Setting, hats: Hats) -> Penalised:
     spectrum, rho = setting.spectrum, setting.rho
     gain, _, bend, _ = spectrum.profile(setting.l2, *hats)
-    weighted, aligned, bent = (
-        spectrum.shares * gain,
-        spectrum.energies * gain,
-        spectrum.energies * bend * bend,
-    )
-    v, along, square = weighted.sum(), aligned.sum(), weighted @ gain
-    signal, noise = rho * bent.sum(), hats.q * square
+    shares, energies, squares, bent = spectrum.shares, spectrum.energies, gain * gain, bend * bend
+    v, along, square = shares @ gain, energies @ gain, shares @ squares
+    signal, noise = rho * (energies @ bent), hats.q * square
     total = signal + noise
     # The gain falls by v̂·gain² in log v̂.
-    fall = rho * (bent @ gain) + signal * along + hats.q * (weighted @ (gain * gain))
+    fall = rho * (energies @ (bent * gain)) + signal * along + hats.q * (shares @ (squares * gain))
     jacobian = (
-        (1, 0, -hats.v * (aligned @ gain) / along),
+        (1, 0, -hats.v * (energies @ squares) / along),
         (signal / total, noise / (2 * total), -hats.v * fall / total),
         (0, 0, -hats.v * square / v),
     )
-    stiffness = setting.l2 * (aligned / spectrum.sigma).sum() / along
+    stiffness = setting.l2 * energies.dot(gain / spectrum.sigma) / along
     return Penalised(State(hats.m * along, total**0.5, v, 0.0), jacobian, square, stiffness)
 
 

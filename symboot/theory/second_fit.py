@@ -18,6 +18,7 @@ import numpy as np
 
 from symboot.errors import NoAnswerError
 from symboot.problem.labels import u as first_prediction
+from symboot.problem.losses import Loss
 from symboot.problem.rules import PerSample, Rules
 from symboot.solvers.anderson import Anderson
 from symboot.theory.continuation import follow
@@ -25,7 +26,7 @@ from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.lattice import LatticeResponse
 from symboot.theory.means.laws import COUNT_STRIP, law_of
 from symboot.theory.means.prox import Prox, derivatives
-from symboot.theory.means.quadrature import Level, panels, trapezoids
+from symboot.theory.means.quadrature import Level, Rule, gauss_hermite, hermite_count, panels, trapezoids
 from symboot.theory.means.response import SmoothResponse
 from symboot.theory.means.setting import Setting, State, WeightNodes
 from symboot.theory.means.sites import (
@@ -54,7 +55,8 @@ RULE_STRIP = 1.0  # for a start: where a rule is sharper, finer levels show it
 # Shares of a level's accuracy. Many cases are dropped, and each has several outcomes, so these must add up to less.
 NEGLIGIBLE_CASE, NEGLIGIBLE_OUTCOME = 1e-3, 1e-4
 PROX_SHARE, STEP_SHARE = 1e-2, 0.1  # inner iterations end well below it, so that the quadrature's error leads
-LATTICE_STEP = 1e-3  # of the predictions: the least s at which cases share enough of a lattice
+FEW_NODES = 8  # of a Gauss rule, which suit a fit with so little noise that cases would share no lattice
+LEAST_S = 1e-9  # of the expected s: an iterate may have none, and a lattice needs a step
 LARGEST_LOG = 200  # of v, in an extrapolated step, so that its square is still a float
 RARE = 0.01  # a smaller share of the samples still makes the whole first fit, so is pruned as if it were this
 
@@ -144,6 +146,18 @@ def _cases(
     return Cases(z, y, xi0, g0, u, rules.weights(u, y, seen), weights[site, node], np.full(len(u), boost))
 
 
+def _response(
+    setting: Setting, level: Level, loss: Loss, near: Second, labels: PerSample, p: PerSample, u: PerSample
+) -> SmoothResponse | LatticeResponse:
+    rule: Rule = (even := trapezoids(level, loss.strip / max(near.s, 1e-9)))
+    if not (np.ptp(p) or loss.expr.has(first_prediction) or setting.problem.labels.additive):
+        if loss.is_built_in and (count := hermite_count(level, max(near.s, 1e-9)) + 1) <= FEW_NODES:
+            rule = gauss_hermite(level, count)
+        elif near.s > 1e-6 and 2 * len(np.unique(labels)) < len(p):
+            return LatticeResponse(loss, level, even, labels, WeightNodes(p[:1], np.ones(1)))
+    return SmoothResponse(loss, level, rule, labels, p if np.ptp(p) else p[0], u)
+
+
 class SecondFitMap:
     """The map whose fixed point is sought, on one quadrature that suits states like `near`."""
 
@@ -196,17 +210,8 @@ class SecondFitMap:
         self.case_weights = cases.weights[parent[self.first_of_case]]
         self._directions = np.array([cases.z, first.s * cases.xi0, cases.g0])[:, parent]  # (3, outcomes)
         p = cases.p[parent]
-        rule = trapezoids(level, loss.strip / max(near.s, 1e-9))
-        labels, self._least_s = labels[kept], 0.0
-        self.response: SmoothResponse | LatticeResponse
-        is_alike = not (np.ptp(p) or loss.expr.has(first_prediction)) and 2 * len(np.unique(labels)) < len(p)
-        if is_alike and near.s > LATTICE_STEP * math.hypot(near.a * setting.rho**0.5, near.noise(first)):
-            self.response = LatticeResponse(loss, level, rule, labels, WeightNodes(p[:1], np.ones(1)))
-            self._least_s = LATTICE_STEP**3 * near.s  # an iterate may have none, and a lattice needs a step
-        else:
-            self.response = SmoothResponse(
-                loss, level, rule, labels, p if np.ptp(p) else p[0], cases.u[parent]
-            )
+        self.response = _response(setting, level, loss, near, labels[kept], p, cases.u[parent])
+        self._least_s = LEAST_S * near.s
         self._last: np.ndarray | None = None
 
     def _outcomes(self, cases: Cases, rules: Rules) -> Outcomes:

@@ -210,7 +210,7 @@ class Solution:
         a, s = rounded(solved.state.a), rounded(solved.state.s)
         if not self.setting.problem.is_isotropic:
             gain, signal, *_ = solved.profile
-            a, s = float(spectrum.along(signal, signal)) ** 0.5, s * float(spectrum.stretch(gain)) ** 0.5
+            a, s = rounded(spectrum.along(signal, signal)) ** 0.5, s * rounded(spectrum.stretch(gain)) ** 0.5
         return a * float(self.setting.rho) ** 0.5, s
 
     def _amplification(self, fit: Fit) -> State:
@@ -317,7 +317,7 @@ class Solution:
                 )
             case atoms.Bias2(scheme) if scheme.shared is not Shared.DATA:
                 return norm.from_teacher(
-                    self.fit(scheme.fit), max(self._correlation(scheme.pair).of_noise, 0)
+                    self.fit(scheme.fit), greater(self._correlation(scheme.pair).of_noise, 0)
                 )
         return None
 

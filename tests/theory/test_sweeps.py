@@ -25,8 +25,13 @@ def nothing_alone(monkeypatch):
 
 @pytest.mark.parametrize(
     "model",
-    [sb.Logistic(rho=2.3), sb.Logistic(intercept=True, offset=1.5), sb.Sign(noise=0.3)],
-    ids=["plain", "intercept", "sign"],
+    [
+        sb.Logistic(rho=2.3),
+        sb.Logistic(intercept=True, offset=1.5),
+        sb.Sign(noise=0.3),
+        sb.Logistic(covariance="ar1(0.7)"),
+    ],
+    ids=["plain", "intercept", "sign", "covariance"],
 )
 def test_a_batch_has_the_values_of_its_points(model, nothing_alone):
     rng, quantities = np.random.default_rng(0), [model[text] for text in QUANTITIES]

@@ -75,19 +75,16 @@ class Level:
             raise TooManyNodesError
 
 
-class Trapezoids:
-    """`nodes` and `weights` are [node]; there are `extra` more nodes above zero than below."""
+class Rule:
+    """`nodes` and `weights` are [node]. Hermite polynomials beyond `resolved_terms` oscillate faster than those."""
 
-    def __init__(self, level: Level, half_count: int, extra: int) -> None:
-        level.afford(LEAST_ROWS * half_count)
-        self.arithmetic = arithmetic = level.arithmetic
-        step = level.reach / half_count
-        self.half_count, self.step = half_count, step
-        self.nodes: Reals = arithmetic.array(np.arange(-half_count, half_count + extra) + 0.5) * step
-        density = arithmetic.normal_density(self.nodes)
-        self.weights = density / density.sum()
-        self.resolved_terms = max(8, int((math.pi / step) ** 2))
-        """Hermite polynomials beyond this degree oscillate faster than the nodes."""
+    def __init__(self, arithmetic: Floats, nodes: Reals, weights: Reals, resolved_terms: int) -> None:
+        self.arithmetic, self.nodes, self.weights, self.resolved_terms = (
+            arithmetic,
+            nodes,
+            weights,
+            resolved_terms,
+        )
         self._hermite = np.empty((0, 0))
 
     @functools.cached_property
@@ -114,6 +111,19 @@ class Trapezoids:
         return self._hermite[:, :terms]
 
 
+class Trapezoids(Rule):
+    """There are `extra` more nodes above zero than below."""
+
+    def __init__(self, level: Level, half_count: int, extra: int) -> None:
+        level.afford(LEAST_ROWS * half_count)
+        self.half_count, self.step = half_count, level.reach / half_count
+        nodes = level.arithmetic.array(np.arange(-half_count, half_count + extra) + 0.5) * self.step
+        density = level.arithmetic.normal_density(nodes)
+        super().__init__(
+            level.arithmetic, nodes, density / density.sum(), max(8, int((math.pi / self.step) ** 2))
+        )
+
+
 def hermite_sequence(x: Reals, first: Reals, terms: int, arithmetic: Floats) -> Iterator[Reals]:
     """`first` times each orthonormal Hermite polynomial at x."""
     roots = np.sqrt(arithmetic.array(np.arange(terms + 1)))
@@ -132,15 +142,20 @@ def trapezoids(level: Level, strip: float, tilt: float = 0.0) -> Trapezoids:
     return _trapezoids(level, half_count, math.ceil(tilt * half_count / level.reach) if tilt else 0)
 
 
+def hermite_count(level: Level, drift: float) -> int:
+    """For a quadratic times a function that moves by `drift` of its strip over a standard deviation."""
+    return 2 + math.ceil(level.depth / math.log1p(2 / (level.depth * drift * drift)) - 0.5) if drift else 2
+
+
 @functools.lru_cache(maxsize=64)
-def gauss_hermite(level: Level, count: int) -> tuple[Reals, Reals]:
+def gauss_hermite(level: Level, count: int) -> Rule:
     """For integrands that are nearly polynomials, which need far fewer nodes than trapezoids would give."""
     arithmetic = level.arithmetic
     nodes = arithmetic.array(np.polynomial.hermite_e.hermegauss(count)[0])
     for _ in range(5):  # Newton's method, from floats to the arithmetic's precision
         *_, below, top = hermite_sequence(nodes, nodes**0, count + 1, arithmetic)
         nodes = arithmetic.settle(nodes - top / (below * arithmetic.number(float(count)) ** 0.5))
-    return nodes, 1 / (count * below * below)
+    return Rule(arithmetic, nodes, 1 / (count * below * below), count)
 
 
 def gauss_rule(x: Reals, weights: Reals, count: int) -> tuple[Reals, Reals]:

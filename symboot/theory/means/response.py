@@ -11,10 +11,12 @@ import numpy as np
 from symboot.algebra.reals import Indices, Real, Reals
 from symboot.problem.losses import Loss
 from symboot.theory.means.prox import prox_for
-from symboot.theory.means.quadrature import Level, Trapezoids
+from symboot.theory.means.quadrature import Level, Rule
 
 BLOCK = 6000  # nodes at a time, which keeps Newton's temporaries in the cache
 ROUNDINGS = 16  # of the largest ω: no proximal point can be found more exactly
+
+Place = tuple[Reals, Real, Real]  # the centres, s and v
 
 
 def blocks(count: int, width: float, size: int) -> Iterator[slice]:
@@ -57,7 +59,7 @@ class RowsOwnNodes:
 
 
 class SmoothResponse:
-    """On a trapezoid rule. Moving it starts Newton's method from where it was.
+    """On one rule for all rows. Moving it starts Newton's method from where it was.
 
     `y`, `first` (the first fit's prediction) and a centre are [row], and so is `p` unless all rows share it.
     `u`, `g` and `h` are [row, node]. Each mean is [row].
@@ -66,13 +68,12 @@ class SmoothResponse:
     u: Reals
     g: Reals
     h: Reals
-    _omega: Reals
 
     def __init__(
         self,
         loss: Loss,
         level: Level,
-        rule: Trapezoids,
+        rule: Rule,
         y: Reals,
         p: Real | Reals,
         first: Reals | None = None,
@@ -83,33 +84,30 @@ class SmoothResponse:
         self._p = p[:, None] if isinstance(p, np.ndarray) else p
         self._y, self._first = y[:, None], first if first is None else first[:, None]
         self._blocks = list(blocks(len(y), len(rule.nodes), BLOCK))
-        self._v: Real | None = None
+        self._at: Place | None = None
 
     def move(self, centre: Reals, s: Real, v: Real, tolerance: float = 0.0, near: bool = True) -> None:
-        omega = centre[:, None] + s * self.rule.nodes
-        guess = None
-        if near and self._v is not None:
-            guess = moved_along(self.u, self.g, self.h, self._omega, self._v, omega, v)
         outermost = max(abs(float(centre[0])), abs(float(centre[-1])))
-        tolerance = reachable(tolerance, outermost, float(s), self._eps)
+        tolerance, to = reachable(tolerance, outermost, float(s), self._eps), (centre, s, v)
         if len(self._blocks) == 1:
-            parts = self._solve(slice(None), omega, v, guess, tolerance)
+            self.u, self.g, self.h = self._solve(slice(None), to, tolerance, near)
         else:
-            parts = [np.empty_like(omega) for _ in range(3)]
-            for rows in self._blocks:
-                for whole, part in zip(parts, self._solve(rows, omega, v, guess, tolerance), strict=True):
-                    whole[rows] = part
-        self.u, self.g, self.h = parts
-        self._omega, self._v = omega, v
+            if self._at is None:
+                shape = len(centre), len(self.rule.nodes)
+                self.u, self.g, self.h = (np.empty(shape, self.rule.nodes.dtype) for _ in range(3))
+            for rows in self._blocks:  # in place, since fresh memory costs more than the arithmetic
+                self.u[rows], self.g[rows], self.h[rows] = self._solve(rows, to, tolerance, near)
+        self._at = to
 
-    def _solve(
-        self, rows: slice, omega: Reals, v: Real, guess: Reals | None, tolerance: float
-    ) -> list[Reals]:
-        omega, p = omega[rows], self._p
+    def _solve(self, rows: slice, to: Place, tolerance: float, near: bool) -> list[Reals]:
+        (centre, s, v), p, start = to, self._p, None
+        omega = centre[rows, None] + s * self.rule.nodes
+        if near and self._at is not None:
+            before = self._at[0][rows, None] + self._at[1] * self.rule.nodes
+            start = moved_along(self.u[rows], self.g[rows], self.h[rows], before, self._at[2], omega, v)
         if isinstance(p, np.ndarray):
             p = p[rows].repeat(omega.shape[1], axis=1)
         first = None if self._first is None else self._first[rows]
-        start = None if guess is None else guess[rows]
         u, g, h = self._prox.solve(
             self._y[rows].repeat(omega.shape[1], axis=1), first, omega, v * p, start, tolerance
         )
@@ -130,7 +128,7 @@ class SmoothResponse:
         return self.g @ self.rule.weights, self.h @ self.rule.weights, self.mean_square()
 
     def mean_square(self) -> Reals:
-        return (self.g * self.g).dot(self.rule.weights)
+        return np.concatenate([np.square(self.g[rows]).dot(self.rule.weights) for rows in self._blocks])
 
     def moments(self) -> Reals:
         """[F, row, k]: the mean of F·Heₖ(ξ), for F in g, h, g², gh, g²h and k = 0, 1, 2."""

@@ -118,7 +118,8 @@ class Setting:
 
     @functools.cached_property
     def spectrum(self) -> Spectrum:
-        return spectrum_of(self.problem.covariance, self.problem.norm, self.arithmetic)
+        spectrum = spectrum_of(self.problem.covariance, self.problem.norm, self.arithmetic)
+        return spectrum.for_batches if self.is_batch else spectrum
 
     @functools.cached_property
     def l2(self) -> Real:

@@ -16,6 +16,7 @@ from symboot.theory.means.quadrature import (
     Trapezoids,
     gauss_hermite,
     graded,
+    hermite_count,
     hermite_sequence,
     panels,
     plain_panels,
@@ -201,11 +202,6 @@ def _drift(level: Level, shapes: Sequence[Shape]) -> float:
     return max(abs(shapes[0].a - x.a) / level.blurred(x.strip, BLUR * x.s) for x in shapes)
 
 
-def _hermite_count(level: Level, drift: float) -> int:
-    """For a quadratic times a function that moves by `drift` of its strip over a standard deviation."""
-    return 2 + math.ceil(level.depth / math.log1p(2 / (level.depth * drift * drift)) - 0.5) if drift else 2
-
-
 def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mixture: Mixture) -> Sites:
     """For a loss of y − ω. A fit then sees only e = y − offset − a·z, so given e a few nodes in z are enough."""
     arithmetic, rho = level.arithmetic, setting.rho
@@ -230,10 +226,9 @@ def _residual_sites(setting: Setting, level: Level, shapes: Sequence[Shape], mix
         e, weights = _line(e, share * weights, sd, setting.folded)
 
         drift = _drift(level, shapes) * float(spread)
-        if (count := _hermite_count(level, drift)) <= MOST_HERMITE_NODES:
-            inner, inner_weights = gauss_hermite(level, count)
-        else:
-            inner, inner_weights = trapezoids(level, 1 / drift).nodes, trapezoids(level, 1 / drift).weights
+        count = hermite_count(level, drift)
+        rule = gauss_hermite(level, count) if count <= MOST_HERMITE_NODES else trapezoids(level, 1 / drift)
+        inner, inner_weights = rule.nodes, rule.weights
         level.afford(len(e) * len(inner))
         z = regression * e[:, None] + spread * inner
         parts.append([z.ravel(), (e[:, None] + a * z).ravel(), np.outer(weights, inner_weights).ravel()])
@@ -285,7 +280,7 @@ def _residual_sites_of_many(
     """
     arithmetic, rho = level.arithmetic, np.asarray(setting.rho)
     drift = _drift(level, shapes) * float(rho) ** 0.5
-    if (count := _hermite_count(level, drift)) > MOST_HERMITE_NODES:
+    if (count := hermite_count(level, drift)) > MOST_HERMITE_NODES:
         return _gaussian_sites(setting, level, shapes, mixture)
     a, (shares, noise) = np.asarray(arithmetic.number(shapes[0].a)), arithmetic.array(mixture).T
     sds = np.sqrt(noise * noise + rho * (1 - a) ** 2)
@@ -301,7 +296,8 @@ def _residual_sites_of_many(
     )
     slope, square, within = (x / total for x in sums)
     mean, spread = e[:, None] * slope, np.sqrt(within + e[:, None] ** 2 * abs(square - slope * slope))
-    inner, inner_weights = gauss_hermite(level, 2 * count if drift else 2)
+    rule = gauss_hermite(level, 2 * count if drift else 2)
+    inner, inner_weights = rule.nodes, rule.weights
     weights = total * inner_weights
     if drift:  # the means of the Hermite polynomials, in turn
         shift, excess = (e[:, None] * slopes - mean) / spread, variances / spread**2 - 1

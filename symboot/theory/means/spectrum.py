@@ -61,6 +61,13 @@ class Spectrum:
         """The mean eigenvalue."""
         return self.shares @ self.sigma / self.shares.sum()
 
+    @functools.cached_property
+    def for_batches(self) -> Spectrum:
+        """One whose profiles are [eigenvalue, point]."""
+        spectrum = dataclasses.replace(self, sigma=self.sigma[:, None], metric=self.metric[:, None])
+        vars(spectrum)["typical"] = self.typical
+        return spectrum
+
     def profile(self, lam: Real, m_hat: Real, q_hat: Real, v_hat: Real) -> Profile:
         inverse = 1 / (self.sigma * np.asarray(v_hat) + np.asarray(lam))
         gain = self.sigma * inverse
