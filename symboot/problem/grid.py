@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from symboot.algebra.twofold import Twofold
 from symboot.errors import InputError, NoAnswerError
 from symboot.problem.parameters import REAL, Domain, exact, substitute
 
@@ -66,6 +67,18 @@ class Grid:
         given = self._given.items()
         point = {name: exact(x[index] if isinstance(x, np.ndarray) else x, name) for name, x in given}
         return point | {name: substitute(value, point) for name, value in self._derived.items()}
+
+    def twofold_points(self, indices: np.ndarray) -> dict[str, Twofold]:
+        """`exact_point` at all of them, to 30 digits."""
+
+        def column(name: str) -> Twofold:
+            if isinstance(self.floats[name], float):
+                return Twofold.of(self.exact_point(0)[name])
+            if self._given.get(name) is self.floats[name]:
+                return Twofold.meant_by(self.floats[name][indices])
+            return Twofold.of(np.array([self.exact_point(index)[name] for index in indices]))
+
+        return {name: column(name) for name in self.floats}
 
     def require(self, meaning: str, expr: sp.Expr, domain: Domain) -> None:
         self._check(meaning, self._derive(meaning, expr), domain)

@@ -1,4 +1,4 @@
-"""Ridge numbers: floats where their error bound allows it, and Arb at rising precision elsewhere.
+"""Ridge numbers: floats where their error bound allows it, then `Twofold` numbers, then Arb at rising precision.
 
 λ = 0 is the limit λ → 0⁺, and is taken as one. Every quantity is a power series in √λ, so its values at
 two penalties far below every other scale of the problem either agree, or show a zero or a pole.
@@ -6,7 +6,7 @@ two penalties far below every other scale of the problem either agree, or show a
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import mpmath
@@ -15,10 +15,11 @@ import sympy as sp
 from flint import arb, ctx
 
 from symboot.algebra.balls import BITS_PER_DIGIT, to_ball, to_mpf
-from symboot.algebra.bounded import EPS, UNDERFLOW, Bounded
+from symboot.algebra.bounded import EPS, UNDERFLOW, Bounded, eps_of
 from symboot.algebra.field import factored
 from symboot.algebra.moments import J
 from symboot.algebra.tape import Tape
+from symboot.algebra.twofold import Twofold, nearest
 from symboot.errors import NoAnswerError
 from symboot.problem.atoms import Placeholder
 from symboot.problem.grid import Failures, Grid, left_blank
@@ -28,6 +29,7 @@ from symboot.support.progress import track
 from symboot.theory.ridge import solve
 from symboot.theory.ridge.identities import vanishes
 from symboot.theory.ridge.root import SMALL, Root, parts_in, roots_in, symbols_in
+from symboot.theory.ridge.solve import Convert, anywhere
 
 T = TypeVar("T")
 TOLERANCE = 1e-12
@@ -37,6 +39,7 @@ ZERO_BITS, UNDEFINED_BITS = 4096, 256  # beyond what the inputs need: when to ca
 IRRATIONAL_BITS = 64  # what an irrational number counts for at least
 MAX_EXPONENT = 10_000  # an exponential beyond this is no scale that λ could be put below
 CHUNK = 16384  # keeps the tape's arrays in the cache
+FEW_POINTS = 32  # Arb is as quick for so many as `Twofold` is for one
 FLOAT_FLOORS = (2.0**-200, 2.0**-300)
 FLOAT_SCALES = 2.0**190  # how far from 1 a power of an input may be, for those floors to lie far below it
 
@@ -49,7 +52,9 @@ class Program:
         self.closed, self.tape = closed, Tape([closed])
         self.roots = {root: _RootProgram(root, closed) for root in (*roots_in(closed), *hidden)}
         self.constants = [leaf for leaf in self.tape.leaves if leaf.is_number]
-        self._float_constants = {leaf: Bounded.rounded(float(leaf)) for leaf in self.constants}
+        self._constants_in = functools.cache(
+            lambda convert: {leaf: Bounded.rounded(convert(leaf)) for leaf in self.constants}
+        )
         self.degree = max([4, *(abs(int(node.exp)) for node in closed.atoms(sp.Pow) if node.exp.is_Rational)])
         self._scale = FLOAT_SCALES ** (1 / self.degree)
         self._law_numbers = [
@@ -72,15 +77,19 @@ class Program:
             s.name for root in self.roots if not isinstance(root.law, Bernoulli) for s in root.law.symbols
         }
 
-    def needs_limit(self, point: dict[str, Any]) -> bool:
-        return self._is_always_a_limit or any(_any(point.get(name) == 0) for name in self._approached)
+    def twofold_chunk(self) -> int:
+        return CHUNK // 2
 
-    def floats(self, point: dict[str, Any]) -> tuple[Any, Any]:
-        """The values, and whether each can be trusted."""
+    def needs_limit(self, point: dict[str, Any]) -> bool:
+        return self._is_always_a_limit or any(anywhere(point.get(name) == 0) for name in self._approached)
+
+    def floats(self, point: dict[str, Any], convert: Convert = float) -> tuple[Any, Any]:
+        """The values in floats, and whether each can be trusted. The point is in `convert`'s arithmetic."""
+        given, point = point, point if convert is float else {name: x.high for name, x in point.items()}
         if not self.needs_limit(point):
-            result = self._bounded(point, 0.0)
+            result = self._bounded(given, 0.0, convert)
             return result.value, result.within(TOLERANCE)
-        near, nearer = (self._bounded(point, floor) for floor in FLOAT_FLOORS)
+        near, nearer = (self._bounded(given, floor, convert) for floor in FLOAT_FLOORS)
         ratio = abs(nearer.value / near.value)
         settled = nearer.within(TOLERANCE) & (abs(ratio - 1) < TOLERANCE)
         runs_off = near.within(0.1) & nearer.within(0.1) & ((ratio < 2**-10) | (ratio > 2**10))
@@ -102,19 +111,22 @@ class Program:
     def _is_modest(self, x: Any) -> Any:
         return (x == 0) | ((abs(x) < self._scale) & (abs(x) > 1 / self._scale))
 
-    def _bounded(self, point: dict[str, Any], floor: float) -> Bounded:
-        point = self._floored(point, floor) if floor else point
-        known = self._float_constants | self._floats_of_roots(point, floor)
-        return self.tape(lambda leaf: known.get(leaf) or _float_leaf(leaf, point))[0]
+    def _bounded(self, point: dict[str, Any], floor: float, convert: Convert) -> Bounded:
+        point = self._floored(point, floor if convert is float else Twofold(floor)) if floor else point
+        known = self._constants_in(convert) | self._floats_of_roots(point, floor, convert)
+        (result,) = self.tape(lambda leaf: known.get(leaf) or _float_leaf(leaf, point))
+        return Bounded(nearest(result.value), result.error)
 
     def _floored(self, point: Mapping[str, Any], floor: Any) -> dict[str, Any]:
         signal = {"rho": raised(point["rho"], floor * floor)} if "rho" in point else {}
         return {**point, "lam": raised(point.get("lam", 0), floor), SMALL.name: floor} | signal
 
-    def _floats_of_roots(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
+    def _floats_of_roots(
+        self, point: dict[str, Any], floor: float, convert: Convert
+    ) -> dict[sp.Expr, Bounded]:
         known = {}
         for program in self.roots.values():
-            known.update(program.floats(point, floor))
+            known.update(program.floats(point, floor, convert))
         return known
 
     def _balls_of_roots(self, point: Point, floor: sp.Expr) -> dict[sp.Expr, arb]:
@@ -144,7 +156,9 @@ def _float_leaf(leaf: sp.Expr, point: dict[str, Any]) -> Bounded:
     if not isinstance(leaf, J):
         return Bounded.rounded(point[leaf.name], 2)
     k, variance = leaf.args
-    inside = Tape([variance])(lambda x: Bounded.rounded(point[x.name] if x.is_Symbol else float(x)))[0]
+    inside = Tape([variance])(lambda x: Bounded.rounded(nearest(point[x.name]) if x.is_Symbol else float(x)))[
+        0
+    ]
     return Bounded.rounded(J._imp_(k, inside.value), J_ROUNDINGS + inside.error / (EPS * inside.value))
 
 
@@ -155,29 +169,29 @@ class _RootProgram:
         penalty = sp.S.One if root.penalty.has(Placeholder) else root.penalty  # its program solves for that
         inputs = [penalty, root.size, *(root.law.args if isinstance(root.law, Bernoulli) else ())]
         self._inputs, self._may_cancel = Tape(inputs), any(x.has(sp.Add, sp.Function) for x in inputs)
-        self._constants = {leaf: float(leaf) for leaf in self._inputs.leaves if leaf.is_number}
+        self._constant = functools.cache(lambda leaf, convert: convert(leaf))
         self._varies = [symbol.name for symbol in root.law.symbols]
 
-    def inputs(self, point: dict[str, Any]) -> tuple[list[Bounded], solve.KeptWeights]:
+    def inputs(self, point: dict[str, Any], convert: Convert) -> tuple[list[Bounded], solve.KeptWeights]:
         def leaf(expr: sp.Expr) -> Bounded:
-            value = point[expr.name] if expr.is_Symbol else self._constants[expr]
+            value = point[expr.name] if expr.is_Symbol else self._constant(expr, convert)
             return Bounded.rounded(value) if self._may_cancel else Bounded(value, 0.0)
 
         inputs = self._inputs(leaf)
         if isinstance(self.law, Bernoulli):
             return inputs, solve.subsample_weights(inputs[2].value)
-        law = self.law.at({name: exact(point[name]) for name in self._varies}) if self._varies else self.law
-        return inputs, solve.float_weights(law)
+        own = {name: exact(point[name]) if convert is float else point[name].exact() for name in self._varies}
+        return inputs, solve.float_weights(self.law.at(own) if own else self.law, convert)
 
     def named(self, parts: Mapping[str, T]) -> dict[sp.Expr, T]:
         return {symbol: parts[part] for part, symbol in self.wanted.items()}
 
-    def floats(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
-        inputs, weights = self.inputs(point)
+    def floats(self, point: dict[str, Any], floor: float, convert: Convert) -> dict[sp.Expr, Bounded]:
+        inputs, weights = self.inputs(point, convert)
         penalty, size = raised(inputs[0].value, floor) if floor else inputs[0].value, inputs[1].value
         parts = solve.float_parts(weights, size, penalty, list(self.wanted))
         if self._may_cancel:  # the parts' errors allow each input a rounding or two
-            lost = sum(x.error / (2 * EPS * abs(x.value) + UNDERFLOW) for x in inputs)
+            lost = sum(x.error / (2 * eps_of(size) * abs(x.value) + UNDERFLOW) for x in inputs)
             parts = {name: Bounded(part.value, part.error * lost) for name, part in parts.items()}
         return self.named(parts)
 
@@ -188,11 +202,11 @@ _compiled: Compiler = functools.lru_cache(maxsize=512)(Program)
 
 def raised(penalty: Any, floor: Any) -> Any:
     """With the floor in place of zero."""
-    return np.where(penalty == 0, floor, penalty) if isinstance(penalty, np.ndarray) else penalty or floor
-
-
-def _any(condition: Any) -> bool:
-    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
+    return (
+        penalty + floor * (abs(penalty) == 0)
+        if isinstance(penalty, np.ndarray | Twofold)
+        else penalty or floor
+    )
 
 
 def closed_values(
@@ -202,27 +216,50 @@ def closed_values(
     values = np.zeros(grid.size, dtype=float if digits is None else object)
     trusted = np.zeros(grid.size, dtype=bool)
     if digits is None:
-        _fill_with_floats(compiled(closed), grid, values, trusted)
+        program = compiled(closed)
+        # A law of weights is set up for one point at a time, unless it is subsampling.
+        one_by_one = any(isinstance(grid.floats[name], np.ndarray) for name in program.law_parameters)
+        _fill(program, float, _float_chunks(grid, 1 if one_by_one else CHUNK), values, trusted)
+        count = grid.size - np.count_nonzero(trusted)
+        if count > 100 and vanishes(closed):
+            return np.zeros(grid.size)
+        if count > FEW_POINTS and not one_by_one:
+            _fill(
+                program, Twofold.of, _twofold_chunks(grid, ~trusted, program.twofold_chunk()), values, trusted
+            )
     doubtful = [] if trusted.all() else np.flatnonzero(~trusted).tolist()
-    if digits is None and len(doubtful) > 100 and vanishes(closed):
-        return np.zeros(grid.size)
     for index in track(doubtful, len(doubtful), "raising the precision"):
         with left_blank(values, index, failures):
             values[index] = value_at(closed, grid.exact_point(index), digits, compiled)
     return values
 
 
-def _fill_with_floats(program: Program, grid: Grid, values: np.ndarray, trusted: np.ndarray) -> None:
-    varying = {name for name, x in grid.floats.items() if isinstance(x, np.ndarray)}
-    step = 1 if varying & program.law_parameters else CHUNK
-    with np.errstate(all="ignore"):
-        for start in range(0, grid.size, step):
-            chunk = slice(start, start + step)
-            point = grid.floats | {name: grid.floats[name][chunk] for name in varying}
-            try:
-                values[chunk], trusted[chunk] = program.floats(point if step > 1 else grid.float_point(start))
-            except ArithmeticError:  # Python's floats raise where NumPy's give inf; Arb takes over
-                continue
+def _float_chunks(grid: Grid, step: int) -> Iterator[tuple[slice, dict[str, Any]]]:
+    for start in range(0, grid.size, step):
+        chunk = slice(start, start + step)
+        arrays = {name: x[chunk] for name, x in grid.floats.items() if isinstance(x, np.ndarray)}
+        yield chunk, grid.floats | arrays if step > 1 else grid.float_point(start)
+
+
+def _twofold_chunks(grid: Grid, chosen: np.ndarray, step: int) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
+    chunks = np.array_split(np.flatnonzero(chosen), math.ceil(np.count_nonzero(chosen) / step))
+    for chunk in track(chunks, len(chunks), "raising the precision"):
+        yield chunk, grid.twofold_points(chunk)
+
+
+@np.errstate(all="ignore")
+def _fill(
+    program: Program,
+    convert: Convert,
+    chunks: Iterable[tuple[Any, Any]],
+    values: np.ndarray,
+    trusted: np.ndarray,
+) -> None:
+    for chunk, point in chunks:
+        try:
+            values[chunk], trusted[chunk] = program.floats(point, convert)
+        except ArithmeticError:  # Python's floats raise where NumPy's give inf; Arb takes over
+            continue
 
 
 def value_at(closed: sp.Expr, point: Point, digits: int | None, compiled: Compiler = _compiled) -> Any:

@@ -1,4 +1,4 @@
-"""Solving for a ridge root and its parts, on floats, arrays of floats and Arb balls alike.
+"""Solving for a ridge root and its parts, on floats, `Twofold` numbers and Arb balls alike.
 
 The left side of λv + α E[pv/(1 + pv)] = 1 is concave and increasing in v, so Newton's method climbs to
 the root from any point below it. Jensen's inequality gives such a point, with the right asymptotes.
@@ -13,11 +13,14 @@ import numpy as np
 from flint import arb, ctx
 
 from symboot.algebra.balls import BITS_PER_DIGIT, to_ball
-from symboot.algebra.bounded import EPS, Bounded
+from symboot.algebra.bounded import Bounded, eps_of
+from symboot.algebra.twofold import Twofold, nearest
 from symboot.problem.weights import Bernoulli, WeightLaw
 from symboot.theory.ridge.root import PARTS, power_of
 
 MAX_STEPS = 100
+Convert = Callable[[Any], Any]
+"""From an exact number to the arithmetic at hand: `float`, `Twofold.of` or `to_ball`."""
 
 
 @dataclass(frozen=True)
@@ -49,15 +52,19 @@ class KeptWeights:
         """E[xᵏ]."""
         return sum(w * (p * v / (1 + p * v)) ** k for p, w in self.rule)
 
+    def in_floats(self) -> "KeptWeights":
+        rule = [(nearest(p), nearest(w)) for p, w in self.rule]
+        return KeptWeights(rule, *map(nearest, (self.kept, self.mean, self.shortfall)))
 
-def _weights(law: WeightLaw, digits: int, convert: Callable[[Any], Any]) -> KeptWeights:
+
+def _weights(law: WeightLaw, digits: int, convert: Convert) -> KeptWeights:
     rule = [(convert(p), convert(w)) for p, w in zip(*law.rule(digits), strict=True) if p != 0]
     return KeptWeights(rule, convert(law.kept), convert(law.moment(1)), convert(1 - law.moment(1)))
 
 
 @functools.lru_cache(maxsize=256)
-def float_weights(law: WeightLaw) -> KeptWeights:
-    return _weights(law, 18, float)
+def float_weights(law: WeightLaw, convert: Convert) -> KeptWeights:
+    return _weights(law, 18 if convert is float else 33, convert)
 
 
 def subsample_weights(r: Any) -> KeptWeights:
@@ -85,19 +92,34 @@ def start(weights: KeptWeights, alpha: Any, lam: Any) -> Any:
     return scale * (2 / total if positive else total / (2 * lam))
 
 
-def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str]) -> dict[str, Bounded]:
-    v, residual = start(weights, alpha, lam), 0.0
-    first, second = weights.sums(v)
-    for _ in range(MAX_STEPS if len(weights.rule) > 1 else 0):
-        residual = 1 - lam * v - alpha * first
-        unsettled = abs(residual) > 4 * EPS
-        if not (unsettled.any() if isinstance(unsettled, np.ndarray) else unsettled):
-            break
-        v = v * (1 + residual / (lam * v + alpha * second))
+def _float_root(weights: KeptWeights, alpha: Any, lam: Any) -> tuple[Any, Any, Any, Any]:
+    """v, its `sums`, and the residual of the equation."""
+    eps = eps_of(alpha)
+    if isinstance(alpha, Twofold):
+        v, step = Twofold(_float_root(weights.in_floats(), alpha.high, nearest(lam))[0]), 1.0
+    else:
+        v, step = start(weights, alpha, lam), float(len(weights.rule) > 1)
+    for _ in range(MAX_STEPS):
         first, second = weights.sums(v)
-    u = lam * v
+        residual = 1 - lam * v - alpha * first
+        # A step leaves an error below its square. The residual alone may never settle, as it is rounded.
+        if not anywhere((abs(residual) > 4 * eps) & (abs(step) > eps**0.5)):
+            break
+        step = residual / (lam * v + alpha * second)
+        v = v * (1 + step)
+    return v, first, second, residual
+
+
+def anywhere(condition: Any) -> bool:
+    """Far quicker than NumPy's `any` on a single value."""
+    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
+
+
+def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str]) -> dict[str, Bounded]:
+    v, first, second, residual = _float_root(weights, alpha, lam)
+    u, eps = lam * v, eps_of(v)
     slack = u + alpha * second  # 1 − T, and the derivative of the equation in log v
-    error = (6 * EPS + abs(residual)) / slack + 6 * EPS
+    error = (6 * eps + abs(residual)) / abs(slack) + 6 * eps
     return float_parts_at(weights, alpha, v, error, wanted, u=u, a=alpha * first, slack=slack)
 
 
@@ -119,12 +141,12 @@ def float_parts_at(
             value = (
                 alpha * weights.saturation(v, k) if k else known[part] if part in known else formulas[part]()
             )
-            parts[part] = Bounded(value, (k or 1) * error * value)
+            parts[part] = Bounded(value, (k or 1) * error * abs(value))
     if "excess" in wanted:
         # αx − a = αxy·(1 − E[p] + v·E[(1 − p)²/(1 + pv)]), in which nothing cancels when E[p] = 1.
         spread = v * (1 - weights.kept + sum(w * (1 - p) ** 2 / (1 + p * v) for p, w in weights.rule))
-        scale, rounding = alpha * v * y * y, 2 * EPS * v * (weights.kept != 1 or v * y)
-        bound = scale * (3 * error * (abs(weights.shortfall) + spread) + rounding)
+        scale, rounding = alpha * v * y * y, 2 * eps_of(v) * abs(v if abs(1 - weights.kept) else v * v * y)
+        bound = abs(scale) * (3 * error * (abs(weights.shortfall) + abs(spread)) + rounding)
         parts["excess"] = Bounded(scale * (weights.shortfall + spread), bound)
     return parts
 

@@ -1,9 +1,11 @@
-"""The roots and the means of `spectral`, on floats, arrays of floats and Arb balls alike.
+"""The roots and the means of `spectral`, on floats, `Twofold` numbers and Arb balls alike.
 
 v = ⟨σ/(λ + v̂σ)⟩ is concave in v, so Newton's method falls to the root from any point above it.
 """
 
+import dataclasses
 import functools
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,15 +14,17 @@ import sympy as sp
 from flint import arb, ctx
 
 from symboot.algebra.balls import to_ball
-from symboot.algebra.bounded import EPS, UNDERFLOW, Bounded
+from symboot.algebra.bounded import UNDERFLOW, Bounded, eps_of
+from symboot.algebra.twofold import BITS, Twofold, nearest
 from symboot.problem.atoms import atoms_in
 from symboot.problem.parameters import Point, lam
 from symboot.problem.problem import Problem
 from symboot.theory.means.arithmetic import FLOATS, Multiprecision
 from symboot.theory.means.spectrum import Spectrum, spectrum_of
 from symboot.theory.ridge import solve
-from symboot.theory.ridge.numbers import Program, raised
+from symboot.theory.ridge.numbers import CHUNK, Program, raised
 from symboot.theory.ridge.root import SMALL, Root, power_of, symbols_in
+from symboot.theory.ridge.solve import Convert
 from symboot.theory.ridge.spectral import BAYES, Filter, Mean, Unseen, filters_in
 
 MAX_STEPS = 400  # a step at least halves v, and the start is off by no more than the eigenvalues' range
@@ -35,7 +39,9 @@ def _eigenvalues(spectrum: Spectrum, fit: Filter) -> np.ndarray:
 
 def _resolvent(eigenvalues: np.ndarray, kappa: Any) -> np.ndarray:
     """1/(σ + κ), as [point, eigenvalue] or [eigenvalue]."""
-    return 1 / np.add.outer(kappa, eigenvalues)
+    return 1 / (
+        kappa[..., None] + eigenvalues if isinstance(kappa, Twofold) else np.add.outer(kappa, eigenvalues)
+    )
 
 
 def _root(
@@ -45,11 +51,13 @@ def _root(
     alpha: Any,
     lam: Any,
     is_settled: Callable[..., bool],
+    v: Any = None,
 ) -> tuple[Any, Any, Any, Any]:
-    """v and κ, with the residual of the equation and its slope, both in logs."""
+    """v and κ, with the residual of the equation and its slope, both in logs. A `v` to start from must be near."""
     sigma, shares = _eigenvalues(spectrum, fit), spectrum.shares
-    rank, weighted = shares @ (sigma != 0), shares * sigma
-    v = solve.start(weights, alpha / rank, lam / weighted.sum())
+    weighted, is_near = shares * sigma, v is not None
+    if v is None:
+        v = solve.start(weights, alpha / (shares @ (sigma != 0)), lam / weighted.sum())
     for _ in range(MAX_STEPS):
         first, second = weights.sums(v)
         kappa, give = lam * v / (alpha * first), second / first
@@ -61,9 +69,13 @@ def _root(
             break
         rise = ratio * slope
         step, least = rise + (1 - ratio), rise / LONGEST_CLIMB
-        v = v * rise / np.where(step > least, step, least)[()]
+        v = v * rise / (step if is_near else np.where(step > least, step, least)[()])
         v = v.mid() if isinstance(v, arb) else v
     return v, kappa, ratio - 1, slope
+
+
+def _is_rounding(residual: Any) -> bool:
+    return not np.any(abs(residual) > ROUNDINGS * eps_of(residual))
 
 
 class SpectralProgram(Program):
@@ -104,22 +116,39 @@ class SpectralProgram(Program):
             for mean in self._means
         }
 
-    def _floats_of_roots(self, point: dict[str, Any], floor: float) -> dict[sp.Expr, Bounded]:
-        known, kappas, errors = super()._floats_of_roots(point, floor), {}, {}
-        known[Unseen().symbol] = Bounded.rounded(self._spectrum.unseen, ROUNDINGS)
+    @functools.cached_property
+    def _twofold_spectrum(self) -> Spectrum:
+        with ctx.workprec(BITS):
+            balls = spectrum_of(self._covariance, self._norm, Multiprecision(BITS))
+        columns: list[Any] = [Twofold.of(getattr(balls, field.name)) for field in dataclasses.fields(balls)]
+        return Spectrum(*columns)
+
+    def twofold_chunk(self) -> int:
+        return math.ceil(4 * CHUNK / len(self._twofold_spectrum.sigma.high))
+
+    def _floats_of_roots(
+        self, point: dict[str, Any], floor: float, convert: Convert
+    ) -> dict[sp.Expr, Bounded]:
+        spectrum = self._spectrum if convert is float else self._twofold_spectrum
+        rounding = ROUNDINGS * eps_of(spectrum.sigma)
+        known, kappas, errors = super()._floats_of_roots(point, floor, convert), {}, {}
+        known[Unseen().symbol] = Bounded.rounded(spectrum.unseen, ROUNDINGS)
         for fit, (program, given) in self._fits.items():
-            (penalty, size, *rest), weights = given.inputs(point)
-            alpha, lam = np.asarray(size.value)[()], raised(penalty.value, floor)
-            v, kappas[fit], residual, slope = _root(
-                self._spectrum, fit, weights, alpha, lam, lambda x: not np.any(abs(x) > ROUNDINGS * EPS)
-            )
+            (penalty, size, *rest), weights = given.inputs(point, convert)
+            alpha, lam = size.value, raised(penalty.value, floor)
+            rough = weights.in_floats(), np.asarray(nearest(alpha))[()], nearest(lam)
+            v, kappa, residual, slope = _root(self._spectrum, fit, *rough, _is_rounding)
+            if convert is not float:
+                v, kappa, residual, slope = _root(
+                    spectrum, fit, weights, alpha, lam, _is_rounding, Twofold(v)
+                )
             lost = sum(x.error / (abs(x.value) + UNDERFLOW) for x in (penalty, size, *rest))
-            errors[fit] = (ROUNDINGS * EPS + abs(residual) + lost) / slope + ROUNDINGS * EPS + lost
-            known[fit.kappa] = Bounded(kappas[fit], kappas[fit] * errors[fit])
+            kappas[fit], errors[fit] = kappa, (rounding + abs(residual) + lost) / abs(slope) + rounding + lost
+            known[fit.kappa] = Bounded(kappa, abs(kappa) * errors[fit])
             known |= program.named(solve.float_parts_at(weights, alpha, v, errors[fit], list(program.wanted)))
-        for mean, value in self._of_means(self._spectrum, kappas).items():
+        for mean, value in self._of_means(spectrum, kappas).items():
             known[mean.symbol] = Bounded(
-                value, value * (sum(errors[fit] for fit in mean.filters) + ROUNDINGS * EPS)
+                value, abs(value) * (sum(errors[fit] for fit in mean.filters) + rounding)
             )
         return known
 
