@@ -6,6 +6,7 @@ import numpy as np
 
 from symboot.fitting.batch import ROUNDING, Batch
 from symboot.fitting.hinge import hinge_fit
+from symboot.fitting.kernel import Kernel, is_quicker
 from symboot.fitting.losses import Array, HingeLoss, Objective
 from symboot.fitting.newton import hessian, inverse_root, least_squares, row_space, smooth_fit
 from symboot.fitting.sparse import sparse_fit
@@ -62,7 +63,11 @@ class Refitter:
         labels, weights = np.broadcast_arrays(np.atleast_2d(labels), 1.0 if weights is None else weights)
         fits = np.array(np.broadcast_to(self.theta if start is None else start, (len(labels), X.shape[1])))
         solved = np.zeros(len(fits), bool)
-        batched = np.flatnonzero(self._suits_batch(weights, tolerance))
+        for row in range(len(fits) if objective.is_quadratic and is_quicker(X, weights, objective.l2) else 0):
+            if (found := self._kernel.fit(labels[row], weights[row], tolerance)) is None:
+                break  # the other rows are no better conditioned
+            fits[row], solved[row] = found, True
+        batched = np.flatnonzero(self._suits_batch(weights, tolerance) & ~solved)
         for first in range(0, len(batched), ROWS_AT_ONCE):
             rows = batched[first : first + ROWS_AT_ONCE]
             found, good = self._solve_batch(labels[rows], weights[rows], fits[rows], tolerance)
@@ -89,6 +94,10 @@ class Refitter:
             return batch.solve(y, weights, start, tolerance)
         fits, solved = batch.solve(y, weights, start @ basis, tolerance)
         return fits @ basis.T, solved
+
+    @functools.cached_property
+    def _kernel(self) -> Kernel:
+        return Kernel(self.X, self.objective.l2)
 
     @functools.cached_property
     def _batch(self) -> tuple[Batch | None, Array | None]:

@@ -54,6 +54,26 @@ def test_a_well_conditioned_batch_needs_no_fit_of_its_own(sample, monkeypatch, m
     assert full.refit(weights=weights)[-1] == pytest.approx(last, abs=1e-6)
 
 
+@pytest.mark.parametrize(("alpha", "lam"), [(0.7, 1e-8), (1, 0.01), (1.6, 1e-3)])
+def test_ridge_resamples_that_nearly_interpolate_need_no_iterations(sample, monkeypatch, alpha, lam):
+    X, y, objective = sample("ridge", 100, alpha=alpha, lam=lam)
+    weights = counts(len(X))
+    monkeypatch.delattr(fits_module, "Batch")
+    for theta, p in zip(fit(X, y, objective, weights), weights, strict=True):
+        refit = LIBRARY["ridge"](lam, None).fit(X[p > 0], y[p > 0], sample_weight=p[p > 0]).coef_
+        assert np.linalg.norm(theta - refit) <= fits_module.TOLERANCE * np.linalg.norm(refit)
+
+
+@pytest.mark.parametrize(("scale", "lam"), [(1, 1e-7), (1, 1e-12), (1e25, 1e47), (1e-25, 1e-53)])
+def test_those_beyond_single_precision_are_still_right(sample, scale, lam):
+    X, y, objective = sample("ridge", 100, alpha=2, lam=lam)
+    X, weights = scale * X, counts(len(X))
+    for theta, p in zip(fit(X, y, objective, weights), weights, strict=True):
+        design = np.vstack([X * np.sqrt(p)[:, None], np.sqrt(lam) * np.eye(100)])
+        refit = np.linalg.lstsq(design, np.append(y * np.sqrt(p), np.zeros(100)))[0]
+        assert np.linalg.norm(theta - refit) <= fits_module.TOLERANCE * np.linalg.norm(refit)
+
+
 @pytest.mark.parametrize("model", ["ridge", "logistic", "lasso"])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_labels_may_vary_across_a_batch(sample, model, weighted):
