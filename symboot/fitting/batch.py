@@ -38,9 +38,9 @@ class Batch:
     def __init__(self, X: Array, objective: Objective, curvature: Array, root: Array) -> None:
         self.X, self.objective, self._curvature = X, objective, curvature
         self._root = root.astype(np.float32)
-        self._flattest = 1 / np.einsum("ij,ij->j", root, root).max(
-            initial=0
-        )  # features may differ widely in scale
+        # Features may be of any scale, and differ widely in it.
+        self._flattest = 1 / np.einsum("ij,ij->j", root, root).max(initial=0)
+        self._least_square = np.einsum("ij,ij->j", X, X).min(initial=np.inf) / len(X)
         self._whitened = X.astype(np.float32) @ self._root.T
 
     @np.errstate(all="ignore")
@@ -60,7 +60,7 @@ class Batch:
             gradient = slopes @ X + l2 * theta
             curvature = weights * loss.curvature(y, z)
             # With too few samples the penalty alone fixes some directions, so even a tiny gradient matters.
-            rounding = ROUNDING * (kept > d) * curvature.sum(axis=1, keepdims=True) / d
+            rounding = ROUNDING * (kept > d) * curvature.sum(axis=1, keepdims=True) * self._least_square
             goal, size = np.maximum(tolerance * convexity, rounding) * _norm(theta), _norm(gradient)
             done = (size < goal)[:, 0]
             fits[rows[done]], solved[rows[done]] = theta[done], True

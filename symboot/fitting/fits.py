@@ -72,7 +72,7 @@ class Refitter:
             rows = batched[first : first + ROWS_AT_ONCE]
             found, good = self._solve_batch(labels[rows], weights[rows], fits[rows], tolerance)
             fits[rows[good]], solved[rows] = found[good], good
-        for row in np.flatnonzero(~solved):
+        for row in np.flatnonzero(~solved).tolist():
             fits[row] = _single_fit(X, labels[row], weights[row], objective, fits[row])
         return fits
 

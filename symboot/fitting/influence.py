@@ -22,6 +22,8 @@ GUESSED = 0.01  # of a contrast's variance by the model: more from directions th
 FEW_ROWS = 20  # a column that varies in fewer may follow from others by chance
 CHEAP_ENTRIES = 100_000  # so much of G costs next to nothing
 SINGLE_RANGE = 1e4  # single precision will do unless some sample is this much noisier than the median
+SINGLE_SQUARES = 1e24  # with l2 and the columns' sums of squares this near 1, nothing leaves its range
+MILD_INFLATION = 20  # of a coefficient's variance by the other columns: whitening them then cancels little
 
 
 class Spread(NamedTuple):
@@ -52,21 +54,12 @@ class Influence:
         self.is_penalised = bool(objective.l2 * np.sum(root**2) > NEGLIGIBLE)
         """Whether the penalty shrinks the fit noticeably in any direction."""
         self._unseen = _unseen_directions(X, root, objective.l2)
-        W = _times_triangle(X, root.T, lower=False)  # so that G = W·Wᵀ
-        self._responses = _times_triangle(W, root, lower=True)  # row i is uᵢ
-        own = np.vecdot(W, W)
+        W, self._responses, own = _whitened(X, objective, fit)
         self._leverage = self._curvature * own
         self.lone = self._leverage > 1 - LONE
         remainder = np.where(self.lone, np.inf, 1 - self._leverage)
         needs_refits = not (loss.is_quadratic or fit.is_widened)
         self._rows = rows = self._weightiest(own * (self._slope / remainder) ** 2, needs_refits)
-        # Logistic slopes are bounded and have no unit, so single precision holds them wherever nothing cancels.
-        if (
-            isinstance(loss, LogisticLoss)
-            and own.max() < SINGLE_RANGE
-            and self._leverage.max() < HIGH_LEVERAGE
-        ):
-            W = W.astype(np.float32)
         G = W[rows] @ W.T
 
         residuals = (-self._slope / remainder)[rows, None].astype(W.dtype)
@@ -166,6 +159,28 @@ class Influence:
         squares = first_order + weights[rows] @ (bends * (2 * moves + bends))
         total = (weights * self._residuals) @ loadings + weights[rows] @ bends
         return np.maximum(squares - total**2 / weights.sum(), 0)
+
+
+def _whitened(X: Array, objective: Objective, fit: Minimum) -> tuple[Array, Array, Array]:
+    """W with G = W·Wᵀ, the uᵢ in rows, and the diagonal of G.
+
+    Logistic slopes are bounded and have no unit, so single precision holds them wherever nothing cancels.
+    """
+    may_be_single = is_mild = False
+    if isinstance(objective.loss, LogisticLoss):
+        squares, variances = (np.einsum("ij,ij->j", each, each) for each in (X, fit.root))
+        sizes = np.append(squares[squares > 0], 1 + objective.l2)
+        may_be_single = bool(sizes.min() > 1 / SINGLE_SQUARES and sizes.max() < SINGLE_SQUARES)
+        is_mild = ((squares * fit.curvature.max() + objective.l2) * variances).max() < MILD_INFLATION
+    for precision in (np.float32, float) if may_be_single and is_mild else (float,):
+        root = fit.root.astype(precision, copy=False)
+        W = _times_triangle(X.astype(precision, copy=False), root.T, lower=False)
+        own = np.vecdot(W, W).astype(float)
+        is_single = may_be_single and own.max() < SINGLE_RANGE and (fit.curvature * own).max() < HIGH_LEVERAGE
+        if is_single:
+            break
+    responses = _times_triangle(W, root, lower=True).astype(float, copy=False)
+    return W.astype(np.float32, copy=False) if is_single else W, responses, own
 
 
 def _unseen_directions(X: Array, root: Array, l2: float) -> Array:

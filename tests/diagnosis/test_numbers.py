@@ -344,6 +344,19 @@ def test_little_correlated_columns_take_one_hessian_and_lose_no_digits(
     assert_allclose(fit.stderr, by_newton.stderr, rtol=1e-4)
 
 
+@pytest.mark.parametrize("lam", [0, 1])
+@pytest.mark.parametrize(("unit", "twin"), [(1, 1), (1, 1e-3), (1e10, 1), (1e45, 1), (1e-12, 1), (1e-45, 1)])
+def test_single_precision_is_used_only_where_it_does_no_harm(sample, monkeypatch, unit, twin, lam):
+    X, y = sample("logistic", 300, 20)
+    X[:, 1] *= unit
+    X[:, 2] = (1 - twin) * X[:, 3] + twin * X[:, 2]
+    fit = sb.diagnose(X, y, "logistic", lam=lam)
+    monkeypatch.setattr("symboot.fitting.influence.SINGLE_RANGE", 0)
+    in_double = sb.diagnose(X, y, "logistic", lam=lam)
+    assert_allclose(fit.stderr, in_double.stderr, rtol=2e-6)
+    assert_allclose(fit.loo_predictions, in_double.loo_predictions, atol=1e-5)
+
+
 def test_among_many_columns_a_separating_or_lone_category_is_still_found(sample):
     X, y = sample("logistic", 1200, 100)
     X[:, 5] = y & (np.arange(1200) < 9)

@@ -64,7 +64,9 @@ def test_ridge_resamples_that_nearly_interpolate_need_no_iterations(sample, monk
         assert np.linalg.norm(theta - refit) <= fits_module.TOLERANCE * np.linalg.norm(refit)
 
 
-@pytest.mark.parametrize(("scale", "lam"), [(1, 1e-7), (1, 1e-12), (1e25, 1e47), (1e-25, 1e-53)])
+@pytest.mark.parametrize(
+    ("scale", "lam"), [(1, 1e-7), (1, 1e-12), (1e-6, 1e-15), (1e25, 1e47), (1e-25, 1e-53)]
+)
 def test_those_beyond_single_precision_are_still_right(sample, scale, lam):
     X, y, objective = sample("ridge", 100, alpha=2, lam=lam)
     X, weights = scale * X, counts(len(X))
