@@ -30,12 +30,18 @@ class Tape:
         self._steps: list[tuple[Callable[..., Any], int, int | None]] = []
         self._slots: dict[Any, int] = {}
         self._outputs = [self._compile(formula) for formula in formulas]
+        last_uses = {x: slot for slot, (_, a, b) in enumerate(self._steps) for x in (a, b) if x is not None}
+        self._spent: list[list[int]] = [[] for _ in self._steps]
+        for x in last_uses.keys() - self._outputs:
+            self._spent[last_uses[x]].append(x)
 
     def run(self, leaves: Sequence[T]) -> list[T]:
         # Results count up from slot 0 and leaves down from slot −1, so neither count is needed in advance.
         slots: list[Any] = [None] * len(self._steps) + list(reversed(leaves))
         for slot, (operation, a, b) in enumerate(self._steps):
             slots[slot] = operation(slots[a]) if b is None else operation(slots[a], slots[b])
+            for spent in self._spent[slot]:  # so that arrays reuse memory that is still in the cache
+                slots[spent] = None
         return [slots[output] for output in self._outputs]
 
     def __call__(self, leaf: Callable[[sp.Expr], T]) -> list[T]:

@@ -134,7 +134,8 @@ def _split(x: Any) -> tuple[Any, Any]:
 @np.errstate(all="ignore")
 def _may_be_simple(floats: np.ndarray) -> np.ndarray:
     """Whether some fraction with a small denominator rounds to each. It is a convergent, unless floats are sparse."""
-    found, rest, before, denominator = abs(floats) > 2**30, abs(floats) % 1, 0.0, np.ones_like(floats)
+    found, rest = abs(floats) > 2**30, abs(floats) % 1
+    before, denominator = np.zeros_like(floats), np.ones_like(floats)
     while (is_small := denominator <= SIMPLE_DENOMINATOR).any():
         found |= is_small & (np.round(floats * denominator) / denominator == floats)
         whole = np.floor(1 / rest)

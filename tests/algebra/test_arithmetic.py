@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from symboot import Delta, NoAnswerError, lam, r, rho
 from symboot.algebra.bounded import Bounded
+from symboot.algebra.domain import rational
 from symboot.algebra.field import Field, factored
 from symboot.algebra.signs import sign, zeros
 from symboot.algebra.tape import Tape
+from symboot.algebra.twofold import Twofold
 from symboot.problem.parameters import FRACTION, NONNEGATIVE, POSITIVE, Domain
 
 BOUNDS = ((lam, NONNEGATIVE), (Delta, NONNEGATIVE), (rho, POSITIVE), (r, FRACTION))
@@ -36,6 +38,32 @@ def test_a_bounded_float_is_within_its_bound(expr, x, y):
     point = {lam: sp.Rational(x), rho: sp.Rational(y)}
     (result,) = Tape([expr])(lambda leaf: Bounded.rounded(np.float64(point.get(leaf, leaf))))
     assert abs(Fraction(result.value) - Fraction(str(expr.xreplace(point)))) <= result.error
+
+
+@given(rational_functions, st.fractions(1, 100), st.fractions(1, 100))
+def test_a_twofold_number_is_within_its_bound(expr, x, y):
+    point = {lam: sp.Rational(x), rho: 1 / sp.Rational(y)}
+    (result,) = Tape([expr])(lambda leaf: Bounded.rounded(Twofold.of(point.get(leaf, leaf))))
+    assert abs(result.value.exact() - expr.xreplace(point)) <= result.error
+
+
+@pytest.mark.parametrize("expr", [sp.sqrt(lam) - 1, sp.cbrt(lam) - 1, sp.log(lam), abs(1 - lam), sp.exp(lam)])
+def test_functions_of_a_twofold_number_keep_what_a_float_would_lose(expr):
+    point = {lam: 1 + sp.Rational(1, 7 * 10**12)}
+    (result,) = Tape([expr])(lambda leaf: Bounded.rounded(Twofold.of(point.get(leaf, leaf))))
+    value = result.value.exact() if isinstance(result.value, Twofold) else sp.Rational(result.value)
+    assert abs((value - expr.xreplace(point)).evalf(20)) <= result.error < 1e-15 * abs(result.value)
+
+
+def test_an_array_of_floats_means_what_each_does_alone():
+    random = np.random.default_rng(0)
+    fractions = np.round(10 ** random.uniform(0, 15, 600)) / random.integers(1, 1100, 600)
+    floats = np.array(
+        [0, -1 / 3, 1 / 1000, 1 / 999, 610 / 987, 1e22, *fractions, *np.geomspace(1e-40, 1e40, 200)]
+    )
+    numbers = Twofold.meant_by(floats)
+    for x, low in zip(floats.tolist(), numbers.low.tolist(), strict=True):
+        assert low == float(Fraction(str(rational(x))) - Fraction(x))
 
 
 def test_a_cancelled_difference_is_not_trusted():

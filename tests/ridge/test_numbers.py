@@ -89,6 +89,38 @@ def test_a_cancelling_difference_keeps_its_digits():
     assert ridge["var_pb - var_true"].evaluate(alpha=1e9, lam=0.5) == pytest.approx(series, rel=1e-13, abs=0)
 
 
+LARGE = np.geomspace(1e4, 1e7, 40)
+
+
+@pytest.mark.parametrize(
+    ("quantity", "at"),
+    [
+        (ridge["var_pb - var_true"], {"alpha": LARGE, "lam": 0.3}),
+        (ridge["var_pb - var_true"], {"alpha": LARGE, "lam": 0}),
+        (ridge["var_pb - var_true"], {"alpha": LARGE[::5], "lam": np.arange(1, 7)[:, None] / 7}),
+        (ridge["var_pb - var_true"], {"alpha": np.arange(5000, 5040), "lam": "1/alpha"}),
+        (ridge["var_pb - var_true"], {"alpha": 1000, "lam": np.linspace(0.7472, 0.7474, 40)}),
+        (ridge["var_jk/var_true - 1"], {"alpha": LARGE, "lam": 0.3, "rho": "pi"}),
+        (ridge["var_ss - var_jk"], {"alpha": 3, "lam": 0.3, "r": 1 - 1 / LARGE}),
+        (ridge["var_pb - 2*var_true + var_jk"], {"alpha": LARGE, "lam": 0.3}),
+        (ridge["diff(var_pb - var_true, lam)"], {"alpha": LARGE, "lam": 0.3}),
+        (ridge["log(var(poisson_mix(t))/var_true/t^2)"], {"alpha": LARGE, "lam": 0.3, "t": "pi/4"}),
+        (sb.Ridge(covariance=[0, 1, 2.5, 40])["var_pb - var_true"], {"alpha": LARGE, "lam": 0.3}),
+    ],
+)
+def test_a_sweep_that_cancels_keeps_its_digits_without_arb(monkeypatch, quantity, at):
+    precise = np.array(quantity.evaluate(digits=20, **at), float)
+    monkeypatch.delattr("symboot.theory.ridge.numbers.value_at")
+    assert quantity.evaluate(**at) == pytest.approx(precise, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("text", ["var_pb - var_true", "at(var_pb - var_true, alpha=alpha*exp(lam))"])
+def test_a_sweep_that_cancels_beyond_thirty_digits_keeps_them_too(text):
+    quantity, at = ridge[text], {"alpha": np.geomspace(1e7, 1e17, 40), "lam": 0.3}
+    precise = np.array(quantity.evaluate(digits=20, **at), float)
+    assert quantity.evaluate(**at) == pytest.approx(precise, rel=1e-12, abs=0)
+
+
 def test_arrays_broadcast_and_agree_with_scalars():
     alphas, lams, ts = np.array([0.5, 1, 1e5]), np.array([[0], [0.3]]), [[[0.5]], [[1]]]
     quantity = ridge["var(poisson_mix(t)) - var_ss + var_bayes"]

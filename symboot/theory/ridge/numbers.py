@@ -19,7 +19,7 @@ from symboot.algebra.bounded import EPS, UNDERFLOW, Bounded, eps_of
 from symboot.algebra.field import factored
 from symboot.algebra.moments import J
 from symboot.algebra.tape import Tape
-from symboot.algebra.twofold import Twofold, nearest
+from symboot.algebra.twofold import Twofold, halves, nearest
 from symboot.errors import NoAnswerError
 from symboot.problem.atoms import Placeholder
 from symboot.problem.grid import Failures, Grid, left_blank
@@ -178,6 +178,8 @@ class _RootProgram:
             return Bounded.rounded(value) if self._may_cancel else Bounded(value, 0.0)
 
         inputs = self._inputs(leaf)
+        if convert is not float:  # an exponential or a log has left a float
+            inputs = [Bounded(Twofold(*halves(x.value)), x.error) for x in inputs]
         if isinstance(self.law, Bernoulli):
             return inputs, solve.subsample_weights(inputs[2].value)
         own = {name: exact(point[name]) if convert is float else point[name].exact() for name in self._varies}

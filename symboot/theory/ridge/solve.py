@@ -94,11 +94,13 @@ def start(weights: KeptWeights, alpha: Any, lam: Any) -> Any:
 
 def _float_root(weights: KeptWeights, alpha: Any, lam: Any) -> tuple[Any, Any, Any, Any]:
     """v, its `sums`, and the residual of the equation."""
-    eps = eps_of(alpha)
     if isinstance(alpha, Twofold):
-        v, step = Twofold(_float_root(weights.in_floats(), alpha.high, nearest(lam))[0]), 1.0
+        v = Twofold(_float_root(weights.in_floats(), alpha.high, nearest(lam))[0])
     else:
-        v, step = start(weights, alpha, lam), float(len(weights.rule) > 1)
+        v = start(weights, alpha, lam)
+        if len(weights.rule) == 1:
+            return v, *weights.sums(v), 0.0
+    eps, step = eps_of(v), 1.0
     for _ in range(MAX_STEPS):
         first, second = weights.sums(v)
         residual = 1 - lam * v - alpha * first

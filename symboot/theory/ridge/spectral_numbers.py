@@ -37,7 +37,7 @@ def _eigenvalues(spectrum: Spectrum, fit: Filter) -> np.ndarray:
     return spectrum.teacher if fit.is_bayes else spectrum.sigma
 
 
-def _resolvent(eigenvalues: np.ndarray, kappa: Any) -> np.ndarray:
+def _resolvent(eigenvalues: np.ndarray, kappa: Any) -> Any:
     """1/(σ + κ), as [point, eigenvalue] or [eigenvalue]."""
     return 1 / (
         kappa[..., None] + eigenvalues if isinstance(kappa, Twofold) else np.add.outer(kappa, eigenvalues)
@@ -124,7 +124,7 @@ class SpectralProgram(Program):
         return Spectrum(*columns)
 
     def twofold_chunk(self) -> int:
-        return math.ceil(4 * CHUNK / len(self._twofold_spectrum.sigma.high))
+        return math.ceil(4 * CHUNK / len(nearest(self._twofold_spectrum.sigma)))
 
     def _floats_of_roots(
         self, point: dict[str, Any], floor: float, convert: Convert
