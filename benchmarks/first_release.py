@@ -54,7 +54,9 @@ def timed(folder, model, text, at):
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
-    archive = subprocess.run(["git", "archive", RELEASE, "symboot"], cwd=ROOT, capture_output=True, check=True)
+    archive = subprocess.run(
+        ["git", "archive", RELEASE, "symboot"], cwd=ROOT, capture_output=True, check=True
+    )
     with tempfile.TemporaryDirectory() as released:
         tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(released, filter="data")
         for model, text, size, at in WORK:

@@ -101,18 +101,35 @@ class LatticeResponse(RowsOwnNodes):
         sums /= totals[:, None]
         return sums.reshape(len(table), *self._shift.shape, -1)
 
-    def _means(self, first: int, last: int) -> Reals:
-        return self._sums(self._table[first : last + 1], self.rule.weights[:, None])[..., 0]
+    def _terms_of_shift(self, order: int) -> int:
+        """How many take a Hermite coefficient of this order from the middle of a window to its centre."""
+        count, bound = 0, 1.0
+        while bound > SHIFT_SLACK * self._level.accuracy:
+            count += 1
+            bound *= FARTHEST * self.rule.step * math.sqrt(order + count) / count
+        return count
 
     def means(self) -> Reals:
-        """E g, E h and E g² in each row."""
-        return self._means(G, G2)
+        """E g, E h and E g² in each row, for far more rows than windows: each window has a series in the shift."""
+        count, is_used = 2 + self._terms_of_shift(0), np.bincount(self._place) > 0
+        matrix = self.rule.hermite(count) / np.sqrt([float(math.factorial(k)) for k in range(count)])
+        series = (
+            (self._windows(self._table[: G2 + 1])[:, np.flatnonzero(is_used)] @ matrix)
+            .transpose(2, 0, 1)
+            .copy()
+        )
+        window, means = (np.cumsum(is_used) - 1)[self._place], np.zeros((3, len(self._place)))
+        for rows in blocks(len(window), 3, 5 * BLOCK):
+            for term in series[::-1]:
+                means[:, rows] *= self._shift[rows]
+                means[:, rows] += term.take(window[rows], axis=1)
+        return means
 
     def mean_square(self) -> Reals:
-        return self._means(G2, G2)[0]
+        return self._sums(self._table[G2, None], self.rule.weights[:, None])[0, ..., 0]
 
     def mean_square_slope(self) -> Reals:
-        return self._means(H2, H2)[0]
+        return self._sums(self._table[H2, None], self.rule.weights[:, None])[0, ..., 0]
 
     def moments(self) -> Reals:
         sums, shift = self._sums(self._table[: G2H + 1], self.rule.low_orders), self._shift
@@ -140,10 +157,7 @@ class LatticeResponse(RowsOwnNodes):
         The rows of a run have the same centre.
         """
         place, shift = self._place.reshape(self._shift.shape), self._shift[..., starts]
-        extra, bound, farthest = 0, 1.0, FARTHEST * self.rule.step
-        while bound > SHIFT_SLACK * self._level.accuracy:
-            extra += 1
-            bound *= farthest * math.sqrt(terms + extra) / extra
+        extra = self._terms_of_shift(terms)
         windows, matrix = self._windows(self._table[G]), self.rule.hermite(terms + extra)
         probabilities, ends, parts = probabilities + 0 * place, np.append(starts, len(self._y)), []
         for runs in blocks(len(starts), place.size / len(starts) * len(matrix), 20 * BLOCK):
