@@ -6,6 +6,7 @@ import numpy as np
 
 from symboot.api.views.minimize import minimize
 from symboot.cli import options, output
+from symboot.engines.choice import engine_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,4 +26,5 @@ def run(arguments: argparse.Namespace) -> None:
     grid, best = minimize(quantity, over, ends.split(":") if ends else None, options.parameters(arguments))
     (name, found), (_, value) = ((key, np.ravel(values).tolist()) for key, values in best.items())
     columns = output.parameter_columns(grid) | {name: found, arguments.expression: value}
-    output.emit(arguments, output.tabulate(columns, arguments.format, digits=7))
+    digits = engine_for(quantity.model.problem).digits([quantity.min(over).formula])
+    output.emit(arguments, output.tabulate(columns, arguments.format, min(digits + 1, 7)))

@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_resamples(parser)
     options.add_output(parser, "text", "latex", "json")
+    parser.set_defaults(format=None)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -26,12 +27,13 @@ def run(arguments: argparse.Namespace) -> None:
     series = quantity.fixing(options.settings(arguments)).series(
         arguments.order, limit=arguments.limit, over=options.ranges(arguments), resamples=arguments.resamples
     )
+    form = output.chosen_format(arguments)
     forms = {
         "text": series.__str__,
         "latex": lambda: series.latex(where=True),
         "json": lambda: output.as_json(series.records()),
     }
-    for case in getattr(series, "cases", {(): series}).values() if arguments.format == "latex" else ():
+    for case in getattr(series, "cases", {(): series}).values() if form == "latex" else ():
         for proviso in case.provisos:
             remark(proviso)
-    output.emit(arguments, forms[arguments.format]())
+    output.emit(arguments, forms[form]())
