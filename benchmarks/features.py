@@ -1,20 +1,24 @@
 """Each feature through Python, the command line and pytest, at its usual size and at ten times that.
 
-Python calls are timed after a first call has paid for imports. Pass --report to time the full report too.
+Python calls are timed after a first call has paid for imports. They keep to one process, while commands may use
+every core. Pass --report to time the full report too.
 """
 
 import re
+import shlex
 import sys
 import tempfile
 from pathlib import Path
 
+import joblib
 import numpy as np
 from timing import best_of, command, show
 
 import symboot as sb
 from symboot.problem.names import QUANTITIES
 
-PAPER = Path(__file__).parents[1] / "derivations" / "paper.claims.toml"
+DERIVATIONS = Path(__file__).parents[1] / "derivations"
+PAPER = DERIVATIONS / "paper.claims.toml"
 
 
 def python(what, work, repeats=3):
@@ -29,6 +33,7 @@ def ridge_numbers():
         ("var_pb", 10**5),
         ("var_pb", 10**6),
         ("var_pb - var_true", 10**4),
+        ("var_pb - var_true", 10**5),
     ]:
         alphas = np.geomspace(0.1, 1000, count)
         python(
@@ -63,6 +68,8 @@ def fixed_points():
         "hinge": (sb.Hinge(), ["bias2_pb"]),
         "lasso": (sb.Lasso(density=0.2), ["bias2_pb"]),
         "log cosh": (sb.Ridge(loss="log(cosh(y - z))"), ["var_pb"]),
+        "quartic": (sb.Ridge(loss="(y - z)^4"), ["var_pb"]),
+        "absolute, Student": (sb.Ridge(loss="absolute", labels="student", dof=3), ["var_pb"]),
     }
     for label, (model, names) in cases.items():
         for name in names:
@@ -79,6 +86,22 @@ def fixed_points():
             lambda c=curve: sb.ActiveLearning().evaluate(**c),
             2,
         )
+
+
+def grids():
+    at = {"alpha": np.geomspace(0.13, 90, 20)[:, None], "lam": np.geomspace(0.02, 7, 20)}
+    correlated = sb.Logistic(covariance="ar1(0.7)", intercept=True, offset=1)
+    for model in (sb.Logistic(), correlated, sb.Poisson(), sb.Huber(threshold=1.3), sb.Hinge(), sb.Lasso()):
+        python(f"{model}, var_pb/var_true on 20 x 20", lambda m=model: m["var_pb/var_true"].evaluate(**at), 1)
+
+
+def own_data(folder, n, d):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, d))
+    path, names = Path(folder, f"{n}.csv"), ",".join(["y", *(f"x{k}" for k in range(d))])
+    table = np.column_stack([X[:, :5].sum(axis=1) / 2 > rng.logistic(size=n), X])
+    np.savetxt(path, table, "%.5g", ",", header=names, comments="")
+    return str(path)
 
 
 def many_claims(folder, count):
@@ -109,11 +132,25 @@ def processes(folder):
         "eval bias2_pb --model poisson --set alpha=2.7 --set lam=0.3",
         "simulate var_pb --model logistic --set alpha=2.7 --set lam=0.3 --d 200",
         "advise --n 2700 --d 400 --set lam=0.3 --model logistic",
+        "table --coefficients --covariance any",
+        "table --coefficients --covariance any --model logistic",
+        "table --coefficients --set lam=kappa*alpha",
+        "formula bias2_pb --format latex",
+        "minimize test_error --model logistic --sweep alpha=0.3:30:20",
     ]
     for line in lines:
-        show(f"symboot {line}", command(*line.split()))
-    show("symboot check, the paper's claims", command("check", str(PAPER)))
-    show("pytest, the paper's claims", command(str(PAPER), module="pytest"))
+        show(f"symboot {line}", command(*shlex.split(line), repeats=2))
+    for side in (32, 100, 316):
+        sweeps = ["--sweep", f"alpha=0.1:100:{side}", "--sweep", f"lam=0.01:10:{side}"]
+        diagram = ["eval", "var_pb/var_true", "--model", "logistic", *sweeps, "--plot", f"{folder}/phase.png"]
+        show(f"symboot eval --plot, a logistic phase diagram of side {side}", command(*diagram, repeats=1))
+    for n, d in ((700, 90), (7000, 900)):
+        fit = ["diagnose", own_data(folder, n, d), "--target", "y", "--model", "logistic", "--set", "lam=1"]
+        show(f"symboot diagnose, {n:,} x {d}", command(*fit, repeats=2))
+    for name in ("paper", "inequalities", "literature"):
+        path = str(DERIVATIONS / f"{name}.claims.toml")
+        show(f"symboot check {name}.claims.toml", command("check", path, repeats=2))
+        show(f"pytest {name}.claims.toml", command(path, module="pytest", repeats=2))
     for count in (100, 1000):
         show(f"symboot check, {count:,} claims", command("check", many_claims(folder, count), repeats=1))
     show("pytest, 1,000 claims", command(many_claims(folder, 1000), module="pytest", repeats=1))
@@ -129,7 +166,9 @@ def processes(folder):
 
 
 if __name__ == "__main__":
-    ridge_numbers()
-    fixed_points()
+    with joblib.parallel_config(n_jobs=1):
+        ridge_numbers()
+        fixed_points()
+        grids()
     with tempfile.TemporaryDirectory() as scratch:
         processes(scratch)

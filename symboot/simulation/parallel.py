@@ -44,7 +44,7 @@ def run_trials(
     run, at_once = functools.partial(_run, trial, int(seed)), bool(workers) or has_chosen_backend()
     try:
         with contextlib.closing(in_order(run, range(trials), trials, workers, capacity, at_once)) as stream:
-            for result in track(stream, trials, "Simulating"):
+            for result in track(stream, trials, "simulating"):
                 results.append(result)
     except KeyboardInterrupt:
         return Trials(results, interrupted=True)

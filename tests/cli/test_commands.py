@@ -198,3 +198,8 @@ def test_redirected_output_is_utf8_in_any_locale():
     command = [sys.executable, "-m", "symboot", "eval", "2×α", "--set", "alpha=2", "--format", "csv"]
     written = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert "2×α".encode() in written
+
+
+def test_a_series_is_latex_in_a_tex_file(cli, tmp_path):
+    assert cli("series", "var_true", "--order", 1, "-o", tmp_path / "series.tex").status == 0
+    assert (tmp_path / "series.tex").read_text(encoding="utf-8").startswith(r"\frac{\Delta}{\alpha}")
