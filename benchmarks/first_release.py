@@ -8,9 +8,9 @@ import io
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -55,10 +55,10 @@ def timed(folder, model, text, at):
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
     archive = subprocess.run(
-        ["git", "archive", RELEASE, "symboot"], cwd=ROOT, capture_output=True, check=True
+        ["git", "archive", "--format=zip", RELEASE, "symboot"], cwd=ROOT, capture_output=True, check=True
     )
     with tempfile.TemporaryDirectory() as released:
-        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(released, filter="data")
+        zipfile.ZipFile(io.BytesIO(archive.stdout)).extractall(released)
         for model, text, size, at in WORK:
             old, new = [], []
             while len(new) < TURNS:

@@ -1,4 +1,4 @@
-"""The slowest single values: each model's named quantities at the corners of its tested range, and at random inside it."""
+"""The slowest single values: each model's quantities at the corners of its tested range, and inside it."""
 
 import itertools
 import time
