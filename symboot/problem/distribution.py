@@ -12,8 +12,9 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import sympy as sp
-from scipy import linalg, stats
+from scipy import stats
 
+from symboot.algebra.gauss import gauss_rule
 from symboot.errors import InputError, NoAnswerError
 from symboot.problem.weights import MAX_VALUES, Discrete, Frozen, WeightLaw
 
@@ -111,12 +112,9 @@ def _laid_out(frozen: Frozen, low: float, high: float) -> tuple[np.ndarray, np.n
         masses = halves[:, None] * WEIGHTS * np.nan_to_num(frozen.pdf(values), posinf=0)
         errors = abs(masses.sum(axis=1) - true)
         rough = (errors * halves > MASS_ERROR * edges[1:]) & (edges[:-1] > 0)
-        if (
-            not rough.any()
-        ):  # what is left is at a jump or a pole of the density, in panels too narrow to matter
-            masses[errors > 10 * MASS_ERROR] += np.outer(true - masses.sum(axis=1), WEIGHTS / 2)[
-                errors > 10 * MASS_ERROR
-            ]
+        if not rough.any():
+            left = errors > 10 * MASS_ERROR  # at a jump or a pole, in panels too narrow to matter
+            masses[left] += np.outer(true - masses.sum(axis=1), WEIGHTS / 2)[left]
             return values.ravel(), masses.ravel()
         edges = np.union1d(edges, (edges[:-1] + halves)[rough])
     raise InputError(
@@ -151,9 +149,8 @@ class Distribution(WeightLaw):
             self._height = float(far * at[1] * (at[1] / self._edge) ** self._index)
         if not self._index > 1 + LOST_TAIL**0.5:
             raise InputError(f"weights need a finite mean, which {name} has not")
-        total = (
-            self._zero + self._masses.sum() + self._beyond(0)
-        )  # SciPy's densities share some of their rounding
+        # SciPy's densities share some of their rounding.
+        total = self._zero + self._masses.sum() + self._beyond(0)
         self._zero, self._masses = self._zero / total, self._masses / total
         self._moments: dict[int, sp.Expr] = {}
 
@@ -214,11 +211,8 @@ class Distribution(WeightLaw):
         rules = []
         for part in np.split(np.arange(len(values)), np.flatnonzero(np.diff(stretch)) + 1):
             count = math.ceil(digits + 1 + math.log10(min(importance[part].sum(), 1) + least))
-            rules.append(
-                _gauss(
-                    values[part], masses[part], min(max(count, 1), MOST_NODES) if matters[part].any() else 1
-                )
-            )
+            count = min(max(count, 1), MOST_NODES) if matters[part].any() else 1
+            rules.append(gauss_rule(values[part], masses[part], count))
         nodes, shares = ([mpmath.mpf(x) for x in row] for row in np.hstack(rules))
         # Ridge's formulas rely on the rule's having exactly the stated mass and mean.
         kept = mpmath.mpf(self.kept.p) / self.kept.q
@@ -231,22 +225,3 @@ class Distribution(WeightLaw):
 
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         return np.asarray(self._frozen.rvs(size=n, random_state=rng), dtype=float)
-
-
-def _gauss(values: np.ndarray, masses: np.ndarray, count: int) -> np.ndarray:
-    """[nodes or weights, node]: the Gauss rule of these points, by Lanczos's method."""
-    if len(values) <= count:
-        return np.array([values, masses])
-    basis, diagonal = np.sqrt(masses / masses.sum())[None], []
-    beside: list[float] = []
-    while True:
-        following = values * basis[-1]
-        diagonal.append(following @ basis[-1])
-        for _ in range(2):  # the second pass removes the rounding of the first
-            following -= basis @ following @ basis
-        length = np.linalg.norm(following)
-        if len(diagonal) == count or length < ROUNDING * diagonal[-1]:
-            nodes, vectors = linalg.eigh_tridiagonal(diagonal, beside)
-            return np.array([nodes, masses.sum() * vectors[0] ** 2])
-        beside.append(float(length))
-        basis = np.vstack([basis, following / length])

@@ -158,18 +158,6 @@ def gauss_hermite(level: Level, count: int) -> Rule:
     return Rule(arithmetic, nodes, 1 / (count * below * below), count)
 
 
-def gauss_rule(x: Reals, weights: Reals, count: int) -> tuple[Reals, Reals]:
-    """In floats, `count` nodes and weights that give polynomials the same sums as these many do."""
-    basis = np.sqrt(weights / weights.sum())[None]
-    for _ in range(count - 1):
-        new = x * basis[-1]
-        for _ in range(2):  # once leaves the rounding of what it removed
-            new = new - basis @ new @ basis
-        basis = np.vstack([basis, new / np.linalg.norm(new)])
-    nodes, vectors = np.linalg.eigh(basis * x @ basis.T)
-    return nodes, weights.sum() * vectors[0] ** 2
-
-
 @functools.lru_cache(maxsize=64)
 def _legendre(level: Level) -> tuple[Reals, Reals]:
     nodes, weights = level.arithmetic.legendre(math.ceil(level.depth / DEPTH_PER_NODE))

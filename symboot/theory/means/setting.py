@@ -9,13 +9,14 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 import sympy as sp
 
+from symboot.algebra.gauss import gauss_rule
 from symboot.algebra.reals import Real, Reals, most, rounded
 from symboot.problem.labels import y
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
 from symboot.problem.weights import Bernoulli, WeightLaw
 from symboot.theory.means.arithmetic import Floats
-from symboot.theory.means.quadrature import Level, gauss_rule
+from symboot.theory.means.quadrature import Level
 from symboot.theory.means.spectrum import Spectrum, spectrum_of
 
 R = TypeVar("R", bound=Real, covariant=True)

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symboot.algebra.gauss import gauss_rule
 from symboot.algebra.reals import Real, Reals
 from symboot.problem.covariance import Autoregressive, Covariance, Eigenvalues
 from symboot.theory.means.arithmetic import FLOATS, Floats
-from symboot.theory.means.quadrature import gauss_rule
 
 # Every mean is of a function of log σ that is analytic within π of the real axis.
 NODES_TO_A_PANEL = 9  # of width 1 in log σ, where Gauss's rule then errs by 1e-20
