@@ -269,11 +269,15 @@ class PoissonLaw(Law):
         return self._whole_counts(u)
 
     def _gauss_counts(self, z: Reals) -> Indices:
-        """How many nodes each law needs, or 0 for too many. With n of them, the error is about n!/meanⁿ."""
+        """How many nodes each law needs, or 0 for too many. With n of them, the error is about n!/meanⁿ.
+
+        That is beside a label's square, but a close fit's E g² is only the label's variance, which is the mean.
+        """
         n = np.arange(1, MOST_CHARLIER + 1)
         errors = np.cumsum(np.log(n)) - np.outer(z, n)
         rarity = (z - float(self.setting.offset)) ** 2 / (2 * float(self.setting.rho)) - 2 * z
-        is_enough = (errors < np.maximum(rarity, 0)[:, None] - self.level.depth) & (n > 1) & (z[:, None] > 2)
+        allowed = np.maximum(rarity, -z) - self.level.depth
+        is_enough = (errors < allowed[:, None]) & (n > 1) & (z[:, None] > 2)
         return np.where(is_enough.any(axis=1), is_enough.argmax(axis=1) + 1, 0)
 
     def _whole_counts(self, z: Reals) -> Outcomes:
