@@ -41,13 +41,20 @@ def suits(problem: Problem, formula: sp.Expr) -> bool:
         and loss.is_built_in  # another may have bends that each point must seek out
         and len(spectrum_of(problem.covariance, problem.norm, FLOATS).sigma) <= MOST_EIGENVALUES
         and bool(compiled.atoms)
-        and all(isinstance(atom, ATOMS) for atom in compiled.atoms)
+        and all(map(_is_batched, compiled.atoms))
         and all(leaf.is_Symbol or leaf.is_number for leaf in compiled.leaves)
-        and all(
-            fit.source is Source.TEACHER and {alpha, lam}.isdisjoint(fit.weights.symbols)
-            for atom in compiled.atoms
-            for fit in atom.fits
-        )
+    )
+
+
+def _is_batched(atom: atoms.Atom) -> bool:
+    """A batch has no exact α and λ, so no argument of an atom may be worked out from them."""
+    arguments = [x for fit in atom.fits for x in fit.weights.args]
+    if isinstance(atom, atoms.OfScheme) and atom.resamples is not None:
+        arguments.append(atom.resamples)
+    return (
+        isinstance(atom, ATOMS)
+        and all(fit.source is Source.TEACHER for fit in atom.fits)
+        and not sp.Tuple(*arguments).has(alpha, lam)
     )
 
 
