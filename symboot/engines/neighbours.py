@@ -61,7 +61,8 @@ def _derivative(ladder: Ladder, level: Level, atom: Derivative) -> tuple[Real, f
     while level.arithmetic is FLOATS and min(sizes.values()) < 0.1:
         if not (excess := most(error / (DROWNED * abs(rounded(value)) + LEAST_FLOAT))) > 1:
             break
-        factor = min(10 * excess, 1e3)
+        # By whole decades: a factor in step with the excess would give every level the same step, and error.
+        factor = 10 ** math.ceil(math.log10(min(3 * excess, 1e3)))
         sizes = {x: min(size * factor, max(size, 1.0)) for x, size in sizes.items()}
         value, error = _difference(ladder, level, atom, sizes)
     unit: Any = math.prod(ladder.units.get(x.name, 1) for x in atom.variables)

@@ -123,3 +123,38 @@ def test_what_cannot_be_sent_to_a_worker_stays_here():
     lock = threading.Lock()
     doubled = workers.in_order(lambda x: (lock, 2 * x)[1], range(4), 4, workers=2, at_once=True)
     assert list(doubled) == [0, 2, 4, 6]
+
+
+def test_a_count_of_resamples_may_follow_alpha():
+    found = sb.Logistic()["test_error(pb, 2*alpha)"].evaluate(alpha=np.arange(2, 8), lam=1)
+    assert found[5] == pytest.approx(sb.Logistic()["test_error(pb, 14)"].evaluate(alpha=7, lam=1), rel=1e-10)
+
+
+def test_a_weight_may_be_listed_more_than_once():
+    many = sb.Logistic()[f"var(weights(0: 1/2{', 2: 1/10' * 5}))"].evaluate(alpha=2, lam=1)
+    assert many == pytest.approx(
+        sb.Logistic()["var(weights(0: 1/2, 2: 1/2))"].evaluate(alpha=2, lam=1), 1e-10
+    )
+
+
+def test_gauss_rules_keep_the_digits_of_a_close_fit_to_large_counts(monkeypatch):
+    quantity = sb.Poisson(intercept=True, offset=18, alpha=1.5, lam=1).var_true
+    quick = quantity.evaluate(rho=0.1)
+    monkeypatch.setattr(laws.PoissonLaw, "outcomes", laws.PoissonLaw._whole_counts)
+    summed = quantity.evaluate(rho=0.1 + 1e-15)  # past the cache of sites
+    assert quick == pytest.approx(summed, rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "alpha"),
+    [
+        (sb.Logistic(rho=0.013, lam=0.0096), 0.001),
+        (sb.Sign(rho=0.013, noise=0.24, lam=0.01, loss="square", covariance=[0.1, 1, 5]), 0.0025),
+    ],
+    ids=["logistic", "square"],
+)
+def test_a_lengthened_step_is_still_checked(model, alpha):
+    step = alpha / 100
+    errors = model.test_error.evaluate(alpha=alpha + step * np.array([-2, -1, 1, 2]))
+    slope = errors @ [1, -8, 8, -1] / (12 * step)
+    assert model["diff(test_error, alpha)"].evaluate(alpha=alpha) == pytest.approx(slope, rel=1e-7)
