@@ -7,6 +7,7 @@ Stein's lemma, and ∂g/∂v = −gh.
 """
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from symboot.solvers.linear import Matrix
 from symboot.theory.means.lattice import LatticeResponse
 from symboot.theory.means.laws import require_finite_pull
 from symboot.theory.means.piecewise import KinkedResponse
-from symboot.theory.means.quadrature import Level, Trapezoids, trapezoids
+from symboot.theory.means.quadrature import Level, TooManyNodesError, Trapezoids, trapezoids
 from symboot.theory.means.response import SmoothResponse
 from symboot.theory.means.setting import Setting, State, WeightNodes
 from symboot.theory.means.sharp import Bends, SharpResponse, bends_of
@@ -29,6 +30,7 @@ SHARP = 30  # a/s beyond which s blurs a smooth loss's bends so little that the 
 MOST_EVEN = 150  # trapezoids on a side; beyond this, panels in the proximal point are cheaper
 OVERLAPPING = 12  # a√ρ/s up to which the sites' windows overlap enough for a lattice to pay
 WORTH_A_LATTICE = 5000  # nodes; fewer are quicker to solve than to lay out
+WORTH_A_BATCH = 200_000  # nodes; if its hardest point needs more, each is quicker on a quadrature of its own
 NEAR = 0.3  # a relative move of the state within which the last proximal points are a good start
 RARE = 1e-3  # of the level's accuracy: a sample that weighs less is dropped
 LEAST_STIFFNESS = 1e-250  # E h underflows where every sample is on a straight part of the loss
@@ -91,7 +93,9 @@ class Samples:
             floats = level.arithmetic.floats
             importance = floats(weights.probabilities) * (1 + floats(weights.values) ** 2)
             joint = np.outer(abs(floats(sites.weights)) * (1 + floats(sites.y) ** 2), importance)
-            site, value = np.nonzero((joint > level.accuracy * RARE) | (importance == importance.max()))
+            # Far below a rounding if need be, since all that is dropped adds to a squared bias.
+            is_kept = (joint > math.exp(-level.useful_depth) * RARE) | (importance == importance.max())
+            site, value = np.nonzero(is_kept)
             self.p, self.probabilities = weights.values[value], weights.probabilities[value]
         self.site, self.z, self.y = site, sites.z[site], sites.y[site]
         self.weights = self.probabilities * sites.weights[site]
@@ -126,26 +130,32 @@ class DataStep:
         rule = rule_for(setting, level, state.s, strip) if loss.smooth and not found else None
         near = self._state is not None and _is_near(state, self._state)
         if (sites, rule) != self._quadrature or (found and state is not self._state):
-            on_lattice = rule and self._suits_a_lattice(state, len(sites.z) * len(rule.nodes))
-            weights = setting.weights(UNIT, level) if on_lattice else self.weights
-            self.samples = rows = samples_for(sites, weights, level)
-            self.response: Response = (
-                LatticeResponse(loss, level, rule, rows.y, self.weights)
-                if rule and on_lattice
-                else SmoothResponse(loss, level, rule, rows.y, rows.p)
-                if rule
-                else SharpResponse(loss, level, found, rows.y, rows.p)
-                if found
-                else KinkedResponse(setting, level, rows.y, rows.p)
-            )
+            self._quadrature = None  # until the new response has moved, which may fail
+            self.samples, self.response = self._laid_out(state, sites, rule, found)
         elif state is self._state and (found or tolerance >= self._tolerance):
             return
         centres = column(state.b) + column(state.a) * self.samples.z
         self.response.move(centres, state.s, state.v, tolerance, near)
         self._quadrature, self._state, self._tolerance = (sites, rule), state, tolerance
 
+    def _laid_out(
+        self, state: State, sites: Sites, rule: Trapezoids | None, bends: Bends | None
+    ) -> tuple[Samples, Response]:
+        setting, level, loss = self.setting, self.level, self.setting.loss
+        if rule and self._suits_a_lattice(state, len(sites.z) * len(rule.nodes)):
+            rows = samples_for(sites, setting.weights(UNIT, level), level)
+            return rows, LatticeResponse(loss, level, rule, rows.y, self.weights)
+        rows = samples_for(sites, self.weights, level)
+        if rule:
+            return rows, SmoothResponse(loss, level, rule, rows.y, rows.p)
+        if bends:
+            return rows, SharpResponse(loss, level, bends, rows.y, rows.p)
+        return rows, KinkedResponse(setting, level, rows.y, rows.p)
+
     def _suits_a_lattice(self, state: State, nodes: int) -> bool:
         setting = self.setting
+        if setting.is_batch and nodes > WORTH_A_BATCH:
+            raise TooManyNodesError
         return setting.is_batch or (
             not setting.problem.labels.additive
             and nodes * len(self.weights.values) > WORTH_A_LATTICE

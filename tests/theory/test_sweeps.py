@@ -158,3 +158,17 @@ def test_a_lengthened_step_is_still_checked(model, alpha):
     errors = model.test_error.evaluate(alpha=alpha + step * np.array([-2, -1, 1, 2]))
     slope = errors @ [1, -8, 8, -1] / (12 * step)
     assert model["diff(test_error, alpha)"].evaluate(alpha=alpha) == pytest.approx(slope, rel=1e-7)
+
+
+def test_rare_weights_add_nothing_to_a_tiny_bias():
+    """Under a covariance that is nearly the identity, so that the fixed points meet a closed form."""
+    at = {"loss": "square", "alpha": 1000, "lam": 0.3, "rho": 27}
+    solved = sb.Logistic(covariance=[1 - 1e-7, 1 + 1e-7], **at).bias2_pb.evaluate()
+    assert solved == pytest.approx(sb.Logistic(**at).bias2_pb.evaluate(), rel=1e-8, abs=0)
+
+
+def test_a_batch_that_is_too_dear_is_solved_point_by_point(monkeypatch):
+    variance, alpha = sb.Logistic(lam=0.1).var_pb, np.arange(1, 7)
+    together = variance.evaluate(alpha=alpha)
+    monkeypatch.setattr(data_step, "WORTH_A_BATCH", 0)
+    np.testing.assert_allclose(variance.evaluate(alpha=alpha), together, rtol=1e-10)
