@@ -11,6 +11,7 @@ from flint import arb, ctx
 
 from symboot.algebra.balls import to_ball
 from symboot.algebra.bounded import Bounded
+from symboot.algebra.reals import Real
 from symboot.algebra.tape import Tape
 from symboot.engines import neighbours
 from symboot.engines.ladder import Ladder
@@ -20,9 +21,9 @@ from symboot.problem.calculus import Operator, order_of, with_operands
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import Source
 from symboot.theory import solution
+from symboot.theory.bounds import UNDERFLOW
 from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.quadrature import Level
-from symboot.theory.solution import UNDERFLOW, Real
 from symboot.theory.two_stage import TwoStageSolution
 
 

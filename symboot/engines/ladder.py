@@ -13,10 +13,11 @@ from symboot.errors import NoAnswerError
 from symboot.problem.grid import Floats, Grid
 from symboot.problem.parameters import Point
 from symboot.problem.problem import Problem
+from symboot.theory.bounds import BoundedSolution
 from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.quadrature import Level
 from symboot.theory.means.setting import Setting
-from symboot.theory.solution import Solution, Starts
+from symboot.theory.solution import Starts
 from symboot.theory.two_stage import TwoStageFits, TwoStageSolution
 
 NEIGHBOUR = 0.7  # in logs: how near the last point of a sweep must be to serve as a start
@@ -40,11 +41,11 @@ class Ladder:
     ) -> None:
         self.problem, self.floats, self.exact, self._starts = problem, floats, exact, starts
         self.units = units or {}
-        self._solutions: dict[Level, Solution | TwoStageSolution] = {}
+        self._solutions: dict[Level, BoundedSolution | TwoStageSolution] = {}
         self._two_stages: TwoStageFits | None = None
         self._others: dict[frozenset[tuple[str, sp.Expr]], Ladder] = {}
 
-    def solution(self, level: Level) -> Solution | TwoStageSolution:
+    def solution(self, level: Level) -> BoundedSolution | TwoStageSolution:
         if level not in self._solutions:
             if (second := self.problem.second) is None:
                 self._solutions[level] = self._single_fits(level)
@@ -55,13 +56,15 @@ class Ladder:
                 self._solutions[level] = TwoStageSolution(self._two_stages, level)
         return self._solutions[level]
 
-    def _single_fits(self, level: Level) -> Solution:
+    def _single_fits(self, level: Level) -> BoundedSolution:
         values: Mapping[str, Any] = self.floats | {
             name: self.floats[name] * x for name, x in self.units.items()
         }
         if level.arithmetic is not FLOATS:
             values = {name: level.arithmetic.number(x) for name, x in self.exact().items()}
-        return Solution(Setting(self.problem, level.arithmetic, values, self.exact), level, self._starts)
+        return BoundedSolution(
+            Setting(self.problem, level.arithmetic, values, self.exact), level, self._starts
+        )
 
     @contextlib.contextmanager
     def moved(self, values: Point) -> Iterator["Ladder"]:

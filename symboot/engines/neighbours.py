@@ -26,7 +26,7 @@ from symboot.problem.problem import Problem
 from symboot.solvers.stencils import stencil
 from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.quadrature import Level
-from symboot.theory.second_fit import FINEST
+from symboot.theory.second_solver import FINEST
 
 NOISE = 1e-14  # of a solution in floats
 THREE_POINTS, FIVE_POINTS = (

@@ -16,6 +16,7 @@ from flint import arb, ctx
 from numpy.typing import NDArray
 
 from symboot.algebra.balls import BITS_PER_DIGIT, to_mpf
+from symboot.algebra.reals import Real
 from symboot.engines import batches, vanishing
 from symboot.engines.formula import FLOAT_LEVELS, LEAST_FLOAT, ROUGH, Formula, compiled_formula, magnitude
 from symboot.engines.ladder import Ladder, ladders
@@ -28,7 +29,6 @@ from symboot.theory.existence import NoFitError
 from symboot.theory.means.arithmetic import Multiprecision
 from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.one_fit import NotConvergedError
-from symboot.theory.solution import Real
 
 STALLED = 1e-5  # a change below this that a finer level does not lessen is rounding
 LONGER_STEPS, LAST_STEP = 1000, 3

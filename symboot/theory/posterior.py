@@ -9,12 +9,14 @@ along an eigenvector of the covariance is e = σt, which is ρ for the identity.
 from collections.abc import Callable
 
 from symboot.algebra.reals import Real, Reals
-from symboot.errors import NoAnswerError
+from symboot.errors import NoAnswerError, UnsupportedError
 from symboot.solvers.fixed_point import solve
 from symboot.solvers.linear import Vector
 from symboot.solvers.newton import Secant
 from symboot.solvers.system import Image, Unknown
+from symboot.theory.means.laws import law_of
 from symboot.theory.means.quadrature import Level
+from symboot.theory.means.setting import Setting
 from symboot.theory.means.spectrum import Spectrum
 
 Information = Callable[[Real, Real], Real]
@@ -44,3 +46,16 @@ class Posterior:
         search = solve(self, [guess], Secant(level.accuracy), level.arithmetic)
         (q_hat,) = search.solution(lambda: NoAnswerError("the Bayes-optimal fixed point did not converge"))
         return self.rho * (self.spectrum.along(self.remaining(q_hat), 1.0) + self.spectrum.unseen), q_hat
+
+
+def posterior_variance(setting: Setting, level: Level, start: Real | None = None) -> tuple[Real, Real | None]:
+    """With q̂, at which `start` is a guess, unless that is not needed."""
+    if setting.values.get("density", 1) != 1:
+        raise UnsupportedError("var_bayes is available for a Gaussian teacher only; set density = 1")
+    alpha, rho, spectrum = setting.alpha, setting.rho, setting.spectrum
+    if setting.problem.labels.additive and setting.has_noiseless_labels:
+        if setting.problem.is_isotropic:
+            return rho * max(1 - alpha, 0), None
+        if alpha >= round(float(spectrum.shares @ (spectrum.teacher != 0)), 14):
+            return rho * spectrum.unseen, None
+    return Posterior(alpha, rho, spectrum, law_of(setting, level).information).solve(level, start)

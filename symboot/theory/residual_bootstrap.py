@@ -7,7 +7,7 @@ from symboot.theory.means.quadrature import Level
 from symboot.theory.means.setting import Setting
 from symboot.theory.one_fit import FixedPoint
 from symboot.theory.pairs import Half, smallest_root
-from symboot.theory.second_fit import SecondFitSolver
+from symboot.theory.second_solver import SecondFitSolver
 
 REDRAW = Rules(breaks=None, redraws_labels=True, symmetric=True)
 

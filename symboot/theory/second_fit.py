@@ -10,7 +10,6 @@ Stein's lemma on g itself, so a rule may jump. Along an eigenvector of the covar
 gain times a field with the same three parts.
 """
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -20,44 +19,26 @@ from symboot.errors import NoAnswerError
 from symboot.problem.labels import u as first_prediction
 from symboot.problem.losses import Loss
 from symboot.problem.rules import PerSample, Rules
-from symboot.solvers.anderson import Anderson
-from symboot.theory.continuation import follow
 from symboot.theory.means.arithmetic import FLOATS
 from symboot.theory.means.lattice import LatticeResponse
-from symboot.theory.means.laws import COUNT_STRIP, law_of
+from symboot.theory.means.laws import COUNT_STRIP, Outcomes, law_of
 from symboot.theory.means.prox import Prox, derivatives
 from symboot.theory.means.quadrature import Level, Rule, gauss_hermite, hermite_count, panels, trapezoids
 from symboot.theory.means.response import SmoothResponse
 from symboot.theory.means.setting import Setting, State, WeightNodes
-from symboot.theory.means.sites import (
-    BLUR,
-    Outcomes,
-    Shape,
-    Sites,
-    run_starts,
-    sites_for,
-)
-from symboot.theory.one_fit import FixedPoint, NotConvergedError
+from symboot.theory.means.sites import BLUR, Shape, Sites, run_starts, sites_for
+from symboot.theory.one_fit import FixedPoint
 
-ROUGH = Level(7)  # three digits: enough to tell which quadrature the solution needs
-ON_A_PATH = Level(12)  # five digits, so that a path's next point can be extrapolated
-FINEST = 3e-14  # the least step that rounding lets the iteration settle to
-MOST_RUNS, STEPS_IN_A_RUN = 12, 30  # short runs, since a quadrature suits only states near its own
-RUNS_FROM_A_GUESS = 4  # after these, following the penalty down is the quicker way
-SAME_QUADRATURE = 0.2  # the relative change in the fit's noise that one quadrature still serves
 NEAR = 0.3  # the relative move within which the last proximal points are a good start
 WIDEST_PANEL = 2.2  # in standard deviations: what the Gaussian density alone allows
 STRIPS_A_PANEL = 1.2  # a wider panel than this many of the loss's strips of analyticity converges slowly
-RULE_SCALE = (
-    1.5  # the widest panel in u, since a user's rule may vary on a scale of its own, taken to be about 1
-)
+RULE_SCALE = 1.5  # the widest panel in u, since a user's rule is taken to vary on a scale of about 1
 RULE_STRIP = 1.0  # for a start: where a rule is sharper, finer levels show it
 # Shares of a level's accuracy. Many cases are dropped, and each has several outcomes, so these must add up to less.
 NEGLIGIBLE_CASE, NEGLIGIBLE_OUTCOME = 1e-3, 1e-4
-PROX_SHARE, STEP_SHARE = 1e-2, 0.1  # inner iterations end well below it, so that the quadrature's error leads
+PROX_SHARE = 1e-2  # proximal points are well within it, so that the quadrature's error leads
 FEW_NODES = 8  # of a Gauss rule, which suit a fit with so little noise that cases would share no lattice
 LEAST_S = 1e-9  # of the expected s: an iterate may have none, and a lattice needs a step
-LARGEST_LOG = 200  # of v, in an extrapolated step, so that its square is still a float
 RARE = 0.01  # a smaller share of the samples still makes the whole first fit, so is pruned as if it were this
 
 
@@ -271,80 +252,3 @@ class SecondFitMap:
             "q01": rho * spectrum.along(signal, first.signal) + spectrum.across(carried, first.noise),
         }
         return {name: float(x) for name, x in known.items()}
-
-
-def _first_guess(first: State) -> Second:
-    """Half of the first fit's noise is taken to carry over."""
-    return Second(first.a, 0.5, first.v / 2, 0.8 * first.s, first.v, first.b)
-
-
-def _from_path(x: np.ndarray) -> Second:
-    """On a path, a fit is held as its shape, the logs of its size and its give, and its intercept: shape (7,)."""
-    a, b, chi, s = x[:4] * math.exp(x[4])
-    return Second(a, b, chi, abs(s), math.exp(x[5]), x[6] * (1 + math.exp(x[4])))
-
-
-class SecondFitSolver:
-    """Solves on one level after another, each starting from the last. The first fit saw the share `initial`."""
-
-    def __init__(self, rules: Rules, initial: float) -> None:
-        self.rules, self.initial, self._anderson = rules, initial, Anderson()
-        self.second: Second | None = None
-
-    def solve(self, setting: Setting, level: Level, fit: FixedPoint) -> Second:
-        self._fit, first, settled = fit, fit.state, True
-        if self.second is None:
-            self.second = _first_guess(first)
-            settled = self._settle(setting, ROUGH, first, RUNS_FROM_A_GUESS) or setting.is_unpenalised
-        if not (settled and self._settle(setting, level, first, MOST_RUNS)):
-            if setting.is_unpenalised:
-                raise NoAnswerError(
-                    "the second fit was not found; at lam = 0 it may not exist, so set lam > 0"
-                )
-            self.second = _from_path(follow(setting, functools.partial(self._stride, first)))
-            if not self._settle(setting, level, first, MOST_RUNS):
-                raise NotConvergedError
-        return self.second
-
-    def _stride(self, first: State, setting: Setting, start: np.ndarray | None) -> np.ndarray:
-        """Only the second fit's penalty moves along the path."""
-        self.second, self._anderson = _first_guess(first) if start is None else _from_path(start), Anderson()
-        if not self._settle(setting, ON_A_PATH, first, RUNS_FROM_A_GUESS if start is None else 2):
-            raise NotConvergedError
-        *shape, v, intercept = self.second
-        norm = self.second.noise(first)
-        return np.array([*np.divide(shape, norm), math.log(norm), math.log(v), intercept / (1 + norm)])
-
-    def _settle(self, setting: Setting, level: Level, first: State, runs: int) -> bool:
-        """Iterate in short runs, each on a quadrature built for where the last one ended."""
-        for _ in range(runs):
-            assert self.second is not None
-            near = self.second
-            self.second, converged = self._run(setting, level, first, near)
-            if converged and abs(self.second.noise(first) / near.noise(first) - 1) < SAME_QUADRATURE:
-                return True
-        return False
-
-    def _run(self, setting: Setting, level: Level, first: State, near: Second) -> tuple[Second, bool]:
-        self.map = SecondFitMap(setting, level, self._fit, self.rules, self.initial, near)
-        noise = near.noise(first)
-        norm = math.hypot(near.a * setting.rho**0.5, noise)
-
-        count = 5 + setting.problem.intercept
-
-        def unpacked(x: np.ndarray) -> Second:  # x has shape (count,)
-            a, b, chi, s2, log_v, *intercept = x.tolist()
-            return Second(a, b, chi, math.sqrt(max(s2, 0)), math.exp(min(log_v, LARGEST_LOG)), *intercept)
-
-        def packed(second: Second) -> np.ndarray:
-            a, b, chi, s, v, intercept = second
-            return np.array([a, b, chi, s**2, math.log(v), intercept][:count])
-
-        scale = np.array(
-            [norm / setting.rho**0.5, noise / first.s, first.v * noise / first.s, 2 * noise**2, 1.0, norm]
-        )[:count]
-        tolerance = max(level.accuracy * (1 if level is ROUGH else STEP_SHARE), FINEST)
-        x, converged = self._anderson.solve(
-            lambda x: packed(self.map.image(unpacked(x))), packed(near), scale, tolerance, STEPS_IN_A_RUN
-        )
-        return unpacked(x), converged

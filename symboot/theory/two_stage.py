@@ -14,7 +14,8 @@ from symboot.problem.weights import Bernoulli
 from symboot.theory import prediction
 from symboot.theory.breaks import is_slightly_rough
 from symboot.theory.means.quadrature import Level
-from symboot.theory.second_fit import FINEST, RARE, SecondFitSolver
+from symboot.theory.second_fit import RARE
+from symboot.theory.second_solver import FINEST, SecondFitSolver
 from symboot.theory.solution import Solution
 
 FIRST, AT_RANDOM = Fit(Bernoulli(initial)), Fit(Bernoulli(budget))
@@ -74,10 +75,7 @@ class TwoStageFits:
 
     def _within_margin(self, held_out: bool) -> Rules:
         """Of the samples that the first fit has not seen, keep those with the smallest |u| that can be paid for."""
-        from scipy.special import (
-            chndtrix,
-            ndtri,
-        )  # SciPy is slow to import, and most single fits do without it
+        from scipy.special import chndtrix, ndtri  # SciPy is slow to import
 
         setting, first = self.single.setting, self.single.fit(FIRST).state
         spent = 0 if held_out else setting.number(initial)
@@ -93,7 +91,7 @@ class TwoStageFits:
 
 
 class TwoStageSolution:
-    """Answers for the atoms of a two-stage problem as a `Solution` does for those of any other."""
+    """Answers for the atoms of a two-stage problem as a `BoundedSolution` does for those of any other."""
 
     def __init__(self, fits: TwoStageFits, level: Level) -> None:
         self.setting, self.level, self._fits = fits.single.setting, level, fits
