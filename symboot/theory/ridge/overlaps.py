@@ -10,17 +10,16 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symboot.algebra.conditions import divisors_of
 from symboot.algebra.field import factored
 from symboot.algebra.moments import J
-from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError
 from symboot.problem import atoms
-from symboot.problem.atoms import Atom, resolve
+from symboot.problem.atoms import Atom
 from symboot.problem.calculus import At, Derivative, Operator, lifts_penalty, searched
 from symboot.problem.linear_part import LinearPart
 from symboot.problem.parameters import Delta, alpha, lam, rho
-from symboot.problem.schemes import FRESH_DATA, FULL, Fit, Pair, Scheme, Shared, Source
+from symboot.problem.schemes import FRESH_DATA, FULL, Pair, Scheme, Shared, Source
 from symboot.problem.weights import UNIT, Bernoulli
+from symboot.theory.ridge.rewriting import left_by_bagging, of_refit, rewritten
 from symboot.theory.ridge.root import SMALL, Part, Root, fix
 from symboot.theory.ridge.slopes import derivative
 
@@ -110,32 +109,13 @@ def _residual_overlap(pair: Pair) -> sp.Expr:
     return q12.xreplace({a: Root(fit.weights)["a"] for a, fit in fits.items()})
 
 
+def _residual_bias() -> sp.Expr:
+    return _squared_bias(_residual_step(), FULL_ROOT)
+
+
 def _plug_in(atom: Atom) -> sp.Expr:
-    """`atom` with the full fit as the teacher and its training error as the noise (Eq. 141)."""
     estimates = {rho: gaussian_form(atoms.Q(FULL).symbol), Delta: gaussian_form(atoms.TrainError().symbol)}
     return gaussian_form(atom.symbol).xreplace(estimates)
-
-
-def _of_refit(atom: Atom, refit: Fit) -> sp.Expr | None:
-    """The residual bootstrap, real or as the paper has it; the two agree on v and on the variance."""
-    real, relabelled = refit.source is Source.PARENT_FIT, Scheme(FULL, Shared.COVARIATES)
-    match atom:
-        case atoms.V():
-            return FULL_ROOT["v"]
-        case atoms.Variance():
-            return _plug_in(atoms.Variance(relabelled))
-        case atoms.Bias2():
-            return _squared_bias(_residual_step(), FULL_ROOT) if real else _plug_in(atoms.Bias2(relabelled))
-        case atoms.M():
-            return _residual_overlap(Pair(FULL, refit, Shared.DATA)) if real else _plug_in(atoms.M(FULL))
-        case atoms.Q():
-            scheme = Scheme(refit, Shared.COVARIATES)
-            return gaussian_form(atoms.Q12(scheme.pair).symbol + atoms.Variance(scheme).symbol)
-        case atoms.Q12(pair) if real:
-            return _residual_overlap(pair)
-        case atoms.Q12(pair) if pair.first == pair.second:
-            return _plug_in(atoms.Q12(relabelled.pair))
-    return None
 
 
 def _of_operator(atom: Operator, labels: LinearPart | None) -> sp.Expr | None:
@@ -154,12 +134,6 @@ def _of_operator(atom: Operator, labels: LinearPart | None) -> sp.Expr | None:
         root = Root(UNIT, point["lam"], sp.Integer(2))
         return root["u"] / root["v"]
     return fix(closed_form(atom.of, labels), point)
-
-
-def left_by_bagging(scheme: Scheme, resamples: sp.Expr | None) -> sp.Expr:
-    """The variance that the mean of this many fits still has, in atoms."""
-    spread = atoms.Variance(scheme).symbol * (1 if scheme.dropped is None else scheme.dropped)
-    return spread / resamples if resamples else sp.S.Zero
 
 
 def _bagged_error(scheme: Scheme, resamples: sp.Expr | None) -> sp.Expr | None:
@@ -232,7 +206,7 @@ def _formula(atom: Atom, labels: LinearPart | None) -> sp.Expr | None:
         return _bagged_error(atom.scheme, atom.resamples)
     for fit in atom.fits:
         if fit.source is not Source.TEACHER:
-            return _of_refit(atom, fit)
+            return of_refit(atom, fit, gaussian_form, _plug_in, _residual_overlap, _residual_bias)
     match atom:
         case Part():
             return atom.symbol
@@ -271,10 +245,5 @@ def gaussian_form(formula: sp.Expr) -> sp.Expr:
 @functools.lru_cache(maxsize=4096)
 def closed_form(formula: sp.Expr, labels: LinearPart | None) -> sp.Expr:
     """A formula in atoms, rewritten in the parameters and the parts of roots. None is Gaussian labels."""
-    if any(closed_form(divisor, labels) == 0 for divisor in divisors_of(formula)):
-        raise NoAnswerError(DIVIDES_BY_ZERO)
     subject = "ridge" if labels is None else "the square loss with these labels"
-    resolved = resolve(
-        formula, lambda atom: _formula(atom, labels) is not None, f"the closed forms of {subject}"
-    )
-    return resolved.xreplace({atom.symbol: _formula(atom, labels) for atom in atoms.atoms_in(resolved)})
+    return rewritten(formula, lambda atom: _formula(atom, labels), subject)

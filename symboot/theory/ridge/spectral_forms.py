@@ -15,16 +15,16 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symboot.algebra.conditions import divisors_of
-from symboot.errors import DIVIDES_BY_ZERO, NoAnswerError, UnsupportedError
+from symboot.errors import UnsupportedError
 from symboot.problem import atoms
-from symboot.problem.atoms import Atom, atoms_in, resolve
+from symboot.problem.atoms import Atom, atoms_in
 from symboot.problem.calculus import ENGINES_ORDER, At, Derivative, Operator, awaited, lifts_penalty
 from symboot.problem.parameters import Delta, alpha, lam, offset, rho
 from symboot.problem.problem import Problem
-from symboot.problem.schemes import FRESH_LABELS, FULL, Fit, Pair, Scheme, Shared, Source
+from symboot.problem.schemes import Fit, Pair, Scheme, Shared, Source
 from symboot.problem.weights import UNIT, Bernoulli
 from symboot.theory.ridge import overlaps
+from symboot.theory.ridge.rewriting import left_by_bagging, of_refit, rewritten
 from symboot.theory.ridge.root import SMALL, Part
 from symboot.theory.ridge.spectral import (
     BAYES,
@@ -104,12 +104,7 @@ class SpectralForms:
 
     def _closed_form(self, formula: sp.Expr) -> sp.Expr:
         """A formula in atoms, rewritten in the parameters, the parts of roots, and means."""
-        if any(self.closed_form(divisor) == 0 for divisor in divisors_of(formula)):
-            raise NoAnswerError(DIVIDES_BY_ZERO)
-        resolved = resolve(
-            formula, lambda atom: self._formula(atom) is not None, f"the closed forms of {self._problem}"
-        )
-        return resolved.xreplace({atom.symbol: self._formula(atom) for atom in atoms_in(resolved)})
+        return rewritten(formula, self._formula, str(self._problem))
 
     def _shared(self, shared: Shared) -> sp.Expr:
         return self._unfitted + (Delta if shared is Shared.DATA else 0)
@@ -160,8 +155,10 @@ class SpectralForms:
         terms = itertools.product(*means)
         return sp.Add(*(c * k * self._overlap(one, two, shared, self._power) for (c, one), (k, two) in terms))
 
+    def _residual_bias(self) -> sp.Expr:
+        return self._squared_distance(_residual_step(), WHOLE)
+
     def _plug_in(self, atom: Atom) -> sp.Expr:
-        """`atom` with the full fit as the teacher and its training error as the noise (Eq. 141)."""
         closed, own = self.closed_form(atom.symbol), self._own_noise(WHOLE)
         values = {Delta: self.closed_form(atoms.TrainError().symbol), Unseen().symbol: 0, offset: 0}
         for each in atoms_in(closed):
@@ -169,28 +166,6 @@ class SpectralForms:
                 power, filters = each.power + 2, (*each.filters, WHOLE, WHOLE)
                 values[each.symbol] = rho * mean(power, filters, is_taught=True) + own * mean(power, filters)
         return closed.xreplace(values | {rho: sp.S.One})  # each mean by the teacher's energy comes with one ρ
-
-    def _of_refit(self, atom: Atom, refit: Fit) -> sp.Expr | None:
-        real = refit.source is Source.PARENT_FIT
-        match atom:
-            case atoms.V():
-                return WHOLE.root["v"]
-            case atoms.Variance():
-                return self._plug_in(atoms.Variance(FRESH_LABELS))
-            case atoms.Bias2() if real:
-                return self._squared_distance(_residual_step(), WHOLE)
-            case atoms.Bias2():
-                return self._plug_in(atoms.Bias2(FRESH_LABELS))
-            case atoms.M():
-                return self._of_pair(Pair(FULL, refit, Shared.DATA)) if real else self._plug_in(atoms.M(FULL))
-            case atoms.Q():
-                scheme = Scheme(refit, Shared.COVARIATES)
-                return self.closed_form(atoms.Q12(scheme.pair).symbol + atoms.Variance(scheme).symbol)
-            case atoms.Q12(pair) if real:
-                return self._of_pair(pair)
-            case atoms.Q12(pair) if pair.first == pair.second:
-                return self._plug_in(atoms.Q12(FRESH_LABELS.pair))
-        return None
 
     def _bagged_error(self, scheme: Scheme, resamples: sp.Expr | None) -> sp.Expr | None:
         """The noise, and the squared distance from θ* to the mean of the fits. The norm must be the predictions'."""
@@ -203,7 +178,7 @@ class SpectralForms:
         else:
             noise = 0 if scheme.shared is Shared.NOTHING else _noise(one, one, self._shared(scheme.shared))
             distance = _missed(one, one) + noise * _filtered(one, one)
-        spread = self.closed_form(overlaps.left_by_bagging(scheme, resamples))
+        spread = self.closed_form(left_by_bagging(scheme, resamples))
         return self._shared(Shared.DATA) + distance + spread
 
     def _of_operator(self, atom: Operator) -> sp.Expr:
@@ -232,7 +207,9 @@ class SpectralForms:
             return self._intercept
         for each in atom.fits:
             if each.source is not Source.TEACHER:
-                return self._of_refit(atom, each)
+                return of_refit(
+                    atom, each, self.closed_form, self._plug_in, self._of_pair, self._residual_bias
+                )
         fit = Filter(atom.fits[0].weights if atom.fits else UNIT)
         alone = (fit,)
         match atom:
