@@ -32,6 +32,7 @@ ATOMS = (
 
 
 def suits(problem: Problem, formula: sp.Expr) -> bool:
+    """Whether all the equations that it needs can take arrays for α and λ."""
     loss, compiled = problem.loss, compiled_formula(problem, formula, False)
     return (
         problem.labels.binary
@@ -100,6 +101,7 @@ def fill(
 
 
 def _ladder_of(problem: Problem, tile: Grid) -> Ladder | None:
+    """In units of each point's α and λ, so that one relative step serves a derivative at all of them."""
     if tile.size < FEWEST or not all(np.all(tile.floats.get(name, 0) > 0) for name in (*VARYING, "rho")):
         return None
     if any(np.ptp(x) for name, x in tile.floats.items() if name not in VARYING):

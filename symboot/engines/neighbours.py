@@ -13,6 +13,7 @@ from typing import Any
 
 import sympy as sp
 
+from symboot.algebra.bounded import UNDERFLOW
 from symboot.algebra.domain import Domain
 from symboot.algebra.reals import Real, longest, most, rounded
 from symboot.engines.ladder import Ladder
@@ -29,12 +30,8 @@ from symboot.theory.means.quadrature import Level
 from symboot.theory.second_solver import FINEST
 
 NOISE = 1e-14  # of a solution in floats
-THREE_POINTS, FIVE_POINTS = (
-    40,
-    50,
-)  # the depths up to which a first derivative tries these cheaper differences
+THREE_POINTS, FIVE_POINTS = 40, 50  # the depths up to which a first derivative takes so few
 DROWNED = 1e-8  # a difference with more rounding than this needs a longer step
-LEAST_FLOAT = 1e-300
 HIGH_ACCURACY = 4  # the order of the error of a difference of values with many digits
 
 
@@ -42,14 +39,14 @@ def estimate(ladder: Ladder, level: Level, leaf: sp.Expr) -> tuple[Real, float]:
     """The value of an atom, a parameter or a number, and a bound on its rounding error."""
     atom = leaf.atom if isinstance(leaf, Placeholder) else None
     if isinstance(atom, At):
-        with ladder.moved({name: substitute(x, ladder.exact()) for name, x in atom.point.items()}) as there:
+        with ladder.moved(atom.point_from(ladder.exact())) as there:
             return estimate(there, level, atom.of)
     if isinstance(atom, Derivative):
         return _derivative(ladder, level, atom)
     if atom is not None:
         return ladder.solution(level).estimate(atom)
     value = ladder.solution(level).setting.number(leaf)
-    return value, abs(rounded(value)) * level.arithmetic.eps + (LEAST_FLOAT if leaf.is_Rational else 0)
+    return value, abs(rounded(value)) * level.arithmetic.eps + (UNDERFLOW if leaf.is_Rational else 0)
 
 
 def _derivative(ladder: Ladder, level: Level, atom: Derivative) -> tuple[Real, float]:
@@ -59,7 +56,7 @@ def _derivative(ladder: Ladder, level: Level, atom: Derivative) -> tuple[Real, f
     value, error = _difference(ladder, level, atom, sizes)
     # A small parameter, such as a penalty that hardly matters, may act on a scale far above itself.
     while level.arithmetic is FLOATS and min(sizes.values()) < 0.1:
-        if not (excess := most(error / (DROWNED * abs(rounded(value)) + LEAST_FLOAT))) > 1:
+        if not (excess := most(error / (DROWNED * abs(rounded(value)) + UNDERFLOW))) > 1:
             break
         # By whole decades: a factor in step with the excess would give every level the same step, and error.
         factor = 10 ** math.ceil(math.log10(min(3 * excess, 1e3)))
@@ -78,9 +75,8 @@ def _accuracy_and_step(ladder: Ladder, level: Level, atom: Derivative) -> tuple[
     accuracy = 2 if order == 1 and level.depth < THREE_POINTS and not is_rough else 4
     accuracy = 8 if level.depth > FIVE_POINTS and not is_rough else accuracy
     noise = FINEST if is_rough else NOISE
-    return accuracy, noise ** (1 / (order + accuracy)) * 4 ** (1 / accuracy) * (50 / level.depth) ** (
-        2 / accuracy
-    )
+    by_level = (100 / level.depth) ** (2 / accuracy)  # so that the truncation falls as the depth squared
+    return accuracy, by_level * noise ** (1 / (order + accuracy))
 
 
 def _difference(

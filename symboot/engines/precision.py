@@ -31,10 +31,11 @@ from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.one_fit import NotConvergedError
 
 STALLED = 1e-5  # a change below this that a finer level does not lessen is rounding
-LONGER_STEPS, LAST_STEP = 1000, 3
-NEARLY_NOISE = (
-    0.1  # of the tolerance: with more rounding at its longest step, a slope has no sign to be found
-)
+LONGER_STEPS, LAST_STEP = (
+    1000,
+    3,
+)  # what longer steps may save a derivative in rounding, up to this refinement
+NEARLY_NOISE = 0.1  # of the tolerance: with more rounding at its longest step, a slope has no sign
 BEFORE_SERIES = 2  # further refinements, which are cheaper than a series of high order
 SERIES_FIRST = 5e4  # but not for a second fit beyond this α
 RESCUE_DIGITS = (24, 34)  # in Arb, for a float: a difference may cancel 15 of them, and then 25
@@ -166,9 +167,7 @@ def precise_value(ladder: Ladder, formula: Formula, digits: int) -> mpmath.mpf:
     with contextlib.suppress(NotConvergedError):
         formula.estimate(ladder, FLOAT_LEVELS[1])  # the floats' solution is the start
     for spare in SPARE_DIGITS:
-        depth = (
-            math.ceil(digits * (1 + formula.order / 2)) + spare
-        )  # a difference keeps that share of its digits
+        depth = math.ceil(digits * (1 + formula.order / 2)) + spare  # a finite difference loses a share
         value = _in_arb(ladder, formula, depth, 10.0**-digits / 2, levels=3)
         if value is not None:
             return to_mpf(value, digits) if isinstance(value, arb) else mpmath.mpf(value)

@@ -20,7 +20,7 @@ from symboot.problem import atoms, losses
 from symboot.problem.atoms import Atom, Placeholder, atoms_in
 from symboot.problem.calculus import At, Derivative, Operator, with_operands
 from symboot.problem.labels import y, z
-from symboot.problem.parameters import Parameter, exact, lam, substitute
+from symboot.problem.parameters import Parameter, exact, lam
 from symboot.problem.schemes import FULL, Fit, Source
 from symboot.theory.existence import NoFitError, threshold
 from symboot.theory.means.quadrature import Level
@@ -115,7 +115,7 @@ def _extrapolated(values: list[float]) -> float:
 def _placed(ladder: Ladder, atom: Atom) -> tuple[Setting, Atom]:
     """The atom inside any operators, with the values that it sees."""
     if isinstance(atom, At):
-        with ladder.moved({name: substitute(x, ladder.exact()) for name, x in atom.point.items()}) as there:
+        with ladder.moved(atom.point_from(ladder.exact())) as there:
             ladder = there
     if isinstance(atom, Operator) and isinstance(atom.of, Placeholder):
         return _placed(ladder, atom.of.atom)

@@ -18,7 +18,7 @@ from symboot.errors import InputError, NoAnswerError
 from symboot.problem.atoms import Atom, LeastAlpha, OfScheme, Placeholder, atoms_in
 from symboot.problem.chain_rule import chain_rule
 from symboot.problem.covariance import Moment
-from symboot.problem.parameters import Parameter, alpha, offset, r
+from symboot.problem.parameters import Parameter, Point, alpha, offset, r, substitute
 from symboot.problem.problem import Problem
 from symboot.problem.schemes import Fit
 from symboot.support import display
@@ -113,6 +113,10 @@ class At(Operator):
     @property
     def point(self) -> dict[str, sp.Expr]:
         return {x.name: value for x, value in self.values}
+
+    def point_from(self, outer: Point) -> dict[str, sp.Expr]:
+        """`point`, worked out from the values outside."""
+        return {x.name: substitute(value, outer) for x, value in self.values}
 
     @property
     def arguments(self) -> tuple[sp.Expr, ...]:

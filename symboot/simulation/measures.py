@@ -12,10 +12,7 @@ from symboot.simulation.data import Data, Experiment, Rng, draw_covariates, draw
 from symboot.simulation.laws import posterior_of
 
 GAUSSIAN_TEST_SAMPLES = 20_000  # so that a trial's sampling error is about 1%
-TEST_BLOCKS, TEST_BLOCK_SAMPLES = (
-    16,
-    250,
-)  # other covariates are drawn whole, so fewer, and in blocks that fit in memory
+TEST_BLOCKS, TEST_BLOCK_SAMPLES = 16, 250  # other covariates are drawn whole: fewer, and in blocks
 
 
 def response(experiment: Experiment, X: Array, y: Array, weights: Array, theta: Array) -> float:

@@ -40,7 +40,7 @@ def _placed(experiment: Experiment, atom: atoms.Atom) -> tuple[Experiment, atoms
     """`at` is the same procedure in another experiment."""
     if not isinstance(atom, At):
         return experiment, atom
-    point = {**experiment.point, **{name: substitute(x, experiment.point) for name, x in atom.point.items()}}
+    point = {**experiment.point, **atom.point_from(experiment.point)}
     return dataclasses.replace(experiment, point=point), atom.of.atom
 
 

@@ -8,9 +8,7 @@ from scipy.optimize import minimize_scalar
 
 POLISH_STEP = 0.01  # in logs: a five-point slope then errs by about its fourth power
 FINE, ROUGH = 1e-8, 1e-4  # in logs: the square roots of a float's precision, and of a two-stage value's
-NEARLY_A_PARABOLA = (
-    0.1  # what may be left of the bend, in the next difference and in the slope, if it is polished
-)
+NEARLY_A_PARABOLA = 0.1  # of the bend: with a larger next difference or slope, it is not polished
 
 
 @np.errstate(invalid="ignore")  # a parabola through an infinite value is passed over

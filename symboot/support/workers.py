@@ -37,25 +37,24 @@ def in_order(
 
     They are those of the caller's joblib backend, or else one for each core, up to `capacity`.
     """
-    arguments, seconds = iter(arguments), [0.0]
+    arguments, seconds = iter(arguments), []
     while count and not at_once:
         started = time.monotonic()
         result = function(next(arguments))
         seconds.append(time.monotonic() - started)
         yield result
         count -= 1
-        typical = seconds[2:] or [
-            x for x in seconds if x > WORTH_WORKERS_SECONDS
-        ]  # the first pays for imports
-        at_once = (
-            count > 1 and workers != 1 and _mean(typical[-CALLS_A_ROUND:]) * count > WORTH_WORKERS_SECONDS
-        )
+        at_once = count > 1 and workers != 1 and _typical(seconds) * count > WORTH_WORKERS_SECONDS
     if count:
         yield from _elsewhere(function, arguments, workers, min(count, capacity or count))
 
 
-def _mean(values: list[float]) -> float:
-    return sum(values) / max(len(values), 1)
+def _typical(seconds: list[float]) -> float:
+    """Of the latest calls. The first pays for imports, so it counts only if it is long."""
+    if len(seconds) == 1:
+        return seconds[0] if seconds[0] > WORTH_WORKERS_SECONDS else 0.0
+    latest = seconds[max(1, len(seconds) - CALLS_A_ROUND) :]
+    return sum(latest) / len(latest)
 
 
 def _elsewhere(
@@ -69,9 +68,7 @@ def _elsewhere(
         if has_chosen_backend()
         else min(workers or joblib.cpu_count(), capacity)
     )
-    portable = joblib.wrap_non_picklable_objects(
-        function, keep_wrapper=False
-    )  # a user's rule may be a lambda
+    portable = joblib.wrap_non_picklable_objects(function, keep_wrapper=False)  # a rule may be a lambda
     if jobs == 1 or not _can_travel(portable):
         yield from map(function, arguments)
         return

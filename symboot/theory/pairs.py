@@ -26,10 +26,7 @@ from symboot.theory.one_fit import FixedPoint
 from symboot.theory.penalty_step import Coefficients
 
 FIRST_TERMS = 24  # enough for most smooth losses
-LEAST_GROWTH, MOST_GROWTH = (
-    1.5,
-    6,
-)  # of the count of terms at a time: the estimate of how many are needed is rough
+LEAST_GROWTH, MOST_GROWTH = 1.5, 6  # of the count of terms at a time, since the need is only estimated
 TAIL_TERMS = 4  # the tail is judged by several terms, since symmetry can make every other one zero
 LEAST_CORRELATION = 1e-6  # τ and 1 − τ are resolved relative to themselves, down to this
 LEAST_MISALIGNMENT = 1e-12  # and so is δ

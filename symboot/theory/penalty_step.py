@@ -13,11 +13,10 @@ from symboot.algebra.reals import Real, Reals
 from symboot.solvers.linear import Matrix
 from symboot.theory.data_step import Hats
 from symboot.theory.means.piecewise import HORIZON, ThreePieces
-from symboot.theory.means.quadrature import Level, graded, panels
+from symboot.theory.means.quadrature import FARTHEST, Level, graded, panels
 from symboot.theory.means.setting import Setting, State
 
 DEEPEST = 30  # standard deviations: a fit thresholded deeper is solved at this depth, which bounds its size
-FARTHEST = 37  # standard deviations, beyond which a float cannot hold the density
 
 
 class Penalised(NamedTuple):

@@ -9,12 +9,10 @@ from symboot.problem.labels import y, z
 from symboot.theory.means.laws import law_of
 from symboot.theory.means.piecewise import KinkedResponse
 from symboot.theory.means.prox import derivatives
-from symboot.theory.means.quadrature import Level, trapezoids
+from symboot.theory.means.quadrature import FARTHEST, Level, trapezoids
 from symboot.theory.means.setting import Setting
 from symboot.theory.means.sites import Shape, binary_line, label_outcomes, sites_for
 from symboot.theory.one_fit import FixedPoint
-
-FARTHEST = 37.0  # standard deviations; a rare error can come from anywhere that a float can weigh
 
 
 def _misclassified(setting: Setting, level: Level, a: Real, s: Real, boundaries: Reals) -> Real:
@@ -27,7 +25,7 @@ def _misclassified(setting: Setting, level: Level, a: Real, s: Real, boundaries:
     steep = shape._replace(
         s=shape.s / (1 + abs(bends).max() / shape.s), bends=np.array([-shape.a * float(setting.offset)])
     )
-    teacher, weights = binary_line(setting, level, [shape, steep], FARTHEST)
+    teacher, weights = binary_line(setting, level, [shape, steep], FARTHEST)  # an error may be that rare
     parent, labels, probabilities = label_outcomes(setting, level, teacher)
     margins = labels * (column(a) * teacher[parent] - np.tile(boundaries, len(teacher))) / column(s)
     return arithmetic.normal_tail(margins) @ (weights[parent] * probabilities)

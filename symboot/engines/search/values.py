@@ -114,7 +114,7 @@ class _AtOnePoint:
 
     def _high_derivative(self, atom: At | Derivative, digits: int | None) -> Found:
         if isinstance(atom, At):
-            moved = {name: substitute(x, self._point) for name, x in atom.point.items()}
+            moved = atom.point_from(self._point)
             return _AtOnePoint(self._model, {**self._point, **moved}).find(atom.of, digits)
         if self._model.problem.second or (
             not self._engine.is_exact and any(fit.is_redrawn for fit in atom.fits)

@@ -17,9 +17,7 @@ from symboot.theory.means.quadrature import Level, Trapezoids
 from symboot.theory.means.response import BLOCK, RowsOwnNodes, blocks, moved_along, reachable
 from symboot.theory.means.setting import WeightNodes
 
-FARTHEST = (
-    0.6  # steps from a centre to the middle of its window; the slack lets a small move keep the lattice
-)
+LONGEST_SHIFT = 0.6  # in steps, from a window's middle; over a half, so that a small move keeps the lattice
 SHIFT_SLACK = 100  # of the accuracy, since the terms that a shift leaves out are of small coefficients
 G, H, G2, GH, G2H, H2 = range(6)  # the rows of the table
 
@@ -40,7 +38,7 @@ class LatticeResponse(RowsOwnNodes):
         arithmetic, step = self._level.arithmetic, self.rule.step
         self._s, position = np.asarray(column(s)), centre / column(s)
         in_steps = arithmetic.floats(position) / step
-        if not (near and self._found and longest(in_steps - self._middle) < FARTHEST):
+        if not (near and self._found and longest(in_steps - self._middle) < LONGEST_SHIFT):
             self._lay_out(np.rint(in_steps).astype(np.intp))
         self._shift = position - arithmetic.array(self._middle) * step
         omega, give = self._nodes * self._spread(s), self._spread(v)
@@ -106,18 +104,15 @@ class LatticeResponse(RowsOwnNodes):
         count, bound = 0, 1.0
         while bound > SHIFT_SLACK * self._level.accuracy:
             count += 1
-            bound *= FARTHEST * self.rule.step * math.sqrt(order + count) / count
+            bound *= LONGEST_SHIFT * self.rule.step * math.sqrt(order + count) / count
         return count
 
     def means(self) -> Reals:
         """E g, E h and E g² in each row, for far more rows than windows: each window has a series in the shift."""
         count, is_used = 2 + self._terms_of_shift(0), np.bincount(self._place) > 0
         matrix = self.rule.hermite(count) / np.sqrt([float(math.factorial(k)) for k in range(count)])
-        series = (
-            (self._windows(self._table[: G2 + 1])[:, np.flatnonzero(is_used)] @ matrix)
-            .transpose(2, 0, 1)
-            .copy()
-        )
+        windows = self._windows(self._table[: G2 + 1])[:, np.flatnonzero(is_used)]
+        series = (windows @ matrix).transpose(2, 0, 1).copy()  # [power, F, window]
         window, means = (np.cumsum(is_used) - 1)[self._place], np.zeros((3, len(self._place)))
         for rows in blocks(len(window), 3, 5 * BLOCK):
             for term in series[::-1]:
@@ -145,11 +140,12 @@ class LatticeResponse(RowsOwnNodes):
     g = property(lambda self: self._found_at_nodes(1))
     h = property(lambda self: self._found_at_nodes(2))
     xi = property(lambda self: self.rule.nodes - self._shift[..., None])
-    weights = property(lambda self: self._shifted_weights())
 
     def _shifted_weights(self) -> Reals:
         weights = self.rule.weights * self._tilt(self._shift.ravel())
         return (weights / weights.sum(axis=1)[:, None]).reshape(*self._shift.shape, -1)
+
+    weights = property(_shifted_weights)
 
     def hermite(self, terms: int, probabilities: Reals, starts: Indices) -> Reals:
         """About the middle of each window, and then about its centre by Taylor's series, as Hₖ′ = √(k + 1)·Hₖ₊₁.

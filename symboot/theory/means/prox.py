@@ -7,7 +7,7 @@ import numpy as np
 from flint import ctx
 from numpy.typing import NDArray
 
-from symboot.algebra.reals import Real, Reals
+from symboot.algebra.reals import Real, Reals, most
 from symboot.errors import NoAnswerError
 from symboot.problem import losses
 from symboot.problem.labels import y, z
@@ -34,7 +34,7 @@ def _log_lambert(x: Reals) -> Reals:
 
 
 def _logistic_start(labels: Reals, omega: Reals, c: Real | Reals) -> Reals:
-    if (c.max() if isinstance(c, np.ndarray) else c) < GENTLE:
+    if most(c) < GENTLE:
         return omega
     # The loss is nearly exponential on either side of u = 0, and the two sides mirror each other.
     centred, log_c = labels * omega + c / 2, np.log(np.asarray(c))

@@ -16,6 +16,7 @@ from symboot.errors import NoAnswerError
 from symboot.theory.means.arithmetic import FLOATS, Floats
 
 MAX_TERMS = 40_000  # of a Hermite expansion; two fits that need more are refused as too nearly the same
+FARTHEST = 37.0  # standard deviations, beyond which a float cannot hold the density
 EXTRA_DEPTH = 12  # beyond the arithmetic's own digits, a longer reach changes nothing
 EXTRA_REACH = 0.6  # standard deviations, for integrands that grow like a power
 NARROWEST = 1e-12  # strip: a kink has none, and gets a count that nothing can afford
@@ -79,12 +80,8 @@ class Rule:
     """`nodes` and `weights` are [node]. Hermite polynomials beyond `resolved_terms` oscillate faster than those."""
 
     def __init__(self, arithmetic: Floats, nodes: Reals, weights: Reals, resolved_terms: int) -> None:
-        self.arithmetic, self.nodes, self.weights, self.resolved_terms = (
-            arithmetic,
-            nodes,
-            weights,
-            resolved_terms,
-        )
+        self.arithmetic, self.nodes, self.weights = arithmetic, nodes, weights
+        self.resolved_terms = resolved_terms
         self._hermite = np.empty((0, 0))
 
     @functools.cached_property

@@ -24,7 +24,7 @@ from symboot.theory.means.quadrature import (
     plain_panels,
     trapezoids,
 )
-from symboot.theory.means.response import BLOCK, RowsOwnNodes
+from symboot.theory.means.response import BLOCK, RowsOwnNodes, blocks
 
 TRIAL = Level(13)  # a panel that this level resolves is resolved by any other, to that one's accuracy
 LONGEST = 50  # doublings of the residual that are searched for bends
@@ -35,10 +35,7 @@ FARTHEST = 1e20  # of ω − y
 NARROW = 3  # times the narrowest panel: the ends of a wider one are no bends
 WIDEST = 1.5  # standard deviations, of a panel
 ENDS = 1e-9  # the tolerance of the panels' ends, which need not be exact
-SHARED_COST, PROX_COST = (
-    0.05,
-    25,
-)  # of a product in a matrix and of a proximal point, in steps of a recurrence
+SHARED_COST, PROX_COST = 0.05, 25  # of a product in a matrix and a proximal point, in steps of a recurrence
 MOST_SHARED = 2_000_000  # proximal points at once
 TERMS_AT_ONCE = 128
 
@@ -127,13 +124,8 @@ class SharpResponse(RowsOwnNodes):
 
     def _on_panels(self, rows: slice, widest: float) -> list[Reals]:
         """t, ξ, the weights, g and h."""
-        level, centre, c, p, labels = (
-            self._level,
-            self._centre[rows],
-            self._c[rows],
-            self._p[rows],
-            self._label[rows],
-        )
+        level = self._level
+        centre, c, p, labels = (x[rows] for x in (self._centre, self._c, self._p, self._label))
         even = np.linspace(-level.reach, level.reach, math.ceil(2 * level.reach / widest) + 1)
         ends = self._proximal_points(rows, even)
         edges = [ends, np.clip(self._knots_between(rows, ends[:, [0, -1]]), ends[:, :1], ends[:, -1:])]
@@ -192,8 +184,8 @@ class SharpResponse(RowsOwnNodes):
         if is_shared:
             coefficients = self._on_shared_nodes(terms, strip, probabilities, starts)
         else:
-            parts, count = [], math.ceil(5 * BLOCK / size)
-            for block in (slice(start, start + count) for start in range(0, rows, count)):
+            parts = []
+            for block in blocks(rows, size, 5 * BLOCK):
                 _, xi, weights, g, _ = self._on_panels(block, widest)
                 bent = weights * (g - line[0, block] - line[1, block] * xi)
                 parts.append([x.sum(axis=1) for x in hermite_sequence(xi, bent, terms, level.arithmetic)])

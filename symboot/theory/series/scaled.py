@@ -60,7 +60,7 @@ class ScaledPenalty(MovingSeries):
     def _atom(self, atom: Atom) -> LazySeries:
         point, leaf = dict(self.fixed), atom.symbol
         if isinstance(atom, At):
-            point, leaf = point | {name: substitute(x, point) for name, x in atom.point.items()}, atom.of
+            point, leaf = point | atom.point_from(point), atom.of
         is_elsewhere = point.get("rho") != self.fixed.get("rho")
         if is_elsewhere and any(x.has(J) for x in self.plain.constants(self.problem, point)):
             raise UnsupportedError(
