@@ -16,6 +16,7 @@ from symboot.errors import NoAnswerError
 from symboot.theory.means.arithmetic import FLOATS, Floats
 
 MAX_TERMS = 40_000  # of a Hermite expansion; two fits that need more are refused as too nearly the same
+FARTHEST = 37.0  # standard deviations, beyond which a float cannot hold the density
 EXTRA_DEPTH = 12  # beyond the arithmetic's own digits, a longer reach changes nothing
 EXTRA_REACH = 0.6  # standard deviations, for integrands that grow like a power
 NARROWEST = 1e-12  # strip: a kink has none, and gets a count that nothing can afford
@@ -79,12 +80,8 @@ class Rule:
     """`nodes` and `weights` are [node]. Hermite polynomials beyond `resolved_terms` oscillate faster than those."""
 
     def __init__(self, arithmetic: Floats, nodes: Reals, weights: Reals, resolved_terms: int) -> None:
-        self.arithmetic, self.nodes, self.weights, self.resolved_terms = (
-            arithmetic,
-            nodes,
-            weights,
-            resolved_terms,
-        )
+        self.arithmetic, self.nodes, self.weights = arithmetic, nodes, weights
+        self.resolved_terms = resolved_terms
         self._hermite = np.empty((0, 0))
 
     @functools.cached_property
@@ -156,18 +153,6 @@ def gauss_hermite(level: Level, count: int) -> Rule:
         *_, below, top = hermite_sequence(nodes, nodes**0, count + 1, arithmetic)
         nodes = arithmetic.settle(nodes - top / (below * arithmetic.number(float(count)) ** 0.5))
     return Rule(arithmetic, nodes, 1 / (count * below * below), count)
-
-
-def gauss_rule(x: Reals, weights: Reals, count: int) -> tuple[Reals, Reals]:
-    """In floats, `count` nodes and weights that give polynomials the same sums as these many do."""
-    basis = np.sqrt(weights / weights.sum())[None]
-    for _ in range(count - 1):
-        new = x * basis[-1]
-        for _ in range(2):  # once leaves the rounding of what it removed
-            new = new - basis @ new @ basis
-        basis = np.vstack([basis, new / np.linalg.norm(new)])
-    nodes, vectors = np.linalg.eigh(basis * x @ basis.T)
-    return nodes, weights.sum() * vectors[0] ** 2
 
 
 @functools.lru_cache(maxsize=64)
