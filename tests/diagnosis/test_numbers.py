@@ -1,5 +1,6 @@
 """Standard errors against statsmodels, refits, the theory and the spread over fresh data."""
 
+import functools
 import tracemalloc
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy import linalg
 from scipy.optimize import linprog
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from statsmodels.datasets import fair
@@ -41,6 +43,13 @@ def test_the_textbook_methods_are_statsmodels(sample, model, family):
         assert fit.methods[method] == pytest.approx(errors @ errors / (fit.stderr @ fit.stderr), rel=1e-5)
 
 
+@pytest.fixture
+def true_rank(monkeypatch):
+    """LinearRegression of scikit-learn 1.5 takes rounding for rank, and misses the shortest solution."""
+    monkeypatch.setattr(linalg, "lstsq", functools.partial(linalg.lstsq, cond=1e-12))
+
+
+@pytest.mark.usefixtures("true_rank")
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("d", [6, 50])
 @pytest.mark.parametrize(
@@ -78,6 +87,7 @@ def test_the_deletion_of_a_far_outlier_is_its_refit(random):
     assert_allclose(jackknife, np.sqrt(39 * np.var(refits)), rtol=0.02)
 
 
+@pytest.mark.usefixtures("true_rank")
 @pytest.mark.parametrize(("d", "lam"), [(6, 0), (6, 2), (50, 0), (50, 2)])
 def test_the_bootstrap_is_scikit_learns_on_the_same_rows(sample, d, lam):
     X, y = sample(n=30, d=d)

@@ -1,5 +1,7 @@
 """Weights from scipy.stats."""
 
+import math
+
 import pytest
 import sympy as sp
 from scipy import integrate, stats
@@ -41,10 +43,14 @@ def test_the_newer_interface_gives_the_same_laws():
 @pytest.mark.parametrize(("alpha", "lam"), [(0.5, 1e-4), (2, 0.5), (1e4, 1)])
 def test_v_solves_its_equation(frozen, alpha, lam):
     v = sb.Ridge()[f"v({sb.Weights(frozen).named('drawn')})"].evaluate(alpha=alpha, lam=lam)
-    halves = [(frozen.ppf, 0, 0.3), (frozen.isf, 0, 0.7)]  # the triangle's peak is at its quantile 0.3
+
+    def over_log_tail(s, quantile):
+        return math.exp(s) / (1 + 1 / (quantile(math.exp(s)) * v))
+
+    halves = [(frozen.ppf, 0.3), (frozen.isf, 0.7)]  # the triangle's peak is at its quantile 0.3
     mean = sum(
-        integrate.tanhsinh(lambda u, at=at: 1 / (1 + 1 / (at(u) * v)), *ends, rtol=1e-14, minlevel=5).integral
-        for at, *ends in halves
+        integrate.quad(over_log_tail, -60, math.log(end), args=(quantile,), epsabs=0, epsrel=1e-13)[0]
+        for quantile, end in halves
     )
     assert lam * v + alpha * mean == pytest.approx(1, abs=1e-12)
 
