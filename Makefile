@@ -7,10 +7,10 @@ table: .venv/installed
 	@$(BIN)/symboot table --format latex
 
 test: .venv/installed-test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-slow: .venv/installed-test
-	$(BIN)/pytest -q -n auto -m slow
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from symboot.cli import main
 
+gc.set_threshold(50_000)  # a tenth of the time went on searching SymPy's caches for cycles
 matplotlib.use("agg")
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
@@ -23,7 +25,10 @@ def pytest_generate_tests(metafunc):
     for name in metafunc.fixturenames:
         path = Path(__file__).parent / "data" / f"{name.removesuffix('_row')}.json"
         if name.endswith("_row") and path.exists():
-            metafunc.parametrize(name, json.loads(path.read_text(encoding="utf-8")))
+            rows = json.loads(path.read_text(encoding="utf-8"))
+            metafunc.parametrize(
+                name, [pytest.param(row, marks=[pytest.mark.slow] * row.pop("slow", False)) for row in rows]
+            )
 
 
 @pytest.fixture(autouse=True, scope="session")

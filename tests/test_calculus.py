@@ -92,7 +92,9 @@ def test_a_derivative_at_no_penalty_is_a_limit(alpha):
         ("diff(var_pb, lam)", {"lam": 1e-7}),
         ("diff(var_ss, r)", {"lam": 0.6, "r": 1}),
         ("diff(var(pb, 5)/var_true, rho)", {"lam": 0.6}),
-        ("diff(diff(test_error(ss, 4), r), alpha)", {"lam": 0.6, "r": 0.4}),
+        pytest.param(
+            "diff(diff(test_error(ss, 4), r), alpha)", {"lam": 0.6, "r": 0.4}, marks=pytest.mark.slow
+        ),
         ("diff(bias2_jk, Delta)", {"lam": 0.6}),
         ("diff(test_error, lam, 3)", {"lam": 0.6}),
         ("at(var_true, alpha=2*alpha) - var_true", {"lam": 0.6}),
@@ -134,6 +136,7 @@ def test_values_are_set_last():
     assert ridge["at(at(var_true, lam=alpha), alpha=2)"] == ridge.var_true.at(alpha=2, lam=2)
 
 
+@pytest.mark.slow
 def test_optima_have_all_their_digits_and_nest():
     best = ridge.test_error.argmin("lam")
     with mpmath.workdps(50):
@@ -160,7 +163,12 @@ def test_optima_have_all_their_digits_and_nest():
         ("root(1/(var_true - 1/5), lam)", {"alpha": 2}, "jumps across zero"),
         ("root(at(bias2_true, lam=0), alpha)", {}, "zero for every alpha from 1 to"),
         ("argmax(var_pb - var_true, lam, 1, inf)", {"alpha": 100}, "keeps rising"),
-        ("argmin(abs(var_pb - var_true), lam)", {"alpha": 1000, "rho": 25}, "at each of"),
+        pytest.param(
+            "argmin(abs(var_pb - var_true), lam)",
+            {"alpha": 1000, "rho": 25},
+            "at each of",
+            marks=pytest.mark.slow,
+        ),
         ("diff(argmin(abs(var_true - 1/5) + lam/100, lam), alpha)", {"alpha": 2}, "kink"),
         ("diff(argmin(test_error(ss), r), lam)", {"alpha": 2, "lam": 3}, "at an end"),
         ("root(lam - 1.05 + abs(lam - 1.05)/(lam - 1.05)/10^5, lam)", {}, "jumps across zero"),
@@ -249,9 +257,14 @@ def test_a_series_says_where_there_are_more_roots(cli):
         (f"{CROSSING} -> 3/4", {}, "undecided"),
         (f"{CROSSING} -> 2/3", {"rho": 1, "Delta": 1}, "refuted"),
         ("argmin(test_error, lam) == Delta/rho", {"over": {"lam": [1, 2]}}, "proved"),
-        ("argmin(test_error, lam, 1, 2) == Delta/rho", {}, "refuted"),
+        pytest.param("argmin(test_error, lam, 1, 2) == Delta/rho", {}, "refuted", marks=pytest.mark.slow),
         ("argmax(test_error, lam) == Delta/rho", {}, "refuted"),
-        ("argmin(test_error(pb), lam) == Delta/rho", {"Delta": 1, "rho": 2}, "refuted"),
+        pytest.param(
+            "argmin(test_error(pb), lam) == Delta/rho",
+            {"Delta": 1, "rho": 2},
+            "refuted",
+            marks=pytest.mark.slow,
+        ),
         ("min(at(test_error(ss), lam=0), r) == test_error", {}, "refuted"),
         ("at(var_pb, lam=0) <= var_true", {"over": {"alpha": [2, "inf"]}}, "refuted"),
         ("at(var_true, lam=2*lam) <= var_true", {}, "refuted"),
@@ -270,7 +283,11 @@ def test_claims(claim, options, verdict):
     [
         ("diff(argmin(test_error, lam, 0, 1), Delta) > 0", {"over": {"Delta": [2, 3]}, "rho": 1, "alpha": 2}),
         ("diff(argmin(test_error, lam, 0, 1), Delta) -> 1", {"Delta": 3, "rho": 1}),
-        ("diff(min(-at(v_fr, lam=lam - Delta), lam), Delta) < 0", {"alpha": 2, "Delta": 3, "rho": 1}),
+        pytest.param(
+            "diff(min(-at(v_fr, lam=lam - Delta), lam), Delta) < 0",
+            {"alpha": 2, "Delta": 3, "rho": 1},
+            marks=pytest.mark.slow,
+        ),
         ("diff(root(lam + Delta + 1, lam), Delta) == -1", {}),
         ("diff(min(Delta - lam, lam), Delta) == 1", {}),
         ("root(test_error, lam) + 1 == 1 + root(test_error, lam)", {}),

@@ -17,7 +17,13 @@ WITH_EXAMPLES = sorted(
 )
 
 
-@pytest.mark.parametrize("name", WITH_EXAMPLES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name == "symboot.report.document"))
+        for name in WITH_EXAMPLES
+    ],
+)
 def test_examples_print_what_they_show(name):
     result = doctest.testmod(importlib.import_module(name))
     assert result.attempted and not result.failed

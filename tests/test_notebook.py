@@ -65,6 +65,7 @@ def test_results_are_shown_after_init_printing(kernel):
     assert "tabular" not in data["text/latex"]
 
 
+@pytest.mark.slow
 def test_an_interrupt_leaves_the_session_usable(kernel):
     manager, client = kernel
     client.execute("ridge['bias2_ss/(var_pb - var_true)'].series(60).terms")

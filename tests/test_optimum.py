@@ -10,6 +10,7 @@ BAGGED = "Delta + rho - 2*m_ss + q12_ss"
 TWICE_SQUARE = sb.Ridge(loss=(sb.y - sb.z) ** 2)  # ridge at half the penalty, by the engine of other losses
 
 
+@pytest.mark.slow
 def test_the_best_penalty_is_the_noise_over_the_signal_at_every_scale():
     rng = np.random.default_rng(0)
     Delta = np.append([0.008, 120], 10 ** rng.uniform(-15, 15, 60))
@@ -36,8 +37,8 @@ def test_other_losses_find_the_narrow_dip():
         (BAGGED, "r", 1e-4, 1),
         ("var_true + bias2_true + var_pb", "lam", 1e-4, 1e4),
         ("test_error + alpha/50", "alpha", 1e-2, 1e3),
-        ("abs(var_pb/var_true - 1.5)", "alpha", 1e-2, 1e3),
-        ("abs(var(ss, 10) - var_true)", "r", 1e-3, 0.999),
+        pytest.param("abs(var_pb/var_true - 1.5)", "alpha", 1e-2, 1e3, marks=pytest.mark.slow),
+        pytest.param("abs(var(ss, 10) - var_true)", "r", 1e-3, 0.999, marks=pytest.mark.slow),
         ("abs(var(ss(2*t)) - var_jk/2)", "t", 1e-3, 0.5),
     ],
 )
@@ -87,7 +88,7 @@ def test_schemes_and_resamples():
         ("-var_pb", "alpha", {"lam": 0}, "without bound at alpha = 1.58198"),
         ("-bias2(ss, 10)", "r", {"alpha": 2, "lam": 1}, "as far as r = 1;"),
         ("var_ss", "r", {"alpha": 2, "lam": 1}, "keeps falling"),
-        ("var_pb", "rho", {"alpha": 4, "lam": 0}, "too flat"),
+        pytest.param("var_pb", "rho", {"alpha": 4, "lam": 0}, "too flat", marks=pytest.mark.slow),
     ],
 )
 def test_what_has_no_minimum_says_why(text, over, at, message):

@@ -15,9 +15,16 @@ from symboot.engines import capabilities
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SLOW = "calculus.md literature.md paper.md reference.md two_stage.md active_learning.py".split()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def cases(paths):
+    return [
+        pytest.param(path, id=path.name, marks=[pytest.mark.slow] * (path.name in SLOW)) for path in paths
+    ]
+
+
+@pytest.mark.parametrize("page", cases(PAGES))
 def test_the_examples_run(page, tmp_path, monkeypatch, cli):
     """A `toml` block is saved under the name in its first line, and a `console` block shows real output."""
     monkeypatch.chdir(tmp_path)
@@ -44,7 +51,7 @@ def test_the_table_of_views_is_the_codes():
         assert f"| {' | '.join(row)} |" in page
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("derivations/*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("script", cases(sorted(ROOT.glob("derivations/*.py"))))
 def test_a_derivation_passes_its_own_checks(script):
     assert re.search(r"^ *assert ", script.read_text(encoding="utf-8"), re.M)
     runpy.run_path(str(script))

@@ -92,7 +92,13 @@ def test_every_named_ridge_quantity_matches_its_theory(point, size):
 
 
 @pytest.mark.parametrize("size", SIZES, ids=["quick", "fine"])
-@pytest.mark.parametrize(("model", "values"), REFERENCE, ids=[str(model) for model, _ in REFERENCE])
+@pytest.mark.parametrize(
+    ("model", "values"),
+    [
+        pytest.param(*case, id=str(case[0]), marks=[pytest.mark.slow] * (i in (1, 2)))
+        for i, case in enumerate(REFERENCE)
+    ],
+)
 def test_logistic_and_poisson_match_an_independent_implementation(model, values, size, no_theory):
     words = values.split()
     assert not disagreements(

@@ -1,5 +1,6 @@
 """Threads get what serial runs get, and leave the process as they found it."""
 
+import functools
 import subprocess
 import sys
 
@@ -36,6 +37,7 @@ print(mpmath.mp.dps, flint.ctx.prec)
 """
 
 
+@functools.cache
 def output(threads):
     run = subprocess.run(
         [sys.executable, "-c", SCRIPT, str(threads)], capture_output=True, encoding="utf-8", timeout=120

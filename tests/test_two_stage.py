@@ -40,7 +40,7 @@ def test_reference_values(active_learning_row):
 
 
 @pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
-@pytest.mark.parametrize("alpha", [0.7, 3])
+@pytest.mark.parametrize("alpha", [0.7, pytest.param(3, marks=pytest.mark.slow)])
 def test_a_rule_agrees_with_its_simulation(rule, alpha):
     assert (
         distance(rule.evaluate(alpha=alpha, lam=0.4), rule.simulate(alpha=alpha, lam=0.4, d=200, trials=20))
@@ -76,6 +76,7 @@ def test_the_edges_are_a_single_fit_and_are_met_continuously(budget, initial, ne
     assert dict(near) == pytest.approx(dict(edge), abs=2e-3)
 
 
+@pytest.mark.slow
 def test_an_expression_is_a_quantity_in_every_view():
     learning, at = sb.ActiveLearning(budget=0.3), {"alpha": 8, "lam": 0.1}
     gain, parts = learning["test_error_random - test_error"], learning.evaluate(initial=0.1, **at)
@@ -92,6 +93,7 @@ def test_an_expression_is_a_quantity_in_every_view():
     assert line.get_ydata()[0] == pytest.approx(parts.test_error_random - parts.test_error, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_claim_keeps_initial_within_the_budget():
     learning = sb.ActiveLearning(alpha=8, lam=0.1, rho=1, noise=0)
     assert sb.check("test_error <= test_error_random", learning).verdict == "supported"

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import symboot as sb
 from symboot.problem.names import QUANTITIES
 
@@ -47,6 +49,7 @@ model.variance("pb")  # wrong
 """
 
 
+@pytest.mark.slow
 def test_mypy_knows_the_results_and_finds_the_mistakes(tmp_path, monkeypatch):
     (tmp_path / "script.py").write_text(SCRIPT, encoding="utf-8")
     monkeypatch.setenv("MYPYPATH", str(Path(sb.__file__).parents[1]))

@@ -28,7 +28,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("alpha", [0.6, 2.5])
+@pytest.mark.parametrize("alpha", [0.6, pytest.param(2.5, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("model", "texts"),
     [pytest.param(m, t, id=str(m), marks=[pytest.mark.slow] * slow) for m, t, slow in CASES],

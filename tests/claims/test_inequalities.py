@@ -69,12 +69,12 @@ def test_reference_claims(inequalities_row):
         ("test_error <= Delta + var_bayes", {"lam": "Delta/rho", "alpha": 3}),
         ("var_jk <= 2*var_true", {"over": {"lam/alpha": ["1/8", "inf"]}}),
         ("var_ss >= r*var_jk/2", {"resamples": 2, "over": {"alpha": [2, "inf"]}}),
-        ("var(pb, B) <= var_pb", {}),
+        pytest.param("var(pb, B) <= var_pb", {}, marks=pytest.mark.slow),
         ("var(ss(1/2)) >= var_jk/2", {"over": {"alpha": [2, "inf"]}}),
         ("m(weights(0: 1/4, 1: 1/2, 2: 1/4)) <= m_fr", {}),
         ("m(weights(1: 1/2, 3: 1/2)) >= m_fr", {}),
         ("m(m_of_n(1/2)) < m_fr", {"over": {"lam": [0.1, "inf"]}}),
-        ("m(bayesian) <= m_fr", {"over": {"lam": [1, "inf"]}}),
+        pytest.param("m(bayesian) <= m_fr", {"over": {"lam": [1, "inf"]}}, marks=pytest.mark.slow),
         ("var_pb <= var_jk", {"lam": 1, "Delta": 1, "rho": 1}),
         ("var_pb <= var_jk", {"lam": 1, "alpha": 2, "Delta": 1, "rho": 1}),
     ],
@@ -86,10 +86,10 @@ def test_what_is_proved(claim, options):
 
 
 FALSE = [
-    ("bias2_pb - bias2_jk <= 0.027", {}),
+    pytest.param("bias2_pb - bias2_jk <= 0.027", {}, marks=pytest.mark.slow),
     ("var_jk <= 20*var_true", {}),
     ("var_jk <= 1e30*var_true", {}),
-    ("var_pb <= var_true", {"lam": 0.74, "Delta": 1, "rho": 1}),
+    pytest.param("var_pb <= var_true", {"lam": 0.74, "Delta": 1, "rho": 1}, marks=pytest.mark.slow),
     ("var_jk <= 2*var_true", {"over": {"lam": ["0.1249", "inf"]}}),
     ("var_jk < 2*var_true", {"over": {"lam": ["1/8", "inf"]}}),
     ("var_cond <= Delta/(4.0001*lam)", {}),
@@ -100,7 +100,11 @@ FALSE = [
     ("var_rb <= 0", {"lam": 0, "over": {"alpha": [0.1, 1]}}),
     ("bias2_rb <= 1", {"lam": 0}),
     ("lam^2/var_true <= 0", {"lam": 0}),
-    ("abs(var_rb - var_cond) > 0", {"over": {"lam": [1, 2]}, "alpha": "3/2", "rho": 1}),
+    pytest.param(
+        "abs(var_rb - var_cond) > 0",
+        {"over": {"lam": [1, 2]}, "alpha": "3/2", "rho": 1},
+        marks=pytest.mark.slow,
+    ),
     ("sqrt(var_jk) <= 3*sqrt(var_true)", {}),
     ("bias2(ss, B) >= 2*bias2_ss", {}),
     ("m(weights(0: 1/2, 3: 1/2)) <= m_fr", {}),
@@ -109,14 +113,16 @@ FALSE = [
     ("var_jk + abs(log(6) - log(2) - log(3)) <= var_true", {}),
     ("lam/(lam + Delta - 1) <= 1/2", {"lam": 0, "over": {"Delta": [1, 2]}}),
     ("var_cond > 0", {"over": {"Delta/rho": [0, 1]}}),
-    ("log(Delta) >= -40", {"over": {"Delta": [0, 1]}}),
-    ("log(lam) >= -100", {}),
+    pytest.param("log(Delta) >= -40", {"over": {"Delta": [0, 1]}}, marks=pytest.mark.slow),
+    pytest.param("log(lam) >= -100", {}, marks=pytest.mark.slow),
     ("log(alpha) <= 40", {}),
     ("alpha^(1/100) <= 3", {}),
     ("lam^(1/30) <= 4", {}),
     ("rho <= 1", {"lam": "1/alpha"}),
     ("var_bayes + 1.001*Delta <= test_error", {}),
-    ("var_bayes < test_error", {"over": {"Delta": [0, 1], "lam": [0, 1]}}),
+    pytest.param(
+        "var_bayes < test_error", {"over": {"Delta": [0, 1], "lam": [0, 1]}}, marks=pytest.mark.slow
+    ),
 ]
 
 
@@ -131,7 +137,9 @@ def test_what_is_false_is_neither_proved_nor_passed(claim, options):
         assert sb.check(claim, **options | {"over": verdict.holds_over}).verdict == "proved"
 
 
-@pytest.mark.parametrize("claim", ["log(Delta) >= -1000", "log(alpha) <= 1000"])
+@pytest.mark.parametrize(
+    "claim", [pytest.param("log(Delta) >= -1000", marks=pytest.mark.slow), "log(alpha) <= 1000"]
+)
 def test_a_margin_that_keeps_falling_is_not_supported(claim):
     assert sb.check(claim).verdict == "undecided"
 
@@ -146,6 +154,7 @@ def test_a_window_stops_where_the_search_did():
     assert "with Delta = 0" in verdict.reason
 
 
+@pytest.mark.slow
 def test_a_tie_in_floats_is_no_exception():
     over = {"alpha": ["1/2", 5], "Delta": [5, "inf"]}
     verdict = sb.check("log(1 + var_bayes) < log(1 + test_error)", over=over)
@@ -201,7 +210,7 @@ def test_a_chain_is_as_strong_as_its_weakest_link():
     ("claim", "model", "options"),
     [
         ("var_jk <= 8300", "lasso", {"density": 1}),
-        ("var_jk <= 12600", "lasso", {"density": 1}),
+        pytest.param("var_jk <= 12600", "lasso", {"density": 1}, marks=pytest.mark.slow),
         (
             "alpha*var_true <= 6 - alpha/1e15",
             "logistic",
@@ -319,7 +328,7 @@ def test_the_printed_certificate_is_the_difference(left, right, over):
     assert float(printed) == pytest.approx(ridge[f"{left} - {right}"].evaluate(**at), rel=1e-12)
 
 
-@pytest.mark.parametrize("nodes", [2, 3, 5])
+@pytest.mark.parametrize("nodes", [2, 3, pytest.param(5, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "scheme", [SCHEMES["pb"], SCHEMES["bayesian"], sb.MOutOfN(2.5), sb.PoissonMix(0.3)], ids=str
 )
@@ -327,8 +336,7 @@ def test_the_rational_bounds_enclose_the_means(scheme, nodes):
     v, law = sp.Symbol("v", positive=True), scheme.fit.weights
     low, high = brackets(law, v, nodes)
     rule = [(sp.Float(p, 35), sp.Float(w, 35)) for p, w in zip(*law.rule(30), strict=True)]
+    low_slope, high_slope = low.diff(v), high.diff(v)
     for x in (sp.Rational(1, 20), sp.Rational(1, 2), 7, 10**6):
         assert low.subs(v, x) < sum(w * p * x / (1 + p * x) for p, w in rule) < high.subs(v, x)
-        assert (
-            low.diff(v).subs(v, x) < sum(w * p / (1 + p * x) ** 2 for p, w in rule) < high.diff(v).subs(v, x)
-        )
+        assert low_slope.subs(v, x) < sum(w * p / (1 + p * x) ** 2 for p, w in rule) < high_slope.subs(v, x)

@@ -13,7 +13,9 @@ SIGNS, STUDENT, AT = sb.Ridge(labels="sign"), sb.Ridge(labels="student"), {"alph
     [
         ("var_true >= 0.2", SIGNS, AT | {"rho": 0}),
         ("at(var_true, rho=0) > 0.2", SIGNS, AT | {"noise": 0}),
-        ("bias2(ss(rho)) < bias2(ss(1/2))", SIGNS, AT | {"rho": "1/2", "noise": 0}),
+        pytest.param(
+            "bias2(ss(rho)) < bias2(ss(1/2))", SIGNS, AT | {"rho": "1/2", "noise": 0}, marks=pytest.mark.slow
+        ),
         ("var_pb == 5*var_true", STUDENT, AT | {"dof": 1, "Delta": 1, "rho": 1}),
         ("var_true - var_cond == bias2_cond - bias2_true", STUDENT, AT | {"dof": 1, "Delta": 1, "rho": 1}),
         ("test_error <= 0", STUDENT, AT | {"over": {"dof": [1, 1.5]}, "Delta": 1, "rho": 1}),

@@ -56,14 +56,24 @@ VERDICTS = [
         "supported",
         marks=pytest.mark.slow,
     ),
-    ("var_pb >= var_true", {"over": {"alpha": [1e5, 1e7], "lam": [0.01, 0.76]}}, "refuted"),
+    pytest.param(
+        "var_pb >= var_true",
+        {"over": {"alpha": [1e5, 1e7], "lam": [0.01, 0.76]}},
+        "refuted",
+        marks=pytest.mark.slow,
+    ),
     ("(alpha - 7)^2 + var_true/10^4 >= 1/1000", {"lam": 1}, "refuted"),
     ("var_true > var_true", {}, "refuted"),
     ("var_true = O(alpha^-70)", {}, "refuted"),
     ("var_true^30 = O(alpha^-70)", {}, "refuted"),
     ("sqrt(1 + 2*v_fr + v_fr^2) = 1 + v_fr + O(alpha^-70)", {"lam": 1}, "undecided"),
     ("log(var_true) ~ -log(alpha)", {}, "undecided"),
-    ("var_pb - var_true ~ 10.13/alpha^2", {"model": "logistic", "rho": 1}, "refuted"),
+    pytest.param(
+        "var_pb - var_true ~ 10.13/alpha^2",
+        {"model": "logistic", "rho": 1},
+        "refuted",
+        marks=pytest.mark.slow,
+    ),
     (
         "abs(var_pb - var_true) ~ (6*J2 - J1)/(J1^2*(J1 + rho*(J1 - 6*J2))*alpha^2)",
         {"model": "logistic"},
@@ -81,7 +91,12 @@ VERDICTS = [
     # λ = 0 is a limit.
     ("lam*v_fr == 0", {"lam": 0, "alpha": "1/2"}, "refuted"),
     ("lam*v_fr == 1 - alpha", {"lam": 0, "over": {"alpha": [0, 1]}}, "proved"),
-    ("lam*v_fr == 0", {"model": "lasso", "lam": 0, "alpha": "1/2", "Delta": 1, "rho": 1}, "refuted"),
+    pytest.param(
+        "lam*v_fr == 0",
+        {"model": "lasso", "lam": 0, "alpha": "1/2", "Delta": 1, "rho": 1},
+        "refuted",
+        marks=pytest.mark.slow,
+    ),
     ("lam^2*rho/bias2_true -> 0", {"lam": 0}, "refuted"),
     ("lam^2*rho/bias2_true == (alpha - 1)^2", {"lam": 0, "over": {"alpha": [1, "inf"]}}, "proved"),
     ("bias2_rb == 0", {"lam": 0, "alpha": 1}, "refuted"),
@@ -95,25 +110,33 @@ VERDICTS = [
     ("var_cond/var_cond -> 1", {"Delta": 0}, "undecided"),
     ("Delta/var_cond -> 0", {"Delta": 0}, "undecided"),
     ("exp(log(var_cond)) -> 0", {"Delta": 0}, "undecided"),
-    ("sqrt(var_pb - var_true)^2 == var_pb - var_true", {}, "undecided"),
+    pytest.param("sqrt(var_pb - var_true)^2 == var_pb - var_true", {}, "undecided", marks=pytest.mark.slow),
     ("(var_rb - var_rb_paper)/(var_rb - var_rb_paper) == 1", {}, "undecided"),
     ("(var_rb - var_rb_paper)/(2*var_rb - 2*var_rb_paper) == 1/2", {}, "undecided"),
     ("var_cond/var_cond == 1", {"model": "sign", "noise": 0}, "undecided"),
     ("var_true = O(lam) as α → ∞", {"over": {"lam": [0, 0.001]}}, "proved"),
     # Underflow is no equality, nor are a few digits.
     ("exp(-10*alpha) > 0", {}, "proved"),
-    ("exp(-1000*alpha)*var_true == 0", {"over": {"alpha": [5, 10]}}, "refuted"),
+    pytest.param(
+        "exp(-1000*alpha)*var_true == 0", {"over": {"alpha": [5, 10]}}, "refuted", marks=pytest.mark.slow
+    ),
     (
         "var_true == 0",
         {"model": "lasso", "lam": 10, "alpha": 0.1, "Delta": 0.1, "rho": 0.1, "density": 1},
         "undecided",
     ),
-    ("var_cond == 0", {"model": "sign", "noise": 0, "rho": 1, "lam": 1}, "supported"),
+    pytest.param(
+        "var_cond == 0",
+        {"model": "sign", "noise": 0, "rho": 1, "lam": 1},
+        "supported",
+        marks=pytest.mark.slow,
+    ),
     ("test_error == Delta + var_true + bias2_true", {"model": "lasso", "density": 1, "lam": 1}, "supported"),
-    (
+    pytest.param(
         "test_error == (Delta + var_true + bias2_true)*(1 + 1e-13)",
         {"model": "lasso", "density": 1, "lam": 1},
         "refuted",
+        marks=pytest.mark.slow,
     ),
     ("var_jk == var_true", {"over": {"lam/alpha": [1, 2]}}, "refuted"),
     ("v(weights(1: 1/3, 1: 1/3, 2: 1/3)) == v(weights(1: 1/3, 2: 1/3, 2: 1/3))", {}, "refuted"),
@@ -303,7 +326,12 @@ def test_every_mutant_of_a_true_claim_is_refuted(text, mutation, k, leading_only
         ("var(jk, 10) ~ var_jk", {}, "jackknife has no B"),
         ("1/(1/(lam - lam)) == 0", {}, "divides by zero"),
         ("var(moments(1, 2, 5, 12.6)) -> 0", {}, "no law of weights"),
-        ("var_true > 0", {"over": {"Delta": [1, 2], "rho": [1, 2], "Delta/rho": [2, 3]}}, "no parameters"),
+        pytest.param(
+            "var_true > 0",
+            {"over": {"Delta": [1, 2], "rho": [1, 2], "Delta/rho": [2, 3]}},
+            "no parameters",
+            marks=pytest.mark.slow,
+        ),
         ("var_true > 0", {"Delta": 1, "rho": 2, "over": {"Delta/rho": [2, 3]}}, "must be in"),
         (
             f"({' + '.join(f'abs(lam - {k})' for k in range(1, 19))})*var_true = Theta(1/alpha)",

@@ -58,7 +58,10 @@ def test_a_rare_class():
     "stages",
     [
         sb.ActiveLearning(sb.Logistic(covariance=SPECTRUM, intercept=True), budget=0.5, initial=0.25),
-        sb.TwoStage(sb.Ridge(covariance="ar1(0.7)", intercept=True), weight=lambda u, y: 1 / (1 + u * u)),
+        pytest.param(
+            sb.TwoStage(sb.Ridge(covariance="ar1(0.7)", intercept=True), weight=lambda u, y: 1 / (1 + u * u)),
+            marks=pytest.mark.slow,
+        ),
     ],
     ids=["active", "rule"],
 )

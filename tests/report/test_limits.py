@@ -115,6 +115,7 @@ def test_a_plotted_series_follows_a_scaled_penalty(fixed, given):
     assert series == pytest.approx(curve, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_plotted_series_takes_each_case_where_it_holds():
     for name in ("var_rb", "var_pb"):
         _, curve, series, label = _drawn(

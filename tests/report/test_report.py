@@ -53,6 +53,7 @@ def test_a_table_compiles_alone_and_as_a_fragment(pdflatex, model):
     assert "1 page" in pdflatex(fragment % ("\n" + sb.table(model).latex()))
 
 
+@pytest.mark.slow
 def test_the_committed_report_is_current(root):
     assert (root / "reports/report/report.tex").read_text(encoding="utf-8") == report_source(
         simulation=True

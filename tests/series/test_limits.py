@@ -116,8 +116,17 @@ def test_a_scheme_may_move(text):
     assert_tends_to(RIDGE[text], series, values, sp.Rational(1, 2**40), digits=100)
 
 
-@pytest.mark.parametrize(("model", "name"), [("logistic", "var_pb"), ("poisson", "bias2_true")])
-@pytest.mark.parametrize("penalty", ["2*sqrt(alpha)", "3/alpha", "1 + alpha^(1/3)"])
+@pytest.mark.parametrize(
+    ("model", "name"), [("logistic", "var_pb"), pytest.param("poisson", "bias2_true", marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize(
+    "penalty",
+    [
+        "2*sqrt(alpha)",
+        pytest.param("3/alpha", marks=pytest.mark.slow),
+        pytest.param("1 + alpha^(1/3)", marks=pytest.mark.slow),
+    ],
+)
 def test_smooth_losses_with_a_scaled_penalty(model, name, penalty):
     quantity = sb.Model(model, rho="1/2", lam=penalty)[name]
     series = quantity.series(2)

@@ -25,7 +25,9 @@ def test_the_seed_alone_decides_the_result():
     assert numbers(workers=1, seed=1) != alone
 
 
-@pytest.mark.parametrize("backend", ["threading", "sequential", "multiprocessing"])
+@pytest.mark.parametrize(
+    "backend", ["threading", "sequential", pytest.param("multiprocessing", marks=pytest.mark.slow)]
+)
 def test_every_backend_gives_the_same_result(backend):
     def both():
         rule = sb.TwoStage(sb.Logistic(lam=1), weight=lambda u, y: 1 + abs(u))

@@ -24,7 +24,10 @@ SWEEPS = {  # model, ranges, names, relative error, points in each of four slow 
     "lasso": ("lasso", KINKED | {"Delta": (0.01, 3), "density": (0.05, 1)}, WITHOUT_REFITS, 1e-7, 10),
     "two-stage": ("logistic", LOGISTIC | {"lam": (0.01, 1e3)}, TWO_STAGE, 1e-6, 10),
 }
-RUNS = [pytest.param(name, 0, 1 + sweep[-1] // 25) for name, sweep in SWEEPS.items()] + [
+RUNS = [
+    pytest.param(name, 0, 1 + sweep[-1] // 25, marks=[pytest.mark.slow] * (name == "huber"))
+    for name, sweep in SWEEPS.items()
+] + [
     pytest.param(name, seed, sweep[-1], marks=pytest.mark.slow)
     for name, sweep in SWEEPS.items()
     for seed in (1, 2, 3, 4)
