@@ -1,6 +1,5 @@
 """What a fitted estimator of scikit-learn minimises, and whether it got there."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, Protocol
 
@@ -61,25 +60,30 @@ def from_estimator(estimator: Estimator, n: int, names: list[str] | None) -> Rec
     return Recipe(
         loss_from(ESTIMATORS[kind]),
         _strength(state) * (n if kind in MEAN_LOSS else 1),
-        float(state["intercept_scaling"]) if is_padded else intercept,
+        _number(state, "intercept_scaling", default=1) if is_padded else intercept,
         fitted=np.append(state["intercept_"], coefficients),
         classes=getattr(estimator, "classes_", None),
         notes=notes + ["The solver liblinear penalises the intercept too, and so does this fit."] * is_padded,
     )
 
 
+def _number(state: Mapping[str, Any], *names: str, default: float) -> float:
+    """The first that is set. Which exist depends on the estimator and on the version of scikit-learn."""
+    values = (np.ravel(state[name])[0] for name in names if name in state)
+    return next((float(x) for x in values if not isinstance(x, str | None)), float(default))
+
+
 def _strength(state: Mapping[str, Any]) -> float:
-    """Which attributes say so depends on the estimator and on the version of scikit-learn."""
-
-    def first(*names: str, default: float) -> float:
-        values = (np.ravel(state[name])[0] for name in names if name in state)
-        return next((float(x) for x in values if not isinstance(x, str | None)), default)
-
-    penalty = state.get("penalty", "l2")
-    strength = (
-        0.0 if penalty is None else first("alpha_", "alpha", default=1 / first("C_", "C", default=math.inf))
-    )
-    if strength and penalty != "l2" and (penalty == "l1" or first("l1_ratio_", "l1_ratio", default=0)):
+    penalty = state.get("penalty", "deprecated")  # then l1_ratio alone decides
+    if penalty is None:
+        return 0.0
+    inverse = _number(state, "C_", "C", default=0)  # where an estimator has both, C overrides alpha
+    strength = 1 / inverse if inverse else _number(state, "alpha_", "alpha", default=0)
+    if (
+        strength
+        and penalty != "l2"
+        and (penalty == "l1" or _number(state, "l1_ratio_", "l1_ratio", default=0))
+    ):
         raise UnsupportedError(f"{NOT_SMOOTH}; this estimator has an l1 penalty")
     return strength
 

@@ -71,6 +71,8 @@ def test_two_classes_may_be_written_in_any_way(sample, classes):
         (lm.RidgeClassifier(20, fit_intercept=False), "logistic"),
         (lm.LogisticRegression(C=np.inf, tol=1e-9), "logistic"),
         (lm.LogisticRegression(C=0.1, solver="liblinear", intercept_scaling=2, tol=1e-9), "logistic"),
+        (lm.LogisticRegression(solver="liblinear", tol=1e-9), "logistic"),
+        (lm.LogisticRegressionCV(cv=2, solver="newton-cholesky", tol=1e-9), "logistic"),
         (lm.PoissonRegressor(alpha=0.3, tol=1e-9), "poisson"),
         (lm.GammaRegressor(alpha=0.3, tol=1e-9), "poisson"),
     ],
@@ -86,6 +88,7 @@ def test_an_estimators_objective_is_read_from_it(sample, estimator, model):
 
 def test_an_estimator_that_is_not_that_minimiser_is_refused(sample, frame):
     X, y = sample()
+    mixed = {"penalty": "elasticnet"} if "penalty" in lm.LogisticRegression().get_params() else {}
     for estimator, message in [
         (lm.Ridge(), "not fitted"),
         (lm.Ridge().fit(X[:40], y[:40]), "not the minimiser"),
@@ -93,7 +96,7 @@ def test_an_estimator_that_is_not_that_minimiser_is_refused(sample, frame):
         (lm.Ridge(positive=True).fit(X, y), "positive=True"),
         (lm.Lasso().fit(X, y), "Lasso is not one of"),
         (lm.LogisticRegression().fit(X, np.arange(80) % 3), "more than two classes"),
-        (lm.LogisticRegression().fit(X, y > 0).set_params(l1_ratio=1, penalty="elasticnet"), "l1 penalty"),
+        (lm.LogisticRegression().fit(X, y > 0).set_params(l1_ratio=1, **mixed), "l1 penalty"),
     ]:
         with pytest.raises(sb.SymbootError, match=message):
             sb.diagnose(X, y, estimator)
