@@ -50,7 +50,8 @@ class J(sp.Function):
             return +_moment(k, sp.Float(rho, precision=mpmath.mp.prec), mpmath.mp.prec)
         import numpy as np
 
-        values = np.vectorize(_float_moment, otypes=[float])(k, np.asarray(rho, float))
+        with np.errstate(invalid="ignore"):  # comparing with nan raises the processor's flag
+            values = np.vectorize(_float_moment, otypes=[float])(k, np.asarray(rho, float))
         return values if values.ndim else float(values)
 
     def _mpmathcode(self, printer: MpmathPrinter) -> str:

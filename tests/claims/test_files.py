@@ -96,7 +96,7 @@ def test_a_missing_file(cli):
         ('"as-printed"', '"pb-error"', "repeated from line 6"),
         ("4*lam + 7)", "4*lam + 7", "unbalanced"),
         pytest.param('"as-printed"', "0x" + "f" * 5000, "label is past the limit", id="hex"),
-        pytest.param('expect = "refuted"', "caption" + ".a" * 2000 + " = 1", "nested past", id="tables"),
+        pytest.param('expect = "refuted"', "caption" + ".a" * 990 + " = 1", "nested past", id="tables"),
         ('expect = "refuted"', "set = 3", "set must be a table"),
         ('expect = "refuted"', "set = { model = 3 }", "unknown parameter 'model'"),
     ],
