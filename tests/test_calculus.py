@@ -162,7 +162,9 @@ def test_optima_have_all_their_digits_and_nest():
         ("root(var_true, lam)", {"alpha": 2}, "no root"),
         ("root(1/(var_true - 1/5), lam)", {"alpha": 2}, "jumps across zero"),
         ("root(at(bias2_true, lam=0), alpha)", {}, "zero for every alpha from 1 to"),
-        ("argmax(var_pb - var_true, lam, 1, inf)", {"alpha": 100}, "keeps rising"),
+        pytest.param(
+            "argmax(var_pb - var_true, lam, 1, inf)", {"alpha": 100}, "keeps rising", marks=pytest.mark.slow
+        ),
         pytest.param(
             "argmin(abs(var_pb - var_true), lam)",
             {"alpha": 1000, "rho": 25},
@@ -258,7 +260,7 @@ def test_a_series_says_where_there_are_more_roots(cli):
         (f"{CROSSING} -> 2/3", {"rho": 1, "Delta": 1}, "refuted"),
         ("argmin(test_error, lam) == Delta/rho", {"over": {"lam": [1, 2]}}, "proved"),
         pytest.param("argmin(test_error, lam, 1, 2) == Delta/rho", {}, "refuted", marks=pytest.mark.slow),
-        ("argmax(test_error, lam) == Delta/rho", {}, "refuted"),
+        pytest.param("argmax(test_error, lam) == Delta/rho", {}, "refuted", marks=pytest.mark.slow),
         pytest.param(
             "argmin(test_error(pb), lam) == Delta/rho",
             {"Delta": 1, "rho": 2},

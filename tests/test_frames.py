@@ -58,6 +58,7 @@ def test_tables_verdicts_and_records(tmp_path):
     assert ridge.test_error.minimize(alpha=[1, 2]).to_frame().lam.tolist() == pytest.approx([2, 2])
 
 
+@pytest.mark.slow
 def test_pandas_is_loaded_only_for_a_frame():
     script = (
         "import sys, symboot as sb; sb.table(); sb.check('var_true ~ 1');"

@@ -15,12 +15,12 @@ from symboot.engines import capabilities
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SLOW = "calculus.md literature.md paper.md reference.md two_stage.md active_learning.py".split()
+SLOW = "calculus inequalities literature paper reference simulation two_stage active_learning".split()
 
 
 def cases(paths):
     return [
-        pytest.param(path, id=path.name, marks=[pytest.mark.slow] * (path.name in SLOW)) for path in paths
+        pytest.param(path, id=path.name, marks=[pytest.mark.slow] * (path.stem in SLOW)) for path in paths
     ]
 
 

@@ -95,7 +95,7 @@ def test_every_named_ridge_quantity_matches_its_theory(point, size):
 @pytest.mark.parametrize(
     ("model", "values"),
     [
-        pytest.param(*case, id=str(case[0]), marks=[pytest.mark.slow] * (i in (1, 2)))
+        pytest.param(*case, id=str(case[0]), marks=[pytest.mark.slow] * bool(i))
         for i, case in enumerate(REFERENCE)
     ],
 )
@@ -106,7 +106,7 @@ def test_logistic_and_poisson_match_an_independent_implementation(model, values,
     )
 
 
-@pytest.mark.parametrize("alpha", [0.5, 2.5])
+@pytest.mark.parametrize("alpha", [0.5, pytest.param(2.5, marks=pytest.mark.slow)])
 def test_other_weights_pairs_and_centred_overlaps_match_their_theory(alpha):
     schemes = [sb.BayesianBootstrap(), sb.MOutOfN(0.5), sb.PoissonMix(0.7), sb.Weights({0: 0.25, 3: 0.75})]
     pb = sb.PairBootstrap()

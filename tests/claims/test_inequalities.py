@@ -250,7 +250,7 @@ def extreme(quantity, side, rng):
 
 @pytest.mark.parametrize(
     "text",
-    [pytest.param(text, marks=[pytest.mark.slow] * bool(i % 13)) for i, text in enumerate(EXPRESSIONS)],
+    [pytest.param(text, marks=[pytest.mark.slow] * (i % 26 != 13)) for i, text in enumerate(EXPRESSIONS)],
 )
 @pytest.mark.parametrize(("side", "relation"), [(1, "<="), (-1, ">=")])
 def test_no_bound_just_inside_an_extreme_passes(text, side, relation):
@@ -330,7 +330,14 @@ def test_the_printed_certificate_is_the_difference(left, right, over):
 
 @pytest.mark.parametrize("nodes", [2, 3, pytest.param(5, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
-    "scheme", [SCHEMES["pb"], SCHEMES["bayesian"], sb.MOutOfN(2.5), sb.PoissonMix(0.3)], ids=str
+    "scheme",
+    [
+        SCHEMES["pb"],
+        pytest.param(SCHEMES["bayesian"], marks=pytest.mark.slow),
+        sb.MOutOfN(2.5),
+        sb.PoissonMix(0.3),
+    ],
+    ids=str,
 )
 def test_the_rational_bounds_enclose_the_means(scheme, nodes):
     v, law = sp.Symbol("v", positive=True), scheme.fit.weights

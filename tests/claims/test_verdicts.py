@@ -25,7 +25,9 @@ VERDICTS = [
     ("abs(var_pb - var_true) ~ Delta*(3 - 4*lam)/alpha^3", {"over": {"lam": [0, "3/4"]}}, "proved"),
     ("abs(var_pb - var_true) ~ Delta*(3 - 4*lam)/alpha^3", {"over": {"lam": [0, 0.7501]}}, "refuted"),
     ("abs(lam - 10^6)*var_true ~ (10^6 - lam)*Delta/alpha", {}, "refuted"),
-    ("abs(var_pb - var_true) + var_pb - var_true = Theta(alpha^-3)", {}, "refuted"),
+    pytest.param(
+        "abs(var_pb - var_true) + var_pb - var_true = Theta(alpha^-3)", {}, "refuted", marks=pytest.mark.slow
+    ),
     ("var_true*(abs(lam^3 - 3*lam + 1.99) + lam^3 - 3*lam + 1.99) = Theta(1/alpha)", {}, "refuted"),
     ("sqrt(var_pb - var_true) = O(1/alpha)", {}, "undecided"),
     ("sqrt(var_pb - var_true) = O(1/alpha)", {"over": {"lam": [0, 0.7]}}, "proved"),
@@ -293,6 +295,7 @@ MUTATIONS = {
 }
 
 
+@pytest.mark.slow
 @given(st.sampled_from(TRUE), st.sampled_from(sorted(MUTATIONS)), st.integers(1, 10**9), st.booleans())
 def test_every_mutant_of_a_true_claim_is_refuted(text, mutation, k, leading_only):
     quantity = sb.Ridge()[text]

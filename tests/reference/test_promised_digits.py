@@ -74,7 +74,7 @@ def test_tiny_values_with_a_kink(model, at):
 @pytest.mark.parametrize(
     ("model", "at"),
     [
-        quick("poisson", alpha=8, lam=3, rho=0.1),
+        slow("poisson", alpha=8, lam=3, rho=0.1),
         slow("poisson", alpha=0.5, lam=0.1, rho=0.5),
         slow("poisson", alpha=2, lam=1),
         slow("poisson", alpha=4, lam=2, rho=2),

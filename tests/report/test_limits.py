@@ -49,6 +49,7 @@ def test_a_mistake_gets_one_line(cli, line, said):
     assert said in run.err
 
 
+@pytest.mark.slow
 def test_a_split_table_offers_ranges_that_work(cli):
     refused = cli("table", "--limit", "lam -> 0")
     offer = shlex.split(refused.err.partition("as in ")[2])

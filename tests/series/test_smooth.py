@@ -32,7 +32,10 @@ def test_given_a_square_it_reproduces_the_ridge_series_exactly(text):
 @pytest.mark.parametrize("text", NAMES + MORE)
 @pytest.mark.parametrize(
     ("model", "alphas"),
-    [(sb.Logistic(lam=0.6, rho=1.3, r=0.7), (400, 800)), (sb.Poisson(lam=0.8, rho=0.2, r=0.7), (200, 400))],
+    [
+        (sb.Logistic(lam=0.6, rho=1.3, r=0.7), (400, 800)),
+        pytest.param(sb.Poisson(lam=0.8, rho=0.2, r=0.7), (200, 400), marks=pytest.mark.slow),
+    ],
     ids=str,
 )
 def test_the_remainder_falls_at_the_next_order(model, alphas, text):

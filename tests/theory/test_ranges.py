@@ -25,7 +25,7 @@ SWEEPS = {  # model, ranges, names, relative error, points in each of four slow 
     "two-stage": ("logistic", LOGISTIC | {"lam": (0.01, 1e3)}, TWO_STAGE, 1e-6, 10),
 }
 RUNS = [
-    pytest.param(name, 0, 1 + sweep[-1] // 25, marks=[pytest.mark.slow] * (name == "huber"))
+    pytest.param(name, 0, 1 + sweep[-1] // 25, marks=[pytest.mark.slow] * (name in ("huber", "lasso")))
     for name, sweep in SWEEPS.items()
 ] + [
     pytest.param(name, seed, sweep[-1], marks=pytest.mark.slow)

@@ -50,6 +50,7 @@ def test_with_a_penalty_the_fixed_point_is_found(model, seed):
         )
 
 
+@pytest.mark.slow
 def test_a_cold_start_finds_what_a_sweep_leads_to():
     model, lams = sb.Sign(alpha=100), np.geomspace(1e-3, 1e-6, 13)
     assert model.var_true.evaluate(lam=1e-6) == pytest.approx(model.var_true.evaluate(lam=lams)[-1], rel=1e-9)
@@ -105,6 +106,7 @@ def test_an_underflow_that_does_not_matter(text, expected):
     assert DEAD_LASSO[text].evaluate() == expected
 
 
+@pytest.mark.slow
 def test_a_lasso_just_short_of_underflow_keeps_its_digits():
     quantity = sb.Lasso(lam=3.8, alpha=0.1, Delta=0.1, rho=0.1)["1e200*var_true"]
     assert quantity.evaluate() == pytest.approx(float(quantity.evaluate(digits=12)), rel=1e-8)
