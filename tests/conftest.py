@@ -2,6 +2,7 @@ import gc
 import json
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -29,6 +30,17 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(
                 name, [pytest.param(row, marks=[pytest.mark.slow] * row.pop("slow", False)) for row in rows]
             )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of the quick cases of a test marked `mostly_slow`, every fifth stays quick."""
+    seen = Counter()
+    for item in items:
+        if item.get_closest_marker("mostly_slow") and not item.get_closest_marker("slow"):
+            if seen[item.function] % 5:
+                item.add_marker("slow")
+            seen[item.function] += 1
 
 
 @pytest.fixture(autouse=True, scope="session")

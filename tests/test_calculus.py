@@ -107,6 +107,7 @@ def test_other_losses_reach_seven_digits(text, at):
     assert TWICE_SQUARE[text].evaluate(alpha=3.3, **at) == pytest.approx(wanted, rel=1e-7)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("model", [logistic, sb.Poisson()])
 @pytest.mark.parametrize(
     "text", ["diff(var_pb, rho)", "diff(bias2_true, lam)", "at(diff(var_true, alpha), lam=2*lam)"]
@@ -216,6 +217,7 @@ SEARCHES = [
 ]
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(("text", "fixed"), SEARCHES)
 def test_the_series_of_a_search_is_that_of_its_numbers(text, fixed):
     quantity, size = ridge[text].fix(Delta="5/7", **fixed), sp.Integer(10**7)

@@ -51,6 +51,7 @@ def test_the_table_of_views_is_the_codes():
         assert f"| {' | '.join(row)} |" in page
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("script", cases(sorted(ROOT.glob("derivations/*.py"))))
 def test_a_derivation_passes_its_own_checks(script):
     assert re.search(r"^ *assert ", script.read_text(encoding="utf-8"), re.M)

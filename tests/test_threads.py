@@ -46,7 +46,8 @@ def output(threads):
     return run.stdout
 
 
-@pytest.mark.parametrize("threads", [19, pytest.param(4, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("threads", [19, 4])
 def test_threads_agree_with_a_serial_run(threads):
     threaded = output(threads)
     assert threaded == output(1)

@@ -21,7 +21,7 @@ CASES = [
     (sb.Logistic(loss="square"), COMMON + JACKKNIFE, True),
     (sb.Ridge(loss="sqrt(1 + (y - z)^2)"), COMMON + JACKKNIFE, True),
     (sb.Huber(threshold=0.8, outliers=0.1), [*COMMON, "var_jk"], False),
-    (sb.Lasso(density=0.25, Delta=0.3), [*COMMON, "var_jk"], False),
+    (sb.Lasso(density=0.25, Delta=0.3), [*COMMON, "var_jk"], True),
     (sb.ElasticNet(l1=0.4), [*COMMON, "var(m_of_n(2))"], True),
     (sb.Hinge(noise=0.2), [*COMMON, "var_jk"], True),
     (sb.Logistic(penalty="lasso", rho=4), COMMON, True),

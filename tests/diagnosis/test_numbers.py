@@ -110,6 +110,7 @@ def test_resampling_runs_only_when_asked_and_errs_as_the_theory_says(random):
     assert "not run" not in str(fit)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("model", "alpha", "lam"),
     [

@@ -43,6 +43,7 @@ def value(form, point):
     return float(form.expr.xreplace(known))
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("paper", [False, True])
 @pytest.mark.parametrize("text", [*(name for name in QUANTITIES if "_rr" not in name), *OTHERS])
 def test_a_closed_form_has_the_quantitys_value(text, paper):
@@ -50,6 +51,7 @@ def test_a_closed_form_has_the_quantitys_value(text, paper):
     assert value(form, POINT) == pytest.approx(ridge[text].evaluate(**POINT), rel=1e-10)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("paper", [False, True])
 @pytest.mark.parametrize(
     "fixed", [{"lam": 0}, {"alpha": 2, "rho": 3}, {"lam": "Delta/rho"}, {"r": 1}], ids=str
@@ -86,6 +88,7 @@ def test_an_unknown_never_takes_a_parameters_name():
     assert {str(equation.lhs) for equation in form.where} >= {"a0", "T0", "u"}
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("name", [*QUANTITIES, "lam*v_fr", "lam*v_pb", "lam^2/bias2_true", "var_rb/lam^2"])
 def test_expr_is_regular_without_a_penalty(name):
     for alpha in ("1/2", "3"):
@@ -96,6 +99,7 @@ def test_expr_is_regular_without_a_penalty(name):
             )
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     "name", [x for x in QUANTITIES if x.startswith(("var", "bias2")) and x != "bias2_pb"]
 )

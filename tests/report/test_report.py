@@ -42,16 +42,9 @@ def test_the_committed_tables_are_current(root, name, model, coefficients):
     ).latex(), STALE
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
-    "model",
-    [
-        sb.Ridge(),
-        sb.Ridge(lam=0),
-        sb.Logistic(),
-        pytest.param(sb.Logistic(rho=1, lam=1), marks=pytest.mark.slow),
-        sb.Poisson(),
-    ],
-    ids=str,
+    "model", [sb.Ridge(), sb.Ridge(lam=0), sb.Logistic(), sb.Logistic(rho=1, lam=1), sb.Poisson()], ids=str
 )
 def test_a_table_compiles_alone_and_as_a_fragment(pdflatex, model):
     assert "1 page" in pdflatex(

@@ -40,6 +40,7 @@ def test_closed_forms_agree_with_the_fixed_points(label, monkeypatch):
     assert closed == pytest.approx([q.evaluate(**at) for q in quantities], rel=1e-7, abs=1e-14)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("label", MODELS)
 def test_formulas_series_and_digits_agree(label):
     q = MODELS[label]["var_pb + bias2_cond" + " + test_error" * (label != "logistic")].fix(rho="1/2", lam=2)

@@ -119,6 +119,7 @@ def test_a_named_function_evaluates_and_solves_its_equation():
         assert abs(gap.xreplace({f: f.evalf(30) for f in gap.atoms(sp.Function)})) < 1e-25
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -86,6 +86,7 @@ def assert_tends_to(quantity, series, values, small, digits):
     assert errors[1] <= max(2 * errors[0] * 2.0 ** (-12 * float(series.remainder)), floor)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
 @pytest.mark.parametrize(("limit", "path"), PATHS, ids=str)
 def test_random_expressions_agree_with_numbers(limit, path, seed):

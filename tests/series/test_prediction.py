@@ -19,6 +19,7 @@ CASES = {
 }
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("label", CASES)
 def test_what_the_first_terms_leave_is_the_next_two(label):
     model, names = CASES[label]

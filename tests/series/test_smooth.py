@@ -29,13 +29,11 @@ def test_given_a_square_it_reproduces_the_ridge_series_exactly(text):
     assert sp.expand(general.series(4).removeO() - ridge.series(4).removeO()) == 0
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("text", NAMES + MORE)
 @pytest.mark.parametrize(
     ("model", "alphas"),
-    [
-        (sb.Logistic(lam=0.6, rho=1.3, r=0.7), (400, 800)),
-        pytest.param(sb.Poisson(lam=0.8, rho=0.2, r=0.7), (200, 400), marks=pytest.mark.slow),
-    ],
+    [(sb.Logistic(lam=0.6, rho=1.3, r=0.7), (400, 800)), (sb.Poisson(lam=0.8, rho=0.2, r=0.7), (200, 400))],
     ids=str,
 )
 def test_the_remainder_falls_at_the_next_order(model, alphas, text):

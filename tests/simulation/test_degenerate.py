@@ -60,6 +60,7 @@ def test_a_repeated_column():
     assert left_out == pytest.approx([32 / 29, 27 / 13, 27 / 7, 26 / 7], rel=1e-13)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("scaled", [False, True])
 @pytest.mark.parametrize("design", DESIGNS)
 def test_the_square_loss_is_exact(design, scaled):

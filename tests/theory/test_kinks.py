@@ -47,11 +47,8 @@ def test_huber_against_its_two_classical_equations():
     )
 
 
-@pytest.mark.parametrize(
-    "model",
-    [pytest.param(model, marks=[pytest.mark.slow] * (not isinstance(model, sb.Hinge))) for model in KINKED],
-    ids=str,
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("model", KINKED, ids=str)
 def test_the_jackknifes_variance_is_a_limit_and_its_squared_bias_diverges(model):
     at, rates = {"alpha": 2, "lam": 0.5}, 1 - np.array([0.016, 0.008, 0.004, 0.002, 0.001])
     variances, biases = sb.evaluate([model.var_ss, model.bias2_ss], r=rates, **at)

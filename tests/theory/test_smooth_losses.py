@@ -117,14 +117,9 @@ def test_noiseless_labels_have_no_conditional_variance():
     assert sb.Sign().var_cond.evaluate(alpha=2, lam=1) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "model",
-    [
-        pytest.param(sb.Poisson(rho=0.8), marks=pytest.mark.slow),
-        sb.Sign(noise=0.3),
-        pytest.param(sb.Huber(threshold=1, outliers=0.2), marks=pytest.mark.slow),
-    ],
-    ids=str,
+    "model", [sb.Poisson(rho=0.8), sb.Sign(noise=0.3), sb.Huber(threshold=1, outliers=0.2)], ids=str
 )
 def test_no_penalty_beats_the_bayes_variance_and_at_small_alpha_the_best_nearly_ties(model):
     for alpha in (0.05, 3):
