@@ -91,6 +91,7 @@ def test_an_old_pytest_collects_claims_and_its_own_tests(tmp_path, version):
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
     command = [sys.executable, "-m", "pytest", "-p", "symboot.claims.plugin"]
+    command.append("--assert=plain")  # their rewriting of asserts predates the newest Pythons
     run = subprocess.run(command, cwd=project, env=environment, capture_output=True, encoding="utf-8")
     assert f"pytest-{version}" in run.stdout
     assert "correct statement: var_true ~ Delta/alpha" in run.stdout

@@ -97,7 +97,7 @@ def test_workers_give_the_same_values_blanks_and_remarks(backend, monkeypatch):
     def swept():
         with pytest.warns(UserWarning) as told:
             found = sb.Poisson(rho=0.3).var_true.evaluate(alpha=np.linspace(9, 0.2, 33), lam=0, errors="nan")
-        return found, [str(warning.message) for warning in told]
+        return found, [str(warning.message) for warning in told if issubclass(warning.category, UserWarning)]
 
     here, moved, elsewhere = swept(), [], workers._elsewhere
     monkeypatch.setattr(workers, "WORTH_WORKERS_SECONDS", 0)
