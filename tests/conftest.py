@@ -1,6 +1,8 @@
+import gc
 import json
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from symboot.cli import main
 
+gc.set_threshold(50_000)  # a tenth of the time went on searching SymPy's caches for cycles
 matplotlib.use("agg")
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
@@ -23,7 +26,21 @@ def pytest_generate_tests(metafunc):
     for name in metafunc.fixturenames:
         path = Path(__file__).parent / "data" / f"{name.removesuffix('_row')}.json"
         if name.endswith("_row") and path.exists():
-            metafunc.parametrize(name, json.loads(path.read_text(encoding="utf-8")))
+            rows = json.loads(path.read_text(encoding="utf-8"))
+            metafunc.parametrize(
+                name, [pytest.param(row, marks=[pytest.mark.slow] * row.pop("slow", False)) for row in rows]
+            )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of the quick cases of a test marked `mostly_slow`, every fifth stays quick."""
+    seen = Counter()
+    for item in items:
+        if item.get_closest_marker("mostly_slow") and not item.get_closest_marker("slow"):
+            if seen[item.function] % 5:
+                item.add_marker("slow")
+            seen[item.function] += 1
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -15,9 +15,16 @@ from symboot.engines import capabilities
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SLOW = "calculus inequalities literature paper reference simulation two_stage active_learning".split()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def cases(paths):
+    return [
+        pytest.param(path, id=path.name, marks=[pytest.mark.slow] * (path.stem in SLOW)) for path in paths
+    ]
+
+
+@pytest.mark.parametrize("page", cases(PAGES))
 def test_the_examples_run(page, tmp_path, monkeypatch, cli):
     """A `toml` block is saved under the name in its first line, and a `console` block shows real output."""
     monkeypatch.chdir(tmp_path)
@@ -44,7 +51,8 @@ def test_the_table_of_views_is_the_codes():
         assert f"| {' | '.join(row)} |" in page
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("derivations/*.py")), ids=lambda path: path.name)
+@pytest.mark.mostly_slow
+@pytest.mark.parametrize("script", cases(sorted(ROOT.glob("derivations/*.py"))))
 def test_a_derivation_passes_its_own_checks(script):
     assert re.search(r"^ *assert ", script.read_text(encoding="utf-8"), re.M)
     runpy.run_path(str(script))
@@ -83,6 +91,7 @@ def test_an_old_pytest_collects_claims_and_its_own_tests(tmp_path, version):
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
     command = [sys.executable, "-m", "pytest", "-p", "symboot.claims.plugin"]
+    command.append("--assert=plain")  # their rewriting of asserts predates the newest Pythons
     run = subprocess.run(command, cwd=project, env=environment, capture_output=True, encoding="utf-8")
     assert f"pytest-{version}" in run.stdout
     assert "correct statement: var_true ~ Delta/alpha" in run.stdout

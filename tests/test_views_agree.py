@@ -21,14 +21,14 @@ CASES = [
     (sb.Logistic(loss="square"), COMMON + JACKKNIFE, True),
     (sb.Ridge(loss="sqrt(1 + (y - z)^2)"), COMMON + JACKKNIFE, True),
     (sb.Huber(threshold=0.8, outliers=0.1), [*COMMON, "var_jk"], False),
-    (sb.Lasso(density=0.25, Delta=0.3), [*COMMON, "var_jk"], False),
+    (sb.Lasso(density=0.25, Delta=0.3), [*COMMON, "var_jk"], True),
     (sb.ElasticNet(l1=0.4), [*COMMON, "var(m_of_n(2))"], True),
     (sb.Hinge(noise=0.2), [*COMMON, "var_jk"], True),
     (sb.Logistic(penalty="lasso", rho=4), COMMON, True),
 ]
 
 
-@pytest.mark.parametrize("alpha", [0.6, 2.5])
+@pytest.mark.parametrize("alpha", [0.6, pytest.param(2.5, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("model", "texts"),
     [pytest.param(m, t, id=str(m), marks=[pytest.mark.slow] * slow) for m, t, slow in CASES],

@@ -49,6 +49,7 @@ def test_a_mistake_gets_one_line(cli, line, said):
     assert said in run.err
 
 
+@pytest.mark.slow
 def test_a_split_table_offers_ranges_that_work(cli):
     refused = cli("table", "--limit", "lam -> 0")
     offer = shlex.split(refused.err.partition("as in ")[2])
@@ -115,6 +116,7 @@ def test_a_plotted_series_follows_a_scaled_penalty(fixed, given):
     assert series == pytest.approx(curve, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_plotted_series_takes_each_case_where_it_holds():
     for name in ("var_rb", "var_pb"):
         _, curve, series, label = _drawn(

@@ -42,6 +42,7 @@ def test_the_committed_tables_are_current(root, name, model, coefficients):
     ).latex(), STALE
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     "model", [sb.Ridge(), sb.Ridge(lam=0), sb.Logistic(), sb.Logistic(rho=1, lam=1), sb.Poisson()], ids=str
 )
@@ -53,6 +54,7 @@ def test_a_table_compiles_alone_and_as_a_fragment(pdflatex, model):
     assert "1 page" in pdflatex(fragment % ("\n" + sb.table(model).latex()))
 
 
+@pytest.mark.slow
 def test_the_committed_report_is_current(root):
     assert (root / "reports/report/report.tex").read_text(encoding="utf-8") == report_source(
         simulation=True

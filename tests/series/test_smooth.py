@@ -29,6 +29,7 @@ def test_given_a_square_it_reproduces_the_ridge_series_exactly(text):
     assert sp.expand(general.series(4).removeO() - ridge.series(4).removeO()) == 0
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("text", NAMES + MORE)
 @pytest.mark.parametrize(
     ("model", "alphas"),

@@ -117,6 +117,7 @@ def test_noiseless_labels_have_no_conditional_variance():
     assert sb.Sign().var_cond.evaluate(alpha=2, lam=1) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model", [sb.Poisson(rho=0.8), sb.Sign(noise=0.3), sb.Huber(threshold=1, outliers=0.2)], ids=str
 )
