@@ -28,4 +28,5 @@ def brackets(law: WeightLaw, v: sp.Symbol, nodes: int) -> tuple[sp.Expr, sp.Expr
 def _denominator(moments: list[sp.Expr], v: sp.Symbol, degree: int) -> sp.Expr:
     """A multiple of Π(1 + pᵢv) over the zeros pᵢ of the orthogonal polynomial of that degree."""
     rows = [moments[i : i + degree + 1] for i in range(degree)]
-    return sp.Matrix([*rows, [(-v) ** (degree - j) for j in range(degree + 1)]]).det(method="berkowitz")
+    matrix = sp.Matrix([*rows, [(-v) ** (degree - j) for j in range(degree + 1)]]).to_DM()
+    return matrix.domain.to_sympy(matrix.det())
