@@ -76,7 +76,7 @@ def tiles(grid: Grid) -> list[Indices]:
 
 def _halved(points: Indices, logs: Floats) -> list[Indices]:
     spans = np.ptp(logs[:, points], axis=1)
-    if len(points) <= MOST and (len(points) < 6 * FEWEST or spans.max() < WIDEST):
+    if len(points) <= MOST and (len(points) < 2 * FEWEST or spans.max() < WIDEST):
         return [np.sort(points)]
     order = points[np.argsort(logs[spans.argmax(), points], kind="stable")]
     return [tile for half in np.array_split(order, 2) for tile in _halved(half, logs)]

@@ -31,10 +31,8 @@ from symboot.theory.means.quadrature import Level, TooManyNodesError
 from symboot.theory.one_fit import NotConvergedError
 
 STALLED = 1e-5  # a change below this that a finer level does not lessen is rounding
-LONGER_STEPS, LAST_STEP = (
-    1000,
-    3,
-)  # what longer steps may save a derivative in rounding, up to this refinement
+# What longer steps may save a derivative in rounding, and the refinement from which they grow no longer.
+LONGER_STEPS, LAST_STEP = 1000, 3
 NEARLY_NOISE = 0.1  # of the tolerance: with more rounding at its longest step, a slope has no sign
 BEFORE_SERIES = 2  # further refinements, which are cheaper than a series of high order
 SERIES_FIRST = 5e4  # but not for a second fit beyond this α
@@ -73,7 +71,9 @@ def _in_floats(ladder: Ladder, formula: Formula) -> Iterator[Real | None]:
     steps = _refinements(ladder, formula, formula.promise.levels, formula.tolerance)
     for count, (value, change, rounding) in enumerate(steps):
         yield value if change + rounding <= formula.tolerance else None
-        stalled = least < STALLED and change > least and not (formula.has_second_fit or formula.order)
+        stalled = (
+            count > 1 and least < STALLED and change > least and not (formula.has_second_fit or formula.order)
+        )
         # A finer level also gives a derivative a longer step, and so less rounding.
         hope: float = LONGER_STEPS if formula.order and count < LAST_STEP else 1
         if formula.order and formula.tolerance == ROUGH and count >= LAST_STEP - 1:

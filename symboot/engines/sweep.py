@@ -13,11 +13,12 @@ import numpy as np
 from symboot.algebra.reals import Indices
 from symboot.engines.choice import engine_for
 from symboot.engines.engine import View
+from symboot.errors import NoAnswerError
 from symboot.language.question import Question
 from symboot.problem.calculus import awaited
 from symboot.problem.grid import Column, Failures, Grid
 from symboot.support.exclusive import is_held
-from symboot.support.progress import track
+from symboot.support.progress import track, without_bars
 from symboot.support.remarks import remark, silence
 from symboot.support.workers import in_order
 
@@ -39,7 +40,9 @@ def swept(questions: Sequence[Question], grid: Grid, digits: int | None, failure
     solve = functools.partial(_solve, questions, digits, failures is not None)
     columns = [np.empty(grid.size, dtype=float if digits is None else object) for _ in questions]
     with contextlib.closing(in_order(solve, map(grid.part, parts), len(parts), 1 if stays else None)) as done:
-        for part, points in zip(track(done, len(parts), "solving"), parts, strict=True):
+        for part, points in zip(track(done, grid.size, "solving", map(len, parts)), parts, strict=True):
+            if isinstance(part, NoAnswerError):
+                raise part
             for column, values in zip(columns, part.columns, strict=True):
                 column[points] = values
             if failures is not None:
@@ -49,10 +52,16 @@ def swept(questions: Sequence[Question], grid: Grid, digits: int | None, failure
     return columns
 
 
-def _solve(questions: Sequence[Question], digits: int | None, leaves_blanks: bool, grid: Grid) -> _Part:
+def _solve(
+    questions: Sequence[Question], digits: int | None, leaves_blanks: bool, grid: Grid
+) -> _Part | NoAnswerError:
+    """An error is returned, so that the first in the sweep is raised, and not the first to happen."""
     failures: Failures = [] if leaves_blanks else None
-    with silence() as heard:
-        return _Part(_values(questions, grid, digits, failures), failures, list(heard))
+    try:
+        with silence() as heard, without_bars():
+            return _Part(_values(questions, grid, digits, failures), failures, list(heard))
+    except NoAnswerError as error:
+        return error
 
 
 def _values(

@@ -30,7 +30,9 @@ SHARP = 30  # a/s beyond which s blurs a smooth loss's bends so little that the 
 MOST_EVEN = 150  # trapezoids on a side; beyond this, panels in the proximal point are cheaper
 OVERLAPPING = 12  # a√ρ/s up to which the sites' windows overlap enough for a lattice to pay
 WORTH_A_LATTICE = 5000  # nodes; fewer are quicker to solve than to lay out
-WORTH_A_BATCH = 200_000  # nodes; if its hardest point needs more, each is quicker on a quadrature of its own
+# Nodes over the depth squared, so that the first level tells. If the hardest point of a batch needs more, each is
+# quicker on a quadrature of its own.
+WORTH_A_BATCH = 12
 NEAR = 0.3  # a relative move of the state within which the last proximal points are a good start
 RARE = 1e-3  # of the level's accuracy: a sample that weighs less is dropped
 LEAST_STIFFNESS = 1e-250  # E h underflows where every sample is on a straight part of the loss
@@ -154,7 +156,7 @@ class DataStep:
 
     def _suits_a_lattice(self, state: State, nodes: int) -> bool:
         setting = self.setting
-        if setting.is_batch and nodes > WORTH_A_BATCH:
+        if setting.is_batch and nodes > WORTH_A_BATCH * self.level.depth**2 * len(self.weights.values) ** 0.5:
             raise TooManyNodesError
         return setting.is_batch or (
             not setting.problem.labels.additive

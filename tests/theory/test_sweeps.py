@@ -5,6 +5,7 @@ import threading
 import joblib
 import numpy as np
 import pytest
+from scipy import stats
 
 import symboot as sb
 from symboot.engines import batches, precision
@@ -84,7 +85,7 @@ def test_tiles_hold_each_point_once():
         (sb.Logistic().bias2_pb, {"alpha": 3, "lam": 0.03, "rho": 4}),
         (sb.Poisson().bias2_jk, {"alpha": 0.7, "lam": 0.1, "rho": 1.8}),
         (sb.Poisson().var_cond, {"alpha": 30, "lam": 50, "rho": 1.5}),
-        (sb.Poisson()["var(m_of_n(3))"], {"alpha": 2, "lam": 0.2, "rho": 0.5}),
+        (sb.Poisson().var_pb, {"alpha": 2, "lam": 0.2, "rho": 0.5}),
     ],
     ids=str,
 )
@@ -172,3 +173,16 @@ def test_a_batch_that_is_too_dear_is_solved_point_by_point(monkeypatch):
     together = variance.evaluate(alpha=alpha)
     monkeypatch.setattr(data_step, "WORTH_A_BATCH", 0)
     np.testing.assert_allclose(variance.evaluate(alpha=alpha), together, rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "at", "exact"),
+    [
+        (sb.Weights(stats.gamma(4, scale=0.25)), {"alpha": 2, "lam": 0.01}, 0.06797500474),
+        (sb.PoissonMix(1 / 14), {"alpha": 70, "lam": 1, "covariance": "ar1(0.9)"}, 2.67655318e-10),
+    ],
+    ids=["a tail towards 0", "little spread"],
+)
+def test_laws_that_no_short_rule_suits_keep_their_digits(scheme, at, exact):
+    """The values are from `digits`, which takes every weight."""
+    assert sb.Logistic(**at).bias2(scheme).evaluate() == pytest.approx(exact, rel=1e-8)

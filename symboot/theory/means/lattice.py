@@ -19,6 +19,7 @@ from symboot.theory.means.setting import WeightNodes
 
 LONGEST_SHIFT = 0.6  # in steps, from a window's middle; over a half, so that a small move keeps the lattice
 SHIFT_SLACK = 100  # of the accuracy, since the terms that a shift leaves out are of small coefficients
+BATCH_COST = 40  # in nodes, of a Hermite coefficient
 G, H, G2, GH, G2H, H2 = range(6)  # the rows of the table
 
 
@@ -154,6 +155,8 @@ class LatticeResponse(RowsOwnNodes):
         """
         place, shift = self._place.reshape(self._shift.shape), self._shift[..., starts]
         extra = self._terms_of_shift(terms)
+        if shift.ndim > 1:  # a batch in which one point needs very many terms is better solved apart
+            self._level.afford(BATCH_COST * shift.size * terms)
         windows, matrix = self._windows(self._table[G]), self.rule.hermite(terms + extra)
         probabilities, ends, parts = probabilities + 0 * place, np.append(starts, len(self._y)), []
         for runs in blocks(len(starts), place.size / len(starts) * len(matrix), 20 * BLOCK):

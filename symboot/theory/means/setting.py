@@ -14,7 +14,7 @@ from symboot.algebra.reals import Real, Reals, most, rounded
 from symboot.problem.labels import y
 from symboot.problem.parameters import Point, substitute
 from symboot.problem.problem import Problem
-from symboot.problem.weights import Bernoulli, WeightLaw
+from symboot.problem.weights import Bernoulli, PoissonCounts, WeightLaw
 from symboot.theory.means.arithmetic import Floats
 from symboot.theory.means.quadrature import Level
 from symboot.theory.means.spectrum import Spectrum, spectrum_of
@@ -23,8 +23,8 @@ R = TypeVar("R", bound=Real, covariant=True)
 DEPTH_OF_A_DIGIT = 2.3  # log 10
 # A kink moves with the weight, so a law with a density needs this many times the digits for it.
 KINK_DIGITS = 3
-TRIED_DEPTH, TRIED_TO = 24, 3e-11  # a Gauss rule with this error on trial functions serves this depth
-MOST_WEIGHTS = 40
+PAIR_BOOTSTRAP = PoissonCounts(1, 1)
+DEPTH_PER_WEIGHT, FEWER_UP_TO = 4, 40  # a value that needs deeper levels gets every count
 
 
 class State(NamedTuple, Generic[R]):
@@ -56,23 +56,13 @@ def _law_weights(law: WeightLaw, level: Level, digits: int) -> WeightNodes:
 
 @functools.lru_cache(maxsize=256)
 def _fewer_weights(nodes: WeightNodes, level: Level) -> WeightNodes:
-    """A Gauss rule in log p, of which a response is a smooth function, much like a power of p/(1 + pv)."""
+    """A Gauss rule in log p for the pair bootstrap's counts, where each node gains two digits.
 
-    def saturations(p: Reals, probabilities: Reals) -> Reals:
-        x = p / (1 + np.append(0.0, np.geomspace(1e-2, 1e6, 17))[:, None] * p)
-        return np.array([x, x * x]) @ probabilities
-
-    def rule(count: int) -> WeightNodes:
-        logs, probabilities = gauss_rule(np.log(nodes.values), nodes.probabilities, count)
-        return WeightNodes(np.exp(logs), probabilities)
-
-    exact = saturations(nodes.values, nodes.probabilities)
-    for count in range(1, min(len(nodes.values), MOST_WEIGHTS)):
-        if abs(saturations((tried := rule(count)).values, tried.probabilities) / exact - 1).max() < TRIED_TO:
-            # In step with the depth, so that no two levels share a rule and with it an error.
-            count = math.ceil((count + (count < 5)) * level.depth / TRIED_DEPTH)
-            return rule(count) if count < min(len(nodes.values), 2 * MOST_WEIGHTS) else nodes
-    return nodes
+    For laws with a tail towards 0, or with little spread, its error is too erratic for two levels to check.
+    """
+    count = math.ceil(level.depth / DEPTH_PER_WEIGHT)
+    logs, probabilities = gauss_rule(np.log(nodes.values), nodes.probabilities, count)
+    return WeightNodes(np.exp(logs), probabilities)
 
 
 @functools.lru_cache(maxsize=256)
@@ -171,7 +161,8 @@ class Setting:
         digits = (int(level.depth / DEPTH_OF_A_DIGIT) + 1) * (1 if self.loss.smooth else KINK_DIGITS)
         nodes = _law_weights(law.at(self.exact()) if law.symbols else law, level, digits)
         is_gentle = self.loss.smooth and self.loss.is_built_in and type(self.arithmetic) is Floats
-        return _fewer_weights(nodes, level) if is_gentle else nodes
+        is_shallow = level.depth < FEWER_UP_TO
+        return _fewer_weights(nodes, level) if is_gentle and is_shallow and law == PAIR_BOOTSTRAP else nodes
 
     def corners(self, labels: Reals) -> list[tuple[Reals, Reals]]:
         """The loss's corners (z, ℓ′) at these labels, in arrays of their shape."""
