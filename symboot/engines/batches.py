@@ -23,7 +23,7 @@ from symboot.theory.solution import Starts
 
 VARYING = (alpha.name, lam.name)  # the quadratures depend on every other parameter
 FEWEST, MOST = 5, 160  # points in a batch: fewer are quicker alone, and more are too unlike each other
-WIDEST = 3.5  # in logs: a wider batch makes its easy points pay for its hardest
+WIDEST = 2.5  # in logs: a wider batch makes its easy points pay for its hardest
 MOST_EIGENVALUES = 5000  # beyond this a point is no longer mostly the cost of calling NumPy
 ATOMS = (
     *(atoms.V, atoms.Intercept, atoms.M, atoms.Shrinkage, atoms.S2, atoms.C, atoms.Variance, atoms.Bias2),

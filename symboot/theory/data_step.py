@@ -32,7 +32,7 @@ OVERLAPPING = 12  # a√ρ/s up to which the sites' windows overlap enough for a
 WORTH_A_LATTICE = 5000  # nodes; fewer are quicker to solve than to lay out
 # Nodes over the depth squared, so that the first level tells. If the hardest point of a batch needs more, each is
 # quicker on a quadrature of its own.
-WORTH_A_BATCH = 12
+WORTH_A_BATCH = 16
 NEAR = 0.3  # a relative move of the state within which the last proximal points are a good start
 RARE = 1e-3  # of the level's accuracy: a sample that weighs less is dropped
 LEAST_STIFFNESS = 1e-250  # E h underflows where every sample is on a straight part of the loss

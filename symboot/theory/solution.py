@@ -24,7 +24,7 @@ from symboot.theory.posterior import posterior_variance
 from symboot.theory.residual_bootstrap import redrawing_solver, residual_bootstrap
 from symboot.theory.second_solver import SecondFitSolver
 
-ROUGH_DEPTH = 11  # of a first solve, where each step is dear
+ROUGH_DEPTH = 14  # of a first solve, where each step is dear
 _OF_ANY_FIT = (atoms.V, atoms.Intercept, atoms.M, atoms.Variance, atoms.Bias2)
 _OF_DATA_FITS = (atoms.Shrinkage, atoms.S2, atoms.C, atoms.TestError, atoms.TrainError)
 _OF_NO_FIT = (atoms.BayesVariance, atoms.LeastAlpha)

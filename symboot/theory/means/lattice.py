@@ -87,18 +87,19 @@ class LatticeResponse(RowsOwnNodes):
         """[row, node]: up to a factor in each row, what takes the rule's weights to a Gaussian at `shift` [row]."""
         return np.exp(shift[:, None].dot(self.rule.nodes[None]))
 
-    def _sums(self, table: Reals, against: Reals) -> Reals:
-        """[F, row, k] for a table [F, lattice] and weights [node, k]."""
-        shift, every = self._shift.ravel(), self._windows(table)
-        sums = np.empty((len(table), len(shift), against.shape[1]), dtype=table.dtype)
-        totals = np.empty_like(shift)
-        for rows in blocks(len(shift), len(against), 2 * BLOCK):
-            windows, tilt = every[:, self._place[rows]], self._tilt(shift[rows])
-            windows *= tilt
-            sums[:, rows] = windows @ against
-            totals[rows] = tilt.dot(self.rule.weights)
-        sums /= totals[:, None]
-        return sums.reshape(len(table), *self._shift.shape, -1)
+    def _sums(self, orders: dict[int, int]) -> Reals:
+        """[F, k, row]: the mean of F·Heₖ about the middle of the window, for so many k of each F, and else 0."""
+        shift, every, against = self._shift.ravel(), self._windows(self._table), self.rule.low_orders.T.copy()
+        sums = np.zeros((len(orders), max(orders.values()), len(shift)), dtype=shift.dtype)
+        for rows in blocks(len(shift), len(self.rule.nodes), 2 * BLOCK):
+            tilt, place = self._tilt(shift[rows]), self._place[rows]
+            total = tilt.dot(against[0])
+            for means, (f, count) in zip(sums, orders.items(), strict=True):
+                windows = every[f][place]
+                windows *= tilt
+                for k in range(count):
+                    means[k, rows] = windows.dot(against[k]) / total
+        return sums.reshape(*sums.shape[:2], *self._shift.shape)
 
     def _terms_of_shift(self, order: int) -> int:
         """How many take a Hermite coefficient of this order from the middle of a window to its centre."""
@@ -122,16 +123,18 @@ class LatticeResponse(RowsOwnNodes):
         return means
 
     def mean_square(self) -> Reals:
-        return self._sums(self._table[G2, None], self.rule.weights[:, None])[0, ..., 0]
+        return self._sums({G2: 1})[0, 0]
 
     def mean_square_slope(self) -> Reals:
-        return self._sums(self._table[H2, None], self.rule.weights[:, None])[0, ..., 0]
+        return self._sums({H2: 1})[0, 0]
 
     def moments(self) -> Reals:
-        sums, shift = self._sums(self._table[: G2H + 1], self.rule.low_orders), self._shift
-        sums[..., 2] -= shift * (2 * sums[..., 1] - shift * sums[..., 0])
-        sums[..., 1] -= shift * sums[..., 0]
-        return sums
+        """Only those that the data step reads."""
+        sums, shift = self._sums({G: 1, H: 3, G2: 1, GH: 2, G2H: 1}), self._shift
+        sums[H, 2] -= shift * (2 * sums[H, 1] - shift * sums[H, 0])
+        for f in (H, GH):
+            sums[f, 1] -= shift * sums[f, 0]
+        return np.moveaxis(sums, 1, -1)
 
     def _found_at_nodes(self, index: int) -> Reals:
         values = np.concatenate([found[index][0] for found in self._found])
