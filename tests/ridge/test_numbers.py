@@ -199,3 +199,13 @@ def test_the_limit_lies_below_every_scale_of_the_problem(text, alpha):
         quantity.fix(alpha=alpha, lam="1e-600").expr.subs({sb.Delta: 1, sb.rho: 1}).evalf(20, maxn=2000)
     )
     assert quantity.evaluate(alpha=alpha, lam=0) == pytest.approx(tiny, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("covariance", "rank"), [("identity", 1), ("spectrum(0: 0.25, 0.5: 0.5, 3: 0.25)", 0.75)]
+)
+def test_a_sweep_within_a_rounding_of_the_threshold_keeps_to_the_positive_root(covariance, rank):
+    v = sb.Ridge(covariance=covariance, lam=0).v_pb
+    alpha = rank * (1 + np.arange(-2, 3) * 2.0**-52) / -np.expm1(-1)
+    precise = [float(v.evaluate(alpha=x, digits=15)) for x in alpha]
+    assert v.evaluate(alpha=np.tile(alpha, 20))[:5] == pytest.approx(precise, rel=1e-12)

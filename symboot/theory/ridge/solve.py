@@ -117,11 +117,19 @@ def anywhere(condition: Any) -> bool:
     return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
 
 
+def firmness(v: Any, slope: Any) -> Any:
+    """What a residual is divided by to bound v's error.
+
+    Within a rounding of a threshold, Newton's method may be led to a negative root, which bounds nothing.
+    """
+    return abs(slope) * (nearest(v) > 0)
+
+
 def float_parts(weights: KeptWeights, alpha: Any, lam: Any, wanted: Sequence[str]) -> dict[str, Bounded]:
     v, first, second, residual = _float_root(weights, alpha, lam)
     u, eps = lam * v, eps_of(v)
     slack = u + alpha * second  # 1 − T, and the derivative of the equation in log v
-    error = (6 * eps + abs(residual)) / abs(slack) + 6 * eps
+    error = (6 * eps + abs(residual)) / firmness(v, slack) + 6 * eps
     return float_parts_at(weights, alpha, v, error, wanted, u=u, a=alpha * first, slack=slack)
 
 

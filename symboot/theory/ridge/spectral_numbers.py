@@ -143,7 +143,10 @@ class SpectralProgram(Program):
                     spectrum, fit, weights, alpha, lam, _is_rounding, Twofold(v)
                 )
             lost = sum(x.error / (abs(x.value) + UNDERFLOW) for x in (penalty, size, *rest))
-            kappas[fit], errors[fit] = kappa, (rounding + abs(residual) + lost) / abs(slope) + rounding + lost
+            kappas[fit], errors[fit] = (
+                kappa,
+                (rounding + abs(residual) + lost) / solve.firmness(v, slope) + rounding + lost,
+            )
             known[fit.kappa] = Bounded(kappa, abs(kappa) * errors[fit])
             known |= program.named(solve.float_parts_at(weights, alpha, v, errors[fit], list(program.wanted)))
         for mean, value in self._of_means(spectrum, kappas).items():
