@@ -13,7 +13,7 @@ import z3
 from timing import in_fresh_process, show
 
 import symboot as sb
-from symboot.theory.ridge.overlaps import closed_form
+from symboot.theory.ridge.overlaps import gaussian_form
 from symboot.theory.ridge.root import roots_in
 
 CAP_SECONDS = 5
@@ -56,7 +56,7 @@ def in_z3(expr):
 
 def theirs(left, right, over):
     ridge, solver = sb.Ridge(), z3.SolverFor("QF_NRA")
-    closed = closed_form(ridge[f"{left} - ({right})"].formula)
+    closed = gaussian_form(ridge[f"{left} - ({right})"].formula)
     symbols = {sb.alpha, sb.lam, sb.Delta, sb.rho, sb.r}
     for index, root in enumerate(roots_in(closed)):
         if root.law.support is None:
