@@ -33,7 +33,7 @@ class _Part(NamedTuple):
 
 
 def swept(questions: Sequence[Question], grid: Grid, digits: int | None, failures: Failures) -> list[Column]:
-    if grid.size <= SHORTEST or len(parts := _parts(questions, grid, digits)) == 1:
+    if grid.size <= SHORTEST or len(parts := _parts(questions, grid, digits)) < 2:
         return _values(questions, grid, digits, failures)
     # A worker may be a thread, which would wait for the lock; and it knows no law that a user has registered.
     stays = is_held() or not type(questions[0].model.problem.labels).__module__.startswith("symboot.")
@@ -76,13 +76,17 @@ def _values(
 
 
 def _parts(questions: Sequence[Question], grid: Grid, digits: int | None) -> list[Indices]:
+    """None are needed for closed forms in floats, which take all the points at once."""
     problem, formulas = questions[0].model.problem, [question.formula for question in questions]
-    whole, length = [np.arange(grid.size)], min(max(grid.size // RUNS, SHORTEST), LONGEST)
     if digits is None and not any(map(awaited, formulas)):
         if not any(engine_for(problem).refusal(View.CLOSED_FORM, formula) for formula in formulas):
-            return whole
+            return []
         from symboot.engines import batches  # the fixed points are slow to import
 
         if any(batches.suits(problem, formula) for formula in formulas):
-            whole, length = batches.tiles(grid), batches.MOST
-    return [part[start : start + length] for part in whole for start in range(0, len(part), length)]
+            return [run for tile in batches.tiles(grid) for run in _runs(tile, batches.MOST)]
+    return _runs(np.arange(grid.size), min(max(grid.size // RUNS, SHORTEST), LONGEST))
+
+
+def _runs(points: Indices, length: int) -> list[Indices]:
+    return np.split(points, range(length, len(points), length))
